@@ -1,0 +1,1 @@
+//! Liveness under weak fairness, safety, and the search for missing permissions.

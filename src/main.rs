@@ -1,0 +1,3 @@
+//! The `rbacproof` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Explains what rbacproof found: one report behind every output format.
