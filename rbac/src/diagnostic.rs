@@ -1,0 +1,177 @@
+//! Errors and warnings that point at the user's text.
+
+mod excerpt;
+mod text;
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::Span;
+use excerpt::Excerpt;
+pub use text::{closest, printable};
+
+/// The most candidates that [`Diagnostic::suggest`] lists.
+const MAX_LISTED: usize = 12;
+
+/// An error or a warning: one line, and optionally a place and some help.
+///
+/// ```
+/// use rbacproof_rbac::{Diagnostic, Source};
+///
+/// let source = Source::new("role.yaml", "verb: [get]\n");
+/// let error = Diagnostic::error("unknown field `verb`")
+///     .at(&source.span(0..4))
+///     .suggest("verb", ["resources", "verbs"]);
+/// assert_eq!(error.to_string(), "role.yaml:1: unknown field `verb`");
+/// assert_eq!(error.help_text(), Some("did you mean `verbs`?"));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Inner>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Inner {
+    id: Option<&'static str>,
+    message: String,
+    span: Option<Span>,
+    label: Option<String>,
+    help: Option<String>,
+}
+
+impl Diagnostic {
+    /// Something that stops the run.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self(Box::new(Inner {
+            id: None,
+            message: message.into(),
+            span: None,
+            label: None,
+            help: None,
+        }))
+    }
+
+    /// Something that the run goes on after. The id is stable and has an entry in the manual.
+    pub fn warning(id: &'static str, message: impl Into<String>) -> Self {
+        let mut warning = Self::error(message);
+        warning.0.id = Some(id);
+        warning
+    }
+
+    /// Points at the text that is at fault.
+    #[must_use]
+    pub fn at(mut self, span: &Span) -> Self {
+        self.0.span = Some(span.clone());
+        self
+    }
+
+    /// Puts a few words beside the underline.
+    #[must_use]
+    pub fn label(mut self, text: impl Into<String>) -> Self {
+        self.0.label = Some(text.into());
+        self
+    }
+
+    /// Says what to do about it, in place of any earlier help.
+    #[must_use]
+    pub fn help(mut self, text: impl Into<String>) -> Self {
+        self.0.help = Some(text.into());
+        self
+    }
+
+    /// Helps with the candidate closest to `word`, or else with all of them if they are few.
+    #[must_use]
+    pub fn suggest(self, word: &str, candidates: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let candidates: Vec<_> = candidates.into_iter().collect();
+        let names: Vec<&str> = candidates.iter().map(AsRef::as_ref).collect();
+        match (closest(word, names.iter().copied()), names.as_slice()) {
+            (Some(name), _) => self.help(format!("did you mean `{name}`?")),
+            (None, [only]) => self.help(format!("expected `{only}`")),
+            (None, [first @ .., last]) if names.len() <= MAX_LISTED => {
+                self.help(format!("expected `{}` or `{last}`", first.join("`, `")))
+            }
+            (None, _) => self,
+        }
+    }
+
+    /// A warning's id; `None` for an error.
+    pub fn id(&self) -> Option<&'static str> {
+        self.0.id
+    }
+
+    /// What is wrong. It may quote the user's text as it is: see [`printable`].
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where it is wrong.
+    pub fn span(&self) -> Option<&Span> {
+        self.0.span.as_ref()
+    }
+
+    /// What to do about it.
+    pub fn help_text(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// Lays the diagnostic out for a terminal, with no final line break.
+    ///
+    /// The source line is left out if its document may hold a Secret.
+    pub fn render(&self, colour: bool) -> String {
+        let message = printable(self.message());
+        let mut group = Group::with_title(match self.id() {
+            Some(id) => Level::WARNING.primary_title(message).id(id),
+            None => Level::ERROR.primary_title(message),
+        });
+        if let Some(span) = self.span() {
+            let (file, label) = (
+                printable(span.file()),
+                self.0.label.as_deref().map(printable),
+            );
+            let origin = Origin::path(file.clone())
+                .line(span.line())
+                .char_column(span.column());
+            group = match Excerpt::of(span) {
+                Some(excerpt) => {
+                    let underline = AnnotationKind::Primary.span(excerpt.underline).label(label);
+                    let snippet = Snippet::source(excerpt.text)
+                        .line_start(span.line())
+                        .annotation(underline);
+                    // The renderer counts columns in the excerpt, which is wrong once that is cut.
+                    if excerpt.keeps_column {
+                        group.element(snippet.path(file))
+                    } else {
+                        group.element(origin).element(snippet)
+                    }
+                }
+                None => {
+                    let hidden = "the line is not shown because its document may hold a Secret";
+                    let notes = label.into_iter().chain([hidden.into()]);
+                    group
+                        .element(origin)
+                        .elements(notes.map(|note| Level::NOTE.message(note)))
+                }
+            };
+        }
+        if let Some(help) = self.help_text() {
+            let lines: Vec<_> = help.split('\n').map(printable).collect();
+            group = group.element(Level::HELP.message(lines.join("\n")));
+        }
+        let renderer = if colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
+        renderer.render(&[group])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(span) = self.span() {
+            write!(f, "{}: ", printable(&span.to_string()))?;
+        }
+        f.write_str(&printable(self.message()))
+    }
+}
+
+impl std::error::Error for Diagnostic {}

@@ -1,0 +1,54 @@
+//! The user's words inside ours.
+
+use std::borrow::Cow;
+
+/// Escapes whatever could move a terminal's cursor, break a line or reorder text.
+///
+/// ```
+/// assert_eq!(rbacproof_rbac::printable("a\n\u{1b}[2J"), r"a\n\u{1b}[2J");
+/// ```
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_hidden) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_hidden(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// Control characters, line separators, and invisible or direction-changing marks.
+fn is_hidden(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}'
+        )
+}
+
+/// The candidate that `word` is most likely a slip for, if any is near enough.
+///
+/// ```
+/// assert_eq!(rbacproof_rbac::closest("Rules", ["roleRef", "rules"]), Some("rules"));
+/// assert_eq!(rbacproof_rbac::closest("spec", ["roleRef", "rules"]), None);
+/// ```
+pub fn closest<'a, S: AsRef<str> + ?Sized + 'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a S>,
+) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let allowed = (word.len() / 3).clamp(1, 4);
+    candidates
+        .into_iter()
+        .map(AsRef::as_ref)
+        .filter(|name| name.len().abs_diff(word.len()) <= allowed)
+        .map(|name| (strsim::osa_distance(&word, &name.to_lowercase()), name))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, name)| name)
+}

@@ -1,0 +1,246 @@
+//! Input text, and positions in it.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use crate::Diagnostic;
+
+/// The largest file or pipe that is read.
+const MAX_BYTES: u64 = 512 << 20;
+
+/// A named text: a file, a pipe or a built-in. Cheap to clone.
+#[derive(Clone)]
+pub struct Source(Arc<Inner>);
+
+struct Inner {
+    name: String,
+    path: Option<PathBuf>,
+    text: String,
+    /// Built on first use: most runs never ask where most files' lines are.
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    /// A text that is already decoded. A leading byte order mark is dropped.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self::build(name.into(), None, text.into())
+    }
+
+    /// Decodes UTF-8, or UTF-16 with a byte order mark.
+    pub fn from_bytes(
+        name: impl Into<String>,
+        bytes: impl Into<Vec<u8>>,
+    ) -> Result<Self, Diagnostic> {
+        let name = name.into();
+        let text = decode(&name, bytes.into())?;
+        Ok(Self::build(name, None, text))
+    }
+
+    /// Reads and decodes a file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
+        let path = path.as_ref();
+        let name = path.display().to_string();
+        let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
+        let metadata = file.metadata().map_err(|error| unreadable(&name, &error))?;
+        let text = decode(&name, read_bytes(&name, file, metadata.len())?)?;
+        // `<(helm template .)` has a path too, but nothing can be written back to it.
+        let path = metadata.is_file().then(|| path.to_owned());
+        Ok(Self::build(name, path, text))
+    }
+
+    /// Reads and decodes standard input, under the name `<stdin>`.
+    pub fn stdin() -> Result<Self, Diagnostic> {
+        let name = "<stdin>";
+        Self::from_bytes(name, read_bytes(name, io::stdin().lock(), 0)?)
+    }
+
+    fn build(name: String, path: Option<PathBuf>, mut text: String) -> Self {
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        Self(Arc::new(Inner {
+            name,
+            path,
+            text,
+            line_starts: OnceLock::new(),
+        }))
+    }
+
+    /// The name to show to the user.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The decoded text, without its byte order mark.
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The file that the text came from; `None` for a pipe or a built-in.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The given bytes of the text, moved back to character boundaries within it.
+    pub fn span(&self, range: Range<usize>) -> Span {
+        let boundary = |offset: usize| {
+            let offset = self.text().floor_char_boundary(offset);
+            u32::try_from(offset).unwrap_or(0)
+        };
+        let start = boundary(range.start);
+        Span {
+            source: self.clone(),
+            start,
+            end: boundary(range.end).max(start),
+        }
+    }
+
+    /// The number of the line that holds `offset`, from 1, and its bytes without the line break.
+    pub(crate) fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
+        let text = self.text();
+        let starts = self.0.line_starts.get_or_init(|| {
+            let breaks = text
+                .match_indices(['\n', '\r'])
+                .filter(|(at, _)| !text[*at..].starts_with("\r\n"));
+            let mut starts = vec![0];
+            starts.extend(breaks.map(|(at, _)| at + 1));
+            starts
+        });
+        let number = starts.partition_point(|start| *start <= offset);
+        let start = starts[number - 1];
+        let end = starts.get(number).copied().unwrap_or(text.len());
+        let length = text[start..end].trim_end_matches(['\n', '\r']).len();
+        (number, start..start + length)
+    }
+}
+
+// The text is left out because it may hold a Secret.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.name()).finish()
+    }
+}
+
+/// A stretch of a [`Source`]. Displays as `file:line`.
+#[derive(Clone)]
+pub struct Span {
+    source: Source,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// The name of the source.
+    pub fn file(&self) -> &str {
+        self.source.name()
+    }
+
+    /// The line on which the span starts, from 1.
+    pub fn line(&self) -> usize {
+        self.source.line_at(self.range().start).0
+    }
+
+    /// The column at which the span starts, in characters from 1.
+    pub fn column(&self) -> usize {
+        let start = self.range().start;
+        let (_, line) = self.source.line_at(start);
+        self.source.text()[line.start..start].chars().count() + 1
+    }
+
+    /// The span's bytes in [`Source::text`].
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The text as written.
+    pub fn text(&self) -> &str {
+        &self.source.text()[self.range()]
+    }
+
+    /// The whole text.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+}
+
+/// Spans are equal when they cover the same bytes of the same reading of a text.
+impl PartialEq for Span {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.source.0, &other.source.0) && self.range() == other.range()
+    }
+}
+
+impl Eq for Span {}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file(), self.line())
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}:{}", self.column())
+    }
+}
+
+/// Why a file or folder could not be read, in the system's words.
+pub(crate) fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
+    let cause = error.to_string().to_lowercase();
+    let cause = cause.split(" (os error").next().unwrap_or_default();
+    Diagnostic::error(format!("cannot read `{name}`: {cause}"))
+}
+
+fn read_bytes(name: &str, reader: impl Read, expected: u64) -> Result<Vec<u8>, Diagnostic> {
+    let too_large = || {
+        let limit = MAX_BYTES >> 20;
+        Diagnostic::error(format!("`{name}` is larger than the limit of {limit} MiB"))
+            .help("split it into several files, or leave out the objects that are not RBAC")
+    };
+    if expected > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(expected as usize);
+    let length = reader
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(name, &error))?;
+    if length as u64 > MAX_BYTES {
+        return Err(too_large());
+    }
+    Ok(bytes)
+}
+
+fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Diagnostic> {
+    let refuse =
+        |cause: &str, help: &str| Diagnostic::error(format!("`{name}` {cause}")).help(help);
+    let save = "save it as UTF-8";
+    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = units.as_chunks();
+        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
+        text.ok()
+            .filter(|_| odd.is_empty())
+            .ok_or_else(|| refuse("is not valid UTF-16", save))
+    };
+    match bytes.as_slice() {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err(refuse("is UTF-32", save)),
+        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes),
+        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes),
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => {
+            Err(refuse("looks like UTF-16 without a byte order mark", save))
+        }
+        [0x1f, 0x8b, ..] => Err(refuse(
+            "is compressed",
+            "unpack it first; for a packaged chart, pipe in the output of `helm template`",
+        )),
+        _ => String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = valid.iter().filter(|byte| **byte == b'\n').count() + 1;
+            refuse(&format!("is not valid UTF-8 on line {line}"), save)
+        }),
+    }
+}
