@@ -1,7 +1,26 @@
 //! Kubernetes RBAC as the API server decides it, and a reader for its manifests.
 
 mod diagnostic;
+mod json;
+mod object;
+mod request;
+mod rule;
+mod selector;
 mod source;
+mod status;
+mod subject;
+mod user;
+mod validation;
+mod wording;
 
 pub use diagnostic::{Diagnostic, closest, printable};
+pub use json::DecodeError;
+pub use object::{GROUP, Kind, Object, Origin};
+pub use request::Request;
+pub use rule::Rule;
+pub use selector::{Aggregation, Requirement, Selector};
 pub use source::{Source, Span};
+pub use status::Status;
+pub use subject::{RoleRef, Subject};
+pub use user::{MASTERS, User, service_account_user};
+pub use validation::FieldError;

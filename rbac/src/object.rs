@@ -1,0 +1,225 @@
+//! Roles and bindings.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use crate::subject::{USER, USER_GROUP};
+use crate::{Aggregation, RoleRef, Rule, Span, Subject};
+
+/// The API group of roles and bindings.
+pub const GROUP: &str = "rbac.authorization.k8s.io";
+
+/// The four kinds of RBAC object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    /// Rules for use anywhere.
+    ClusterRole,
+    /// Rules for use in one namespace.
+    Role,
+    /// Grants a ClusterRole everywhere.
+    ClusterRoleBinding,
+    /// Grants a Role or ClusterRole in one namespace.
+    RoleBinding,
+}
+
+impl Kind {
+    /// Every kind, roles first.
+    pub const ALL: [Self; 4] = [
+        Self::ClusterRole,
+        Self::Role,
+        Self::ClusterRoleBinding,
+        Self::RoleBinding,
+    ];
+
+    /// The name as a manifest's `kind` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ClusterRole => "ClusterRole",
+            Self::Role => "Role",
+            Self::ClusterRoleBinding => "ClusterRoleBinding",
+            Self::RoleBinding => "RoleBinding",
+        }
+    }
+
+    /// The plural resource, such as `rolebindings`.
+    pub fn resource(self) -> &'static str {
+        match self {
+            Self::ClusterRole => "clusterroles",
+            Self::Role => "roles",
+            Self::ClusterRoleBinding => "clusterrolebindings",
+            Self::RoleBinding => "rolebindings",
+        }
+    }
+
+    /// The inverse of [`Kind::name`].
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    /// The inverse of [`Kind::resource`].
+    pub fn from_resource(resource: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|kind| kind.resource() == resource)
+    }
+
+    /// Whether objects of this kind live in a namespace.
+    pub fn is_namespaced(self) -> bool {
+        matches!(self, Self::Role | Self::RoleBinding)
+    }
+
+    /// Whether this is one of the two kinds of binding.
+    pub fn is_binding(self) -> bool {
+        matches!(self, Self::ClusterRoleBinding | Self::RoleBinding)
+    }
+
+    /// `namespace` for a namespaced kind, else empty.
+    pub(crate) fn scope(self, namespace: &str) -> &str {
+        if self.is_namespaced() { namespace } else { "" }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A role or a binding. The fields of the other sort stay empty.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Object {
+    /// Which of the four kinds it is.
+    pub kind: Kind,
+    /// `metadata.namespace`; empty for none.
+    pub namespace: String,
+    /// `metadata.name`.
+    pub name: String,
+    /// `metadata.labels`.
+    pub labels: BTreeMap<String, String>,
+    /// `metadata.annotations`.
+    pub annotations: BTreeMap<String, String>,
+    /// `metadata.finalizers`.
+    pub finalizers: Vec<String>,
+    /// `metadata.ownerReferences`, as written.
+    pub owner_references: Vec<serde_json::Value>,
+    /// A role's rules.
+    pub rules: Vec<Rule>,
+    /// A ClusterRole's `aggregationRule`.
+    pub aggregation: Option<Aggregation>,
+    /// A binding's role.
+    pub role_ref: RoleRef,
+    /// A binding's subjects.
+    pub subjects: Vec<Subject>,
+    /// Where and how it was written. Equality and hashing ignore this.
+    pub origin: Origin,
+}
+
+/// What identifies an object: kind, namespace and name.
+pub(crate) type Key<'a> = (Kind, &'a str, &'a str);
+
+impl Object {
+    /// An empty object. The namespace is dropped if the kind has none.
+    pub fn new(kind: Kind, namespace: impl Into<String>, name: impl Into<String>) -> Self {
+        Self {
+            kind,
+            namespace: if kind.is_namespaced() {
+                namespace.into()
+            } else {
+                String::new()
+            },
+            name: name.into(),
+            labels: BTreeMap::new(),
+            annotations: BTreeMap::new(),
+            finalizers: Vec::new(),
+            owner_references: Vec::new(),
+            rules: Vec::new(),
+            aggregation: None,
+            role_ref: RoleRef::default(),
+            subjects: Vec::new(),
+            origin: Origin::default(),
+        }
+    }
+
+    /// Fills in the API groups that the server fills in.
+    pub fn apply_defaults(&mut self) {
+        if self.kind.is_binding() && self.role_ref.api_group.is_empty() {
+            self.role_ref.api_group = GROUP.into();
+        }
+        for subject in &mut self.subjects {
+            if subject.api_group.is_empty() && matches!(&*subject.kind, USER | USER_GROUP) {
+                subject.api_group = GROUP.into();
+            }
+        }
+    }
+
+    pub(crate) fn key(&self) -> Key<'_> {
+        (self.kind, &self.namespace, &self.name)
+    }
+
+    /// The role that a binding refers to.
+    pub(crate) fn role_key(&self) -> Option<Key<'_>> {
+        let kind = self.role_ref.role_kind()?;
+        Some((kind, kind.scope(&self.namespace), &self.role_ref.name))
+    }
+
+    pub(crate) fn selectors(&self) -> &[crate::Selector] {
+        self.aggregation
+            .as_ref()
+            .map_or(&[], |aggregation| &aggregation.selectors)
+    }
+}
+
+/// `Role team-a/reader` or `ClusterRole view`.
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.namespace.is_empty() {
+            write!(f, "{} {}", self.kind, self.name)
+        } else {
+            write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
+        }
+    }
+}
+
+/// Where an object was written. All origins are equal, so that they never tell objects apart.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The object as a whole.
+    pub object: Option<Span>,
+    /// Each rule, by index. May be shorter than the rules.
+    pub rules: Vec<Option<Span>>,
+    /// Each subject, by index. May be shorter than the subjects.
+    pub subjects: Vec<Option<Span>>,
+    /// The `roleRef`.
+    pub role_ref: Option<Span>,
+    /// The labels.
+    pub labels: Option<Span>,
+    /// The manifest has no `rules` or `subjects` key, so applying it keeps the stored list.
+    pub omits_list: bool,
+}
+
+impl Origin {
+    /// Where the rule at `index` was written.
+    pub fn rule(&self, index: usize) -> Option<&Span> {
+        self.rules.get(index)?.as_ref()
+    }
+
+    /// Where the subject at `index` was written.
+    pub fn subject(&self, index: usize) -> Option<&Span> {
+        self.subjects.get(index)?.as_ref()
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Origin {}
+
+impl Hash for Origin {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}

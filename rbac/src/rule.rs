@@ -1,0 +1,98 @@
+//! One entry of a role's `rules`, and what it matches.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Request;
+
+/// Matches every verb, API group or resource. In `resourceNames` it is plain text.
+pub(crate) const ANY: &str = "*";
+
+/// A `PolicyRule`: it allows every combination of the entries of its lists.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Rule {
+    /// API groups; `""` is the core group.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub api_groups: Vec<String>,
+    /// Plural resource names, each alone or as `resource/subresource`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<String>,
+    /// The objects that the rule is limited to. Empty means all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resource_names: Vec<String>,
+    /// URL paths. One that ends in `*` is a prefix.
+    #[serde(rename = "nonResourceURLs", skip_serializing_if = "Vec::is_empty")]
+    pub non_resource_urls: Vec<String>,
+    /// Verbs. The server accepts any word here.
+    pub verbs: Vec<String>,
+}
+
+impl Rule {
+    /// Whether the rule matches the request. The namespace is the binding's business.
+    pub fn allows(&self, request: &Request) -> bool {
+        if request.is_url() {
+            return self.has_verb(&request.verb) && self.has_url(&request.url);
+        }
+        self.has_resource(&request.resource)
+            && self.has_verb(&request.verb)
+            && self.has_group(&request.api_group)
+            && self.has_name(Some(&request.name))
+    }
+
+    pub(crate) fn has_verb(&self, verb: &str) -> bool {
+        self.verbs.iter().any(|own| own == verb || own == ANY)
+    }
+
+    pub(crate) fn has_group(&self, group: &str) -> bool {
+        self.api_groups.iter().any(|own| own == group || own == ANY)
+    }
+
+    pub(crate) fn has_resource(&self, resource: &str) -> bool {
+        let subresource = || resource.split_once('/').map(|(_, sub)| sub);
+        self.resources.iter().any(|own| {
+            own == resource
+                || own == ANY
+                || own
+                    .strip_prefix("*/")
+                    .is_some_and(|sub| Some(sub) == subresource())
+        })
+    }
+
+    /// `None` stands for every name at once, which no list of names covers.
+    pub(crate) fn has_name(&self, name: Option<&str>) -> bool {
+        self.resource_names.is_empty() || self.resource_names.iter().any(|own| Some(&**own) == name)
+    }
+
+    pub(crate) fn has_url(&self, path: &str) -> bool {
+        self.non_resource_urls.iter().any(|own| {
+            own == path || (own.ends_with('*') && path.starts_with(own.trim_end_matches('*')))
+        })
+    }
+}
+
+/// One line of YAML that can be pasted into a role.
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = [
+            ("apiGroups", &self.api_groups),
+            ("resources", &self.resources),
+            ("resourceNames", &self.resource_names),
+            ("nonResourceURLs", &self.non_resource_urls),
+            ("verbs", &self.verbs),
+        ];
+        let fields: Vec<_> = fields
+            .iter()
+            .filter(|(_, list)| !list.is_empty())
+            .map(|(key, list)| {
+                let items: Vec<_> = list
+                    .iter()
+                    .map(|item| crate::wording::quote(item))
+                    .collect();
+                format!("{key}: [{}]", items.join(", "))
+            })
+            .collect();
+        write!(f, "{{{}}}", fields.join(", "))
+    }
+}
