@@ -1,5 +1,6 @@
 //! Kubernetes RBAC as the API server decides it, and a reader for its manifests.
 
+mod catalog;
 mod diagnostic;
 mod json;
 mod object;
@@ -12,7 +13,9 @@ mod subject;
 mod user;
 mod validation;
 mod wording;
+pub mod yaml;
 
+pub use catalog::{Catalog, Resource};
 pub use diagnostic::{Diagnostic, closest, printable};
 pub use json::DecodeError;
 pub use object::{GROUP, Kind, Object, Origin};

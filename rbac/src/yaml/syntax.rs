@@ -1,0 +1,54 @@
+//! Syntax errors, in the words of what the author most likely meant.
+
+use granit_parser::ErrorKind;
+
+use crate::{Diagnostic, Span};
+
+/// The parser's complaint about the text at `span`.
+pub(super) fn explain(kind: &ErrorKind, span: &Span) -> Diagnostic {
+    let invalid = |cause: &str| Diagnostic::error(format!("invalid YAML: {cause}")).at(span);
+    let text = span.source().text();
+    let line = &text[span.source().line_at(span.range().start).1];
+    if line.contains("{{") && !line.trim_start().starts_with('#') {
+        return unrendered_template(span);
+    }
+    if line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") || line == "=======" {
+        return invalid("found a merge conflict marker").help("resolve the conflict");
+    }
+    match kind {
+        ErrorKind::UnknownAnchor | ErrorKind::MissingAnchorOrAliasName
+            if span.text().starts_with('*') =>
+        {
+            invalid("`*` starts an alias, but this document has no such anchor")
+                .help("put a wildcard in quotes: \"*\"")
+        }
+        ErrorKind::TabNotAllowed
+        | ErrorKind::TabInBlockIndentation
+        | ErrorKind::TabInIndentation
+        | ErrorKind::TabInPlainScalar => {
+            invalid("a tab is used as indentation").help("indent with spaces")
+        }
+        ErrorKind::MappingValueNotAllowed => invalid("a key cannot start here").help(
+            "check the indentation and the line above, and put a value that holds `: ` in quotes",
+        ),
+        ErrorKind::ExpectedBlockMappingKey | ErrorKind::ExpectedBlockSequenceEntry => {
+            invalid("this does not line up with the entries before it")
+                .help("check the indentation")
+        }
+        ErrorKind::SimpleKeyExpected | ErrorKind::InvalidSimpleKey => {
+            invalid("expected `key: value`").help("check for a missing `:` here or just above")
+        }
+        // The parser's own message quotes the character, which may be a Secret's.
+        ErrorKind::UnexpectedCharacter { .. } => invalid("unexpected character"),
+        _ => invalid(&kind.to_string()),
+    }
+}
+
+/// `{{` outside quotes: Go template syntax, which YAML takes for a mapping used as a key.
+pub(super) fn unrendered_template(span: &Span) -> Diagnostic {
+    Diagnostic::error("this is a template, not YAML")
+        .at(span)
+        .help(
+            "render it first, and pass `-` for the manifests: helm template CHART | rbacproof ...",
+        )
+}
