@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::subject::{USER, USER_GROUP};
-use crate::{Aggregation, RoleRef, Rule, Span, Subject};
+use crate::{Aggregation, RoleRef, Rule, Span, Subject, User};
 
 /// The API group of roles and bindings.
 pub const GROUP: &str = "rbac.authorization.k8s.io";
@@ -151,6 +151,22 @@ impl Object {
             if subject.api_group.is_empty() && matches!(&*subject.kind, USER | USER_GROUP) {
                 subject.api_group = GROUP.into();
             }
+        }
+    }
+
+    /// Whether this is a binding with a subject that names the user.
+    pub fn names(&self, user: &User) -> bool {
+        self.subjects
+            .iter()
+            .any(|subject| subject.names(user, &self.namespace))
+    }
+
+    /// Whether this is a binding that counts in the namespace, or cluster-wide if that is empty.
+    pub fn counts_in(&self, namespace: &str) -> bool {
+        match self.kind {
+            Kind::ClusterRoleBinding => true,
+            Kind::RoleBinding => !namespace.is_empty() && self.namespace == namespace,
+            Kind::ClusterRole | Kind::Role => false,
         }
     }
 

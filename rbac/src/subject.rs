@@ -66,7 +66,18 @@ impl Subject {
         }
     }
 
-    pub(crate) fn account_namespace<'a>(&'a self, binding_namespace: &'a str) -> Option<&'a str> {
+    /// The subject with a namespace exactly if it is a ServiceAccount.
+    pub(crate) fn resolved(&self, binding_namespace: &str) -> Self {
+        let namespace = self
+            .account_namespace(binding_namespace)
+            .filter(|_| self.kind == SERVICE_ACCOUNT);
+        Self {
+            namespace: namespace.unwrap_or_default().to_owned(),
+            ..self.clone()
+        }
+    }
+
+    fn account_namespace<'a>(&'a self, binding_namespace: &'a str) -> Option<&'a str> {
         [&self.namespace, binding_namespace]
             .into_iter()
             .find(|namespace| !namespace.is_empty())

@@ -1,0 +1,342 @@
+//! A cluster's RBAC objects, and changes to them.
+
+mod aggregation;
+mod base;
+mod entry;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock};
+
+use serde_json::Value;
+
+use crate::object::Key;
+use crate::{Kind, Object, User};
+use base::Base;
+pub(crate) use entry::Entry;
+
+/// The Kubernetes release whose default policy and messages are built in.
+pub const KUBERNETES_VERSION: &str = "1.34";
+
+const BOOTSTRAP: &str = include_str!("../data/bootstrap-1.34.json");
+
+/// All the roles and bindings of a cluster.
+///
+/// A policy is an indexed *base*, made by [`Policy::with`], and the few changes that
+/// [`Policy::put`] and [`Policy::remove`] have made since. It is immutable and cheap to clone. Two
+/// policies are equal if they share a base and hold the same objects.
+///
+/// ```
+/// use rbacproof_rbac::{Kind, Object, Policy, Request, RoleRef, Subject, User};
+///
+/// let user = User::named("system:serviceaccount:ops:reporter");
+/// let mut binding = Object::new(Kind::RoleBinding, "shop", "reporter");
+/// binding.role_ref = RoleRef::new(Kind::ClusterRole, "view");
+/// binding.subjects.push(Subject::of(&user));
+/// let policy = Policy::bootstrap().with([binding]);
+///
+/// let list_pods = Request::resource("list", "", "pods");
+/// assert!(!policy.allows(&user, &list_pods));
+/// assert!(policy.allows(&user, &list_pods.in_namespace("shop")));
+/// ```
+#[derive(Clone)]
+pub struct Policy {
+    base: Arc<Base>,
+    /// Sorted by key, and only real differences from the base, so that equal policies look alike.
+    changes: Arc<Vec<Change>>,
+    /// Whether aggregation may have work to do.
+    unsettled: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Change {
+    Put(Arc<Entry>),
+    /// Holds the base's entry.
+    Removed(Arc<Entry>),
+}
+
+impl Change {
+    fn key(&self) -> Key<'_> {
+        let (Self::Put(entry) | Self::Removed(entry)) = self;
+        entry.key()
+    }
+
+    fn entry(&self) -> Option<&Arc<Entry>> {
+        match self {
+            Self::Put(entry) => Some(entry),
+            Self::Removed(_) => None,
+        }
+    }
+}
+
+impl Policy {
+    /// A policy without any object.
+    pub fn empty() -> Self {
+        static EMPTY: LazyLock<Policy> = LazyLock::new(|| Policy::from_entries(Vec::new()));
+        EMPTY.clone()
+    }
+
+    /// The default policy of Kubernetes [`KUBERNETES_VERSION`].
+    pub fn bootstrap() -> Self {
+        static POLICY: LazyLock<Policy> = LazyLock::new(|| {
+            // No error can be lost here: a test compares every object with the file.
+            let list: Value = serde_json::from_str(BOOTSTRAP).unwrap_or_default();
+            let items = list["items"].as_array().into_iter().flatten();
+            Policy::empty().with(items.filter_map(|item| {
+                Object::from_json(Kind::from_name(item["kind"].as_str()?)?, item).ok()
+            }))
+        });
+        POLICY.clone()
+    }
+
+    /// A new base: this policy after `kubectl apply` of the objects, with aggregation settled.
+    ///
+    /// Of two objects with one name the last wins. An object that this policy already holds keeps
+    /// the labels, annotations and fields that the new one leaves out. A binding that would change
+    /// its `roleRef` is rejected, as the server rejects it.
+    #[must_use]
+    pub fn with(&self, objects: impl IntoIterator<Item = Object>) -> Self {
+        let applied = objects.into_iter().map(|mut object| {
+            if let Some(stored) = self.entry(object.key()) {
+                keep_omitted(&mut object, stored.object());
+            }
+            Arc::new(Entry::new(object))
+        });
+        let mut entries: Vec<_> = self.entries().cloned().chain(applied).collect();
+        entries.sort_by(|a, b| a.key().cmp(&b.key()));
+        entries.dedup_by(|later, kept| {
+            let same = later.key() == kept.key();
+            if same && later.written().role_ref == kept.written().role_ref {
+                std::mem::swap(later, kept);
+            }
+            same
+        });
+        let cluster_roles = entries.partition_point(|entry| entry.key().0 == Kind::ClusterRole);
+        aggregation::settle(&mut entries[..cluster_roles]);
+        Self::from_entries(entries)
+    }
+
+    fn from_entries(sorted: Vec<Arc<Entry>>) -> Self {
+        Self {
+            base: Arc::new(Base::new(sorted)),
+            changes: Arc::default(),
+            unsettled: false,
+        }
+    }
+
+    /// The object of this kind and name. A kind without namespaces ignores `namespace`.
+    pub fn get(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Object> {
+        self.entry((kind, kind.scope(namespace), name))
+            .map(|entry| entry.object())
+    }
+
+    /// Every object: those of the base by kind, namespace and name, then those put since.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.entries().map(|entry| entry.object())
+    }
+
+    /// This policy with the object created or replaced, and aggregation settled.
+    #[must_use]
+    pub fn put(&self, object: Object) -> Self {
+        self.put_unaggregated(object).aggregated()
+    }
+
+    /// This policy without the object, and aggregation settled.
+    #[must_use]
+    pub fn remove(&self, kind: Kind, namespace: &str, name: &str) -> Self {
+        self.remove_unaggregated(kind, namespace, name).aggregated()
+    }
+
+    /// [`Policy::put`], in the moment before the aggregation controller catches up.
+    #[must_use]
+    pub fn put_unaggregated(&self, object: Object) -> Self {
+        let entry = Arc::new(Entry::new(object));
+        let mut next = self.clone();
+        next.unsettled |= self.takes_part_in_aggregation(&entry)
+            || self
+                .entry(entry.key())
+                .is_some_and(|old| self.takes_part_in_aggregation(old));
+        next.set(entry.key(), Some(&entry));
+        next
+    }
+
+    /// [`Policy::remove`], in the moment before the aggregation controller catches up.
+    #[must_use]
+    pub fn remove_unaggregated(&self, kind: Kind, namespace: &str, name: &str) -> Self {
+        let mut next = self.clone();
+        if let Some(old) = self.entry((kind, kind.scope(namespace), name)) {
+            next.unsettled |= self.takes_part_in_aggregation(old);
+            next.set(old.key(), None);
+        }
+        next
+    }
+
+    /// This policy without the Roles and RoleBindings of a namespace.
+    #[must_use]
+    pub fn remove_namespace(&self, namespace: &str) -> Self {
+        let mut next = self.clone();
+        for kind in [Kind::Role, Kind::RoleBinding] {
+            for entry in self.entries_in(kind, namespace) {
+                next.set(entry.key(), None);
+            }
+        }
+        next
+    }
+
+    /// This policy once the aggregation controller has caught up.
+    #[must_use]
+    pub fn aggregated(mut self) -> Self {
+        if std::mem::take(&mut self.unsettled) {
+            let by_name: BTreeMap<_, _> = self
+                .entries_in(Kind::ClusterRole, "")
+                .map(|role| (role.key(), role))
+                .collect();
+            let mut roles: Vec<_> = by_name.into_values().cloned().collect();
+            aggregation::settle(&mut roles);
+            for role in roles.iter().filter(|role| role.aggregates()) {
+                self.set(role.key(), Some(role));
+            }
+        }
+        self
+    }
+
+    fn takes_part_in_aggregation(&self, entry: &Entry) -> bool {
+        let labels = &entry.written().labels;
+        let mut selectors = (self.base.aggregators().chain(self.put_entries()))
+            .flat_map(|role| role.written().selectors());
+        entry.key().0 == Kind::ClusterRole
+            && (entry.aggregates() || selectors.any(|selector| selector.matches(labels)))
+    }
+
+    fn set(&mut self, key: Key, entry: Option<&Arc<Entry>>) {
+        let change = match (entry, self.base.get(key)) {
+            (entry, original) if entry == original => None,
+            (Some(entry), _) => Some(Change::Put(entry.clone())),
+            (None, original) => original.cloned().map(Change::Removed),
+        };
+        let replaced = match self.find_change(key) {
+            Ok(at) => at..at + 1,
+            Err(at) => at..at,
+        };
+        Arc::make_mut(&mut self.changes).splice(replaced, change);
+    }
+
+    fn find_change(&self, key: Key) -> Result<usize, usize> {
+        self.changes
+            .binary_search_by(|change| change.key().cmp(&key))
+    }
+
+    fn is_unchanged(&self, entry: &Entry) -> bool {
+        self.changes.is_empty() || self.find_change(entry.key()).is_err()
+    }
+
+    fn put_entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.changes.iter().filter_map(Change::entry)
+    }
+
+    pub(crate) fn entry(&self, key: Key) -> Option<&Arc<Entry>> {
+        match self.find_change(key) {
+            Ok(at) => self.changes[at].entry(),
+            Err(_) => self.base.get(key),
+        }
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        let original = self.base.entries().iter();
+        original
+            .filter(|entry| self.is_unchanged(entry))
+            .chain(self.put_entries())
+    }
+
+    pub(crate) fn entries_in(
+        &self,
+        kind: Kind,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Arc<Entry>> {
+        let original = self.base.entries_in(kind, namespace).iter();
+        let put = self
+            .put_entries()
+            .filter(move |entry| entry.scope() == (kind, namespace));
+        original.filter(|entry| self.is_unchanged(entry)).chain(put)
+    }
+
+    /// The role behind a binding.
+    pub(crate) fn role_of(&self, binding: &Object) -> Option<&Entry> {
+        self.entry(binding.role_key()?).map(|role| &**role)
+    }
+
+    /// The bindings that name the user and count in the namespace, each with its role unless it
+    /// dangles. They come in no order, and one that names the user twice may come twice.
+    pub(crate) fn bindings_of<'a>(
+        &'a self,
+        user: &User,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&'a Object, Option<&'a Entry>)> {
+        let original = self
+            .base
+            .bindings_of(user, namespace)
+            .filter(|(binding, _)| self.is_unchanged(binding))
+            .map(|(binding, role)| {
+                let binding = binding.written();
+                match role {
+                    Some(role) if self.is_unchanged(role) => (binding, Some(role)),
+                    _ => (binding, self.role_of(binding)),
+                }
+            });
+        let put = self
+            .put_entries()
+            .map(|entry| entry.written())
+            .filter(move |binding| binding.counts_in(namespace) && binding.names(user))
+            .map(|binding| (binding, self.role_of(binding)));
+        original.chain(put)
+    }
+}
+
+/// What `kubectl apply` does to an object that it did not create: it adds and replaces, but removes
+/// nothing that the manifest is silent about.
+fn keep_omitted(applied: &mut Object, stored: &Object) {
+    for (applied, stored) in [
+        (&mut applied.labels, &stored.labels),
+        (&mut applied.annotations, &stored.annotations),
+    ] {
+        for (key, value) in stored {
+            applied.entry(key.clone()).or_insert_with(|| value.clone());
+        }
+    }
+    if applied.aggregation.is_none() {
+        applied.aggregation.clone_from(&stored.aggregation);
+    }
+    if applied.origin.omits_list && applied.rules.is_empty() && applied.subjects.is_empty() {
+        applied.rules.clone_from(&stored.rules);
+        applied.subjects.clone_from(&stored.subjects);
+        applied.origin.rules.clone_from(&stored.origin.rules);
+        applied.origin.subjects.clone_from(&stored.origin.subjects);
+    }
+}
+
+impl PartialEq for Policy {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.base, &other.base) && self.changes == other.changes
+    }
+}
+
+impl Eq for Policy {}
+
+impl Hash for Policy {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.changes.hash(state);
+    }
+}
+
+/// Shows only the changes: a base has hundreds of objects.
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let changes = self.changes.iter().map(|change| match change {
+            Change::Put(entry) => format!("+{}", entry.written()),
+            Change::Removed(entry) => format!("-{}", entry.written()),
+        });
+        f.write_str("Policy")?;
+        f.debug_list().entries(changes).finish()
+    }
+}
