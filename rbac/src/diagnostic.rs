@@ -59,8 +59,14 @@ impl Diagnostic {
 
     /// Points at the text that is at fault.
     #[must_use]
-    pub fn at(mut self, span: &Span) -> Self {
-        self.0.span = Some(span.clone());
+    pub fn at(self, span: &Span) -> Self {
+        self.at_some(Some(span))
+    }
+
+    /// As [`at`](Self::at), for something that may have no text, such as a built-in role.
+    #[must_use]
+    pub fn at_some(mut self, span: Option<&Span>) -> Self {
+        self.0.span = span.cloned();
         self
     }
 

@@ -25,6 +25,8 @@ struct Inner {
 }
 
 impl Source {
+    pub(crate) const STDIN: &str = "<stdin>";
+
     /// A text that is already decoded. A leading byte order mark is dropped.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self::build(name.into(), None, text.into())
@@ -54,7 +56,7 @@ impl Source {
 
     /// Reads and decodes standard input, under the name `<stdin>`.
     pub fn stdin() -> Result<Self, Diagnostic> {
-        let name = "<stdin>";
+        let name = Self::STDIN;
         Self::from_bytes(name, read_bytes(name, io::stdin().lock(), 0)?)
     }
 

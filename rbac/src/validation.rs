@@ -194,7 +194,7 @@ impl Errors {
     }
 }
 
-fn is_subdomain(name: &str) -> bool {
+pub(crate) fn is_subdomain(name: &str) -> bool {
     let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     name.split('.').all(|label| {
         label.starts_with(alphanumeric)

@@ -1,0 +1,114 @@
+//! Manifests as people have them, read as `kubectl apply` would read them.
+//!
+//! What kubectl accepts is read the same way, what it silently gets wrong is a warning, and what
+//! it rejects is an error.
+
+mod decode;
+mod documents;
+mod fields;
+mod files;
+mod lints;
+mod metadata;
+mod olm;
+mod other;
+mod reader;
+mod warnings;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::{Catalog, Diagnostic, Object, Policy, Source};
+pub use other::Other;
+use reader::Reader;
+
+/// The namespaces of a new cluster.
+const BUILTIN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+
+/// The objects of some files, folders or pipes.
+///
+/// ```
+/// use rbacproof_rbac::{Manifests, Source};
+///
+/// let text = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader}}";
+/// let manifests = Manifests::from_sources([Source::new("role.yaml", text)], Some("shop"))?;
+/// assert_eq!(manifests.rbac()[0].to_string(), "Role shop/reader");
+/// # Ok::<(), rbacproof_rbac::Diagnostic>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Manifests {
+    rbac: Vec<Object>,
+    others: Vec<Other>,
+    catalog: Catalog,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Manifests {
+    /// Reads files, folders (recursively, in name order) and, for `-`, standard input.
+    ///
+    /// Objects that name no namespace go to `default_namespace`, or else to `default`. It is an
+    /// error if there are paths but no objects.
+    pub fn read(paths: &[PathBuf], default_namespace: Option<&str>) -> Result<Self, Diagnostic> {
+        Self::from_sources(files::sources(paths)?, default_namespace)
+    }
+
+    /// As [`read`](Self::read), from texts.
+    pub fn from_sources(
+        sources: impl IntoIterator<Item = Source>,
+        default_namespace: Option<&str>,
+    ) -> Result<Self, Diagnostic> {
+        let mut reader = Reader::new(default_namespace)?;
+        for source in sources {
+            reader.read(&source)?;
+        }
+        reader.finish()
+    }
+
+    /// The roles and bindings in the order of applying, valid and with their defaults filled in.
+    /// One that is written twice stands once, as last written.
+    pub fn rbac(&self) -> &[Object] {
+        &self.rbac
+    }
+
+    /// The policy of a new cluster once the manifests are applied.
+    pub fn policy(&self) -> Policy {
+        self.policy_over(&Policy::bootstrap())
+    }
+
+    /// `base` once the manifests are applied.
+    pub fn policy_over(&self, base: &Policy) -> Policy {
+        base.with(self.rbac.iter().cloned())
+    }
+
+    /// Every named object that is not a role or a binding.
+    pub fn others(&self) -> &[Other] {
+        &self.others
+    }
+
+    /// The namespaces that are built in, are declared, or hold an object.
+    pub fn namespaces(&self) -> BTreeSet<&str> {
+        let declared = self.others.iter().filter(|other| other.is_namespace());
+        (declared.map(|other| other.name.as_str()))
+            .chain(self.others.iter().map(|other| other.namespace.as_str()))
+            .chain(self.rbac.iter().map(|object| object.namespace.as_str()))
+            .chain(BUILTIN_NAMESPACES)
+            .filter(|name| !name.is_empty())
+            .collect()
+    }
+
+    /// The built-in resources, and those of the manifests' CustomResourceDefinitions.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// What was read as kubectl reads it, but probably not as its author meant it.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The objects that can refuse a call which RBAC allows, each as `Kind/name`.
+    pub fn not_modelled(&self) -> Vec<String> {
+        let others = self.others.iter().filter(|other| other.can_refuse_calls());
+        let names = others.map(|other| format!("{}/{}", other.kind, other.name));
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! From the paths on a command line to texts.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use crate::source::unreadable;
+use crate::{Diagnostic, Source};
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// The texts of `paths` in order. A path that is given twice is read once.
+pub(super) fn sources(paths: &[PathBuf]) -> Result<Vec<Source>, Diagnostic> {
+    let mut sources = Vec::new();
+    for path in paths.iter().collect::<indexmap::IndexSet<_>>() {
+        if path == Path::new("-") {
+            sources.push(stdin()?);
+        } else if path.is_dir() {
+            let before = sources.len();
+            walk(path, &mut sources)?;
+            if sources.len() == before {
+                let folder = path.display();
+                return Err(Diagnostic::error(format!(
+                    "`{folder}` holds no `.yaml`, `.yml` or `.json` file"
+                )));
+            }
+        } else if path.to_str().is_some_and(is_url) {
+            let url = path.display().to_string();
+            return Err(Diagnostic::error(format!("`{url}` is a URL, not a file"))
+                .help(pipe_in(&format!("curl -fsSL {}", shell_word(&url)))));
+        } else {
+            let source = Source::read(path)?;
+            refuse_unrendered(path)?;
+            sources.push(source);
+        }
+    }
+    Ok(sources)
+}
+
+fn is_url(path: &str) -> bool {
+    path.starts_with("https://") || path.starts_with("http://")
+}
+
+fn stdin() -> Result<Source, Diagnostic> {
+    if io::stdin().is_terminal() {
+        return Err(
+            Diagnostic::error("`-` reads standard input, but nothing is piped in")
+                .help(pipe_in("helm template CHART")),
+        );
+    }
+    Source::stdin()
+}
+
+/// Like `kubectl apply -R`, this reads dot files and does not follow a link to a folder.
+fn walk(folder: &Path, sources: &mut Vec<Source>) -> Result<(), Diagnostic> {
+    let entries = fs::read_dir(folder).and_then(|entries| {
+        let entries = entries.map(|entry| entry.and_then(|e| Ok((e.path(), e.file_type()?))));
+        entries.collect::<Result<Vec<_>, _>>()
+    });
+    let mut entries = entries.map_err(|error| unreadable(&folder.display().to_string(), &error))?;
+    entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+    for (path, _) in &entries {
+        refuse_unrendered(path)?;
+    }
+    for (path, file_type) in entries {
+        if file_type.is_dir() {
+            if !path.ends_with(".git") {
+                walk(&path, sources)?;
+            }
+        } else if has_manifest_extension(&path) && (path.is_file() || !path.exists()) {
+            // A link that leads nowhere is an error; a named pipe would wait for ever.
+            sources.push(Source::read(&path)?);
+        }
+    }
+    Ok(())
+}
+
+fn has_manifest_extension(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    EXTENSIONS
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// The raw files of a chart or a kustomization are not what reaches the cluster.
+fn refuse_unrendered(file: &Path) -> Result<(), Diagnostic> {
+    let (what, command) = match file.file_name().and_then(OsStr::to_str) {
+        Some("Chart.yaml") => ("a Helm chart", "helm template --include-crds"),
+        Some("kustomization.yaml" | "kustomization.yml" | "Kustomization") => {
+            ("a kustomization", "kubectl kustomize")
+        }
+        _ => return Ok(()),
+    };
+    let folder = file.parent().filter(|folder| *folder != Path::new(""));
+    let folder = folder.unwrap_or(Path::new(".")).display().to_string();
+    let message = format!("`{folder}` is {what}, which has to be rendered first");
+    Err(Diagnostic::error(message).help(pipe_in(&format!("{command} {}", shell_word(&folder)))))
+}
+
+/// Help that shows how to feed the output of `command` to the reader.
+pub(super) fn pipe_in(command: &str) -> String {
+    format!("pass `-` for the manifests, and pipe them in:\n{command} | rbacproof check - ...")
+}
+
+/// `text` as one word of a POSIX shell.
+fn shell_word(text: &str) -> String {
+    if text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-./:@+".contains(c))
+    {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,242 @@
+//! What kubectl and the server accept without a word, though its author cannot have meant it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fields::Fields;
+use super::metadata::MAX_SUBDOMAIN;
+use super::warnings::Warnings;
+use crate::subject::SERVICE_ACCOUNT;
+use crate::yaml::Node;
+use crate::{Diagnostic, Kind, Object, Policy, closest};
+
+pub(super) const RENDER_FIRST: &str =
+    "render the template first, with `helm template` or `envsubst`";
+
+/// The verbs that Kubernetes and common add-ons ask the authorizer about.
+const VERBS: [&str; 17] = [
+    "get",
+    "list",
+    "watch",
+    "create",
+    "update",
+    "patch",
+    "delete",
+    "deletecollection",
+    "*",
+    "approve",
+    "attest",
+    "bind",
+    "escalate",
+    "impersonate",
+    "proxy",
+    "sign",
+    "use",
+];
+
+/// Words that are taken for verbs, and what grants the thing meant.
+const NOT_VERBS: [(&str, &str); 8] = [
+    ("all", "`\"*\"`"),
+    ("apply", "`patch` and `create`"),
+    ("describe", "`get`"),
+    ("exec", "`get` and `create` on `pods/exec`"),
+    ("post", "`create`"),
+    ("put", "`update`"),
+    ("read", "`get`, `list` and `watch`"),
+    ("write", "`create`, `update` and `patch`"),
+];
+
+/// Warns of each key of the mapping `node` that a later key overrides.
+pub(super) fn repeated_keys(node: &Node, warnings: &mut Warnings) {
+    let repeats = node.repeated_keys();
+    for (earlier, later) in repeats {
+        let key = later.json_key();
+        // A merged key is placed at its anchor, which comes before the mapping's own keys.
+        warnings.push(
+            if later.span().range().start < earlier.span().range().start {
+                let message = format!("kubectl lets the `<<` below override `{key}`");
+                Diagnostic::warning("merge-overrides-key", message)
+                    .at(earlier.span())
+                    .help("write `<<` first")
+            } else {
+                let line = earlier.span().line();
+                let message =
+                    format!("`{key}` is written twice, so the value on line {line} is lost");
+                Diagnostic::warning("duplicate-key", message).at(later.span())
+            },
+        );
+    }
+}
+
+/// Two objects with no `---` between them are one mapping, in which these keys repeat.
+pub(super) fn joined_objects(document: &Node) -> Option<&Node> {
+    let repeats = document.repeated_keys();
+    let repeats = || {
+        repeats
+            .iter()
+            .filter(|(earlier, later)| earlier.span().range().start < later.span().range().start)
+            .map(|(_, later)| *later)
+    };
+    let has = |name| repeats().any(|key| key.as_str() == Some(name));
+    repeats().next().filter(|_| has("kind") && has("metadata"))
+}
+
+pub(super) fn looks_unrendered(text: &str) -> bool {
+    text.contains("{{") || text.contains("${") || text.contains("$(") || text.starts_with('$')
+}
+
+/// Warns of each name that is still a template's placeholder.
+pub(super) fn unrendered<'a>(names: impl IntoIterator<Item = &'a Node>, warnings: &mut Warnings) {
+    for node in names {
+        if let Some(name) = node.as_str().filter(|name| looks_unrendered(name)) {
+            let message = format!("`{name}` looks like a placeholder, but is stored as written");
+            let warning = Diagnostic::warning("unrendered-template", message);
+            warnings.push(warning.at(node.span()).help(RENDER_FIRST));
+        }
+    }
+}
+
+/// Warns of the entries of a rule that no request can match.
+pub(super) fn rule(rule: Fields, warnings: &mut Warnings) -> Result<(), Diagnostic> {
+    for key in ["apiGroups", "resources", "resourceNames", "verbs"] {
+        unrendered(rule.list(key)?, warnings);
+    }
+    let is_for_urls = !rule.list("nonResourceURLs")?.is_empty();
+    for node in rule.list("verbs")? {
+        let verb = node.as_str().unwrap_or("*");
+        if let Some(help) = verb_help(verb, is_for_urls) {
+            let message = format!("no request has the verb `{verb}`, so it grants nothing");
+            warnings.push(
+                Diagnostic::warning("unknown-verb", message)
+                    .at(node.span())
+                    .help(help),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// `None` for a verb that is known, or that could be an add-on's own.
+fn verb_help(verb: &str, is_for_urls: bool) -> Option<String> {
+    if VERBS.contains(&verb) || looks_unrendered(verb) {
+        return None;
+    }
+    if verb.contains([',', ' ']) {
+        return Some("make each verb an entry of its own".into());
+    }
+    // A request for a URL has its HTTP method as its verb.
+    if is_for_urls {
+        let lower = verb.to_lowercase();
+        return (lower != verb).then(|| format!("did you mean `{lower}`?"));
+    }
+    match NOT_VERBS
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(verb))
+    {
+        Some((_, meant)) => Some(format!("did you mean {meant}?")),
+        None => closest(verb, VERBS).map(|meant| format!("did you mean `{meant}`?")),
+    }
+}
+
+/// One warning for all the objects that were put in `default` for want of a namespace.
+pub(super) fn default_namespace(placed: &[&Object], warnings: &mut Warnings) {
+    let subjects = placed.iter().flat_map(|object| &object.subjects);
+    let mut accounts = subjects.filter(|subject| subject.kind == SERVICE_ACCOUNT);
+    let meant = accounts.find(|account| !matches!(&*account.namespace, "" | "default"));
+    let namespace = meant.map_or("NAMESPACE", |account| &account.namespace);
+    let help = format!(
+        "if they are installed elsewhere, pass `-n {namespace}` (`--manifest-namespace` in `can-i` and `who-can`)"
+    );
+    let message = |objects| format!("no namespace is set for {objects}, so `default` is assumed");
+    summarize("default-namespace", placed, message, &help, warnings);
+}
+
+/// One warning for all the Helm hooks that are not there once a release is installed.
+pub(super) fn helm_hooks(objects: &[Object], warnings: &mut Warnings) {
+    let is_transient = |object: &&Object| {
+        let annotation = |key| object.annotations.get(key).map_or("", String::as_str);
+        let events = annotation("helm.sh/hook");
+        let is_deleted = annotation("helm.sh/hook-delete-policy").contains("hook-succeeded");
+        !events.is_empty() && (is_deleted || !events.contains("-install"))
+    };
+    let hooks: Vec<_> = objects.iter().filter(is_transient).collect();
+    let message = |objects| {
+        format!("Helm hooks count here, but are not there after `helm install`: {objects}")
+    };
+    let help = "to check without them, render with `helm template --no-hooks`";
+    summarize("helm-hook", &hooks, message, help, warnings);
+}
+
+fn summarize(
+    id: &'static str,
+    objects: &[&Object],
+    message: impl FnOnce(String) -> String,
+    help: &str,
+    warnings: &mut Warnings,
+) {
+    let [first, rest @ ..] = objects else {
+        return;
+    };
+    let mut names = format!("{} `{}`", first.kind, first.name);
+    if !rest.is_empty() {
+        names += &format!(" and {} more", rest.len());
+    }
+    warnings.push(
+        Diagnostic::warning(id, message(names))
+            .at_some(first.origin.object.as_ref())
+            .help(help),
+    );
+}
+
+/// kustomize's `namePrefix` renames a ClusterRole and the bindings' references to it, but not its
+/// name in `resourceNames`, so a `bind` that is limited by name stops working.
+pub(super) fn stale_role_names(objects: &[Object], warnings: &mut Warnings) {
+    let roles = || {
+        objects
+            .iter()
+            .filter(|object| object.kind == Kind::ClusterRole)
+    };
+    let defined: FxHashSet<&str> = roles().map(|role| role.name.as_str()).collect();
+    let mut undefined = FxHashMap::default();
+    for object in objects {
+        for (index, rule) in object.rules.iter().enumerate() {
+            if rule
+                .resources
+                .iter()
+                .any(|resource| resource == Kind::ClusterRole.resource())
+            {
+                for name in rule
+                    .resource_names
+                    .iter()
+                    .filter(|name| !defined.contains(name.as_str()))
+                {
+                    undefined
+                        .entry(name.as_str())
+                        .or_insert(object.origin.rule(index));
+                }
+            }
+        }
+    }
+    for role in roles().filter(|role| role.name.len() <= MAX_SUBDOMAIN) {
+        for (dash, _) in role.name.match_indices('-') {
+            let name = &role.name[dash + 1..];
+            if let Some(rule) = undefined.remove(name)
+                && Policy::bootstrap()
+                    .get(Kind::ClusterRole, "", name)
+                    .is_none()
+            {
+                let message = format!(
+                    "`resourceNames` has ClusterRole `{name}`, which the manifests do not define"
+                );
+                let help = format!(
+                    "did you mean `{}`? kustomize does not add `namePrefix` here",
+                    role.name
+                );
+                warnings.push(
+                    Diagnostic::warning("stale-role-name", message)
+                        .at_some(rule)
+                        .help(help),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The part of `metadata` that every object has: namespace, labels and annotations.
+
+use std::collections::BTreeMap;
+
+use super::fields::{self, Fields};
+use super::lints::looks_unrendered;
+use super::warnings::Warnings;
+use crate::Diagnostic;
+use crate::validation::is_subdomain;
+use crate::yaml::Node;
+
+/// The longest namespace, label value, or name in a label key.
+const MAX_LABEL: usize = 63;
+
+/// The longest DNS name.
+pub(super) const MAX_SUBDOMAIN: usize = 253;
+
+/// A second copy of the object, which kubectl writes anew on every apply.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// `metadata.namespace`, or `None` if it is absent or empty.
+pub(super) fn namespace(metadata: Fields<'_>) -> Result<Option<&str>, Diagnostic> {
+    let name = metadata.text("namespace")?;
+    let Some(node) = metadata.get("namespace").filter(|_| !name.is_empty()) else {
+        return Ok(None);
+    };
+    check_namespace(name).map_err(|error| error.at(node.span()))?;
+    Ok(Some(name))
+}
+
+pub(super) fn check_namespace(name: &str) -> Result<(), Diagnostic> {
+    if name.len() <= MAX_LABEL && !name.contains('.') && is_subdomain(name) {
+        return Ok(());
+    }
+    let rule =
+        "a namespace is at most 63 lower-case letters, digits and `-`, with no `-` at either end";
+    Err(invalid(name, "namespace", rule))
+}
+
+/// The labels under `key`, which is `labels` or `matchLabels`.
+pub(super) fn labels(
+    parent: Fields,
+    key: &str,
+    warnings: &mut Warnings,
+) -> Result<BTreeMap<String, String>, Diagnostic> {
+    let mut labels = BTreeMap::new();
+    for (key, value) in parent.mapping(key)?.entries() {
+        let name = stored_key(key, warnings);
+        if value.is_null() {
+            let message = format!("label `{name}` has no value, so `kubectl apply` drops it");
+            let warning = Diagnostic::warning("empty-label", message).at(key.span());
+            warnings.push(warning.help("write \"\" for an empty value"));
+            labels.remove(&name);
+            continue;
+        }
+        let text = fields::text(value, || format!("the value of label `{name}`"))?;
+        let rule = "a label's name and value are at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at either end";
+        if !is_label_key(&name) {
+            return Err(invalid(&name, "label key", rule).at(key.span()));
+        }
+        if !text.is_empty() && !is_label_text(text) {
+            return Err(invalid(text, "label value", rule).at(value.span()));
+        }
+        labels.insert(name, text.to_owned());
+    }
+    Ok(labels)
+}
+
+pub(super) fn annotations(
+    metadata: Fields,
+    warnings: &mut Warnings,
+) -> Result<BTreeMap<String, String>, Diagnostic> {
+    let mut annotations = BTreeMap::new();
+    for (key, value) in metadata.mapping("annotations")?.entries() {
+        let name = stored_key(key, warnings);
+        if value.is_null() || name == LAST_APPLIED {
+            annotations.remove(&name);
+        } else {
+            let text = fields::text(value, || format!("the value of annotation `{name}`"))?;
+            annotations.insert(name, text.to_owned());
+        }
+    }
+    Ok(annotations)
+}
+
+/// The key as the server stores it, which for `on` is `true`.
+fn stored_key(key: &Node, warnings: &mut Warnings) -> String {
+    let stored = key.json_key().into_owned();
+    if key.as_str().is_none() {
+        let (written, found) = (key.span().text(), key.describe());
+        let message = format!("key `{written}` is {found} in YAML, and is stored as \"{stored}\"");
+        let warning = Diagnostic::warning("non-string-key", message).at(key.span());
+        warnings.push(warning.help(format!("put it in quotes: \"{written}\"")));
+    }
+    stored
+}
+
+fn invalid(text: &str, what: &str, rule: &str) -> Diagnostic {
+    let help = if looks_unrendered(text) {
+        super::lints::RENDER_FIRST
+    } else {
+        rule
+    };
+    Diagnostic::error(format!("`{text}` is not a valid {what}")).help(help)
+}
+
+fn is_label_key(key: &str) -> bool {
+    match key.split_once('/') {
+        Some((prefix, name)) => {
+            prefix.len() <= MAX_SUBDOMAIN && is_subdomain(prefix) && is_label_text(name)
+        }
+        None => is_label_text(key),
+    }
+}
+
+fn is_label_text(text: &str) -> bool {
+    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= MAX_LABEL
+        && text.starts_with(alphanumeric)
+        && text.ends_with(alphanumeric)
+        && text
+            .chars()
+            .all(|c| alphanumeric(c) || matches!(c, '-' | '_' | '.'))
+}

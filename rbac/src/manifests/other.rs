@@ -1,0 +1,134 @@
+//! Objects that are not RBAC: their names, and what a CustomResourceDefinition teaches.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+use super::fields::Fields;
+use crate::{Catalog, Diagnostic, Resource, Span};
+
+/// An object that is not a role or a binding. Its contents are not kept.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Other {
+    /// The API group; empty for the core group.
+    pub api_group: String,
+    /// `ServiceAccount`.
+    pub kind: String,
+    /// The plural: `serviceaccounts`. For a kind that the catalog lacks it is a guess.
+    pub resource: String,
+    /// Empty at cluster scope. For a kind that the catalog lacks it is as written.
+    pub namespace: String,
+    /// `metadata.name`.
+    pub name: String,
+    /// `metadata.labels`.
+    pub labels: BTreeMap<String, String>,
+    /// Where its name is written.
+    pub span: Span,
+}
+
+impl Other {
+    pub(super) fn is_namespace(&self) -> bool {
+        self.api_group.is_empty() && self.kind == "Namespace"
+    }
+
+    /// Admission control, built in or from the common policy engines.
+    pub(super) fn can_refuse_calls(&self) -> bool {
+        match self.api_group.as_str() {
+            "" if self.is_namespace() => {
+                let level = self.labels.get("pod-security.kubernetes.io/enforce");
+                level.is_some_and(|level| level != "privileged")
+            }
+            "" => matches!(&*self.kind, "ResourceQuota" | "LimitRange"),
+            "admissionregistration.k8s.io" => !self.kind.ends_with("Binding"),
+            "constraints.gatekeeper.sh" => true,
+            "kyverno.io" | "policies.kyverno.io" | "policies.kubewarden.io" => {
+                self.kind.ends_with("Policy")
+            }
+            "security.openshift.io" => self.kind == "SecurityContextConstraints",
+            _ => false,
+        }
+    }
+
+    /// Fills in the resource and namespace, once every definition has been read.
+    pub(super) fn settle(&mut self, catalog: &Catalog, default_namespace: &str) {
+        let Some(resource) = catalog.by_kind(&self.api_group, &self.kind) else {
+            self.resource = guess_plural(&self.kind);
+            return;
+        };
+        self.resource.clone_from(&resource.plural);
+        if !resource.namespaced {
+            self.namespace.clear();
+        } else if self.namespace.is_empty() {
+            self.namespace = default_namespace.into();
+        }
+    }
+}
+
+fn guess_plural(kind: &str) -> String {
+    let singular = kind.to_lowercase();
+    match singular.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "ch", "sh"]
+            .iter()
+            .any(|end| singular.ends_with(end)) =>
+        {
+            singular + "es"
+        }
+        _ => singular + "s",
+    }
+}
+
+/// The resource that a CustomResourceDefinition adds.
+pub(super) fn defined_resource(definition: Fields) -> Result<Resource, Diagnostic> {
+    let spec = definition.mapping("spec")?;
+    let names = spec.mapping("names")?;
+    let required = |fields: Fields, key: &str, path: &str| match fields.text(key)? {
+        "" => Err(definition.point_at(Diagnostic::error(format!(
+            "this CustomResourceDefinition has no `{path}.{key}`"
+        )))),
+        text => Ok(text.to_owned()),
+    };
+    let kind = required(names, "kind", "spec.names")?;
+    let versions = spec.each("versions", Ok)?;
+    let is_stored = |version: &&Fields| {
+        version
+            .get("storage")
+            .is_some_and(|flag| flag.as_bool() == Some(true))
+    };
+    let version = versions.iter().find(is_stored).or(versions.first());
+    let mut subresources = Vec::new();
+    for version in &versions {
+        let entries = version.mapping("subresources")?.entries();
+        subresources.extend(entries.iter().map(|(key, _)| key.json_key().into_owned()));
+    }
+    subresources.sort();
+    subresources.dedup();
+    Ok(Resource {
+        group: required(spec, "group", "spec")?,
+        version: version
+            .map_or(spec.text("version"), |version| version.text("name"))?
+            .into(),
+        plural: required(names, "plural", "spec.names")?,
+        singular: match names.text("singular")? {
+            "" => kind.to_lowercase(),
+            singular => singular.into(),
+        },
+        kind,
+        short_names: names.strings("shortNames")?,
+        namespaced: spec.text("scope")? != "Cluster",
+        subresources,
+    })
+}
+
+/// Keeps the last of each name, in the place of the first.
+pub(super) fn without_repeats(others: Vec<Other>) -> Vec<Other> {
+    let key = |other: &Other| {
+        [&other.api_group, &other.kind, &other.namespace, &other.name].map(String::clone)
+    };
+    let by_name: IndexMap<_, _> = others
+        .into_iter()
+        .map(|other| (key(&other), other))
+        .collect();
+    by_name.into_values().collect()
+}

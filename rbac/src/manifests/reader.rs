@@ -1,0 +1,344 @@
+//! Takes documents in order, and decides what each one is.
+
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use rustc_hash::FxBuildHasher;
+
+use super::fields::Fields;
+use super::olm::{self, Olm};
+use super::warnings::Warnings;
+use super::{Manifests, Other, decode, documents, files, lints, metadata, other};
+use crate::catalog::split_api_version;
+use crate::yaml::{Loader, Node};
+use crate::{Catalog, Diagnostic, GROUP, Kind, Object, Source, closest};
+
+#[derive(Default)]
+pub(super) struct Reader {
+    /// The namespace that the caller asked for.
+    asked_namespace: Option<String>,
+    /// That, or else the one that the current source names in its header.
+    namespace: Option<String>,
+    source_names: Vec<String>,
+    found_object: bool,
+    loader: Loader,
+    rbac: IndexMap<(Kind, String, String), Object, FxBuildHasher>,
+    /// The indices in `rbac` of objects that went to `default` for want of a namespace.
+    unplaced: Vec<usize>,
+    /// Each with the namespace that it goes to if its kind turns out to need one.
+    others: Vec<(Other, String)>,
+    catalog: Catalog,
+    olm: Olm,
+    warnings: Warnings,
+}
+
+/// An object's `apiVersion` and `kind`.
+#[derive(Clone, Copy)]
+struct Type<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+}
+
+impl Reader {
+    pub(super) fn new(namespace: Option<&str>) -> Result<Self, Diagnostic> {
+        let namespace = namespace.filter(|name| !name.is_empty());
+        namespace.map(metadata::check_namespace).transpose()?;
+        Ok(Self {
+            asked_namespace: namespace.map(String::from),
+            ..Self::default()
+        })
+    }
+
+    pub(super) fn read(&mut self, source: &Source) -> Result<(), Diagnostic> {
+        let documents = documents::split(source, &mut self.warnings)?;
+        let namespace = self
+            .asked_namespace
+            .as_deref()
+            .or(documents.release_namespace);
+        namespace.map(metadata::check_namespace).transpose()?;
+        self.namespace = namespace.map(String::from);
+        self.source_names.push(source.name().into());
+        for range in documents.ranges {
+            let nodes = self.loader.load(source, range)?;
+            if let Some(second) = nodes.get(1) {
+                self.warnings.push(documents::ignored(second.span()));
+            }
+            // A top-level array can only mean its items.
+            for node in nodes.first().map_or(&[][..], |node| {
+                node.as_seq().unwrap_or(std::slice::from_ref(node))
+            }) {
+                self.document(node)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn document(&mut self, node: &Node) -> Result<(), Diagnostic> {
+        if is_bystander(node) {
+            return Ok(());
+        }
+        let Some(seam) = lints::joined_objects(node) else {
+            return self.object_or_list(node, None);
+        };
+        let (message, help) = (
+            "two objects have no `---` between them",
+            "put a line `---` above this one",
+        );
+        let warning = Diagnostic::warning(
+            "duplicate-key",
+            format!("{message}, so only the last is applied"),
+        );
+        self.warnings.push(warning.at(seam.span()).help(help));
+        self.object_or_list(node, None).map_err(|error| {
+            let message = format!(
+                "{message}, and together they are invalid: {}",
+                error.message()
+            );
+            Diagnostic::error(message).at(seam.span()).help(help)
+        })
+    }
+
+    fn object_or_list(&mut self, node: &Node, list: Option<Type>) -> Result<(), Diagnostic> {
+        let root = Fields::of(node, "a Kubernetes object")?;
+        let own = Type::of(node, root, list)?;
+        let is_list =
+            own.kind == "List" || (own.kind.ends_with("List") && node.get("items").is_some());
+        if lints::joined_objects(node).is_none() || list.is_some() {
+            lints::repeated_keys(node, &mut self.warnings);
+        }
+        if !is_list {
+            self.found_object = true;
+            return match self.rbac_kind(node, own)? {
+                Some(kind) => self.rbac_object(node, kind),
+                None => self.other_object(node, root, own),
+            };
+        }
+        if list.is_some() {
+            return Err(Diagnostic::error("a List cannot hold another List").at(node.span()));
+        }
+        root.only(&["apiVersion", "kind", "metadata", "items"])?;
+        root.list("items")?
+            .iter()
+            .try_for_each(|item| self.object_or_list(item, Some(own)))
+    }
+
+    /// The kind of RBAC object, `None` for any other object, or an error for a near miss.
+    fn rbac_kind(&mut self, node: &Node, own: Type) -> Result<Option<Kind>, Diagnostic> {
+        let Type { api_version, kind } = own;
+        let (group, version) = split_api_version(api_version);
+        let kinds = Kind::ALL.map(Kind::name);
+        let at = |key| node.get(key).unwrap_or(node).span();
+        let no_match = || {
+            Diagnostic::error(format!(
+                "no matches for kind `{kind}` in version `{api_version}`"
+            ))
+        };
+        if group == GROUP && version == "v1" {
+            return Kind::from_name(kind)
+                .map(Some)
+                .ok_or_else(|| no_match().at(at("kind")).suggest(kind, kinds));
+        }
+        if group != GROUP && !kinds.iter().any(|known| known.eq_ignore_ascii_case(kind)) {
+            return Ok(None);
+        }
+        let help = format!("RBAC objects have `apiVersion: {GROUP}/v1`");
+        let is_builtin = !group.contains('.') || group.ends_with(".k8s.io");
+        if (is_builtin || closest(group, [GROUP]).is_some())
+            && self
+                .catalog
+                .by_kind(group, kind)
+                .is_none_or(|_| group == GROUP)
+        {
+            return Err(no_match().at(at("apiVersion")).help(help));
+        }
+        if node.get("rules").or(node.get("roleRef")).is_some() {
+            let message =
+                format!("a {kind} of `{group}` is not Kubernetes RBAC, so it grants nothing here");
+            self.warnings.push(
+                Diagnostic::warning("not-rbac", message)
+                    .at(at("apiVersion"))
+                    .help(help),
+            );
+        }
+        Ok(None)
+    }
+
+    fn rbac_object(&mut self, node: &Node, kind: Kind) -> Result<(), Diagnostic> {
+        for (_, value) in node.as_map().unwrap_or_default() {
+            value.walk(&mut |node| lints::repeated_keys(node, &mut self.warnings));
+        }
+        let mut object = decode::object(kind, node, &mut self.warnings)?;
+        let is_unplaced = kind.is_namespaced() && object.namespace.is_empty();
+        if is_unplaced {
+            object.namespace = self.default_namespace().into();
+        }
+        let index = self.apply(object)?;
+        if is_unplaced && self.namespace.is_none() {
+            self.unplaced.push(index);
+        }
+        Ok(())
+    }
+
+    /// Adds `object`, or puts it in the place of an earlier one of its name. Gives its index.
+    fn apply(&mut self, mut object: Object) -> Result<usize, Diagnostic> {
+        let entry = self
+            .rbac
+            .entry((object.kind, object.namespace.clone(), object.name.clone()));
+        let index = entry.index();
+        if let Entry::Occupied(entry) = &entry {
+            let earlier = entry.get();
+            let name = format!("{} `{}`", object.kind, object.name);
+            let place = earlier
+                .origin
+                .object
+                .as_ref()
+                .map_or(String::new(), |span| format!(" at {span}"));
+            if earlier.role_ref != object.role_ref {
+                let message =
+                    format!("{name} is already defined{place}, and its `roleRef` cannot change");
+                return Err(Diagnostic::error(message)
+                    .at_some(object.origin.role_ref.as_ref())
+                    .help("rename one of the two"));
+            }
+            if *earlier != object {
+                let message = format!("{name} is already defined{place}; this one replaces it");
+                let warning = Diagnostic::warning("duplicate-object", message)
+                    .at_some(object.origin.object.as_ref());
+                self.warnings
+                    .push(warning.help("the two are not merged: join them, or rename one"));
+            }
+            // The second apply removes a list that the first one set.
+            object.origin.omits_list &= earlier.origin.omits_list;
+        }
+        entry.insert_entry(object);
+        Ok(index)
+    }
+
+    fn other_object(&mut self, node: &Node, root: Fields, own: Type) -> Result<(), Diagnostic> {
+        let (group, _) = split_api_version(own.api_version);
+        if group == "kustomize.config.k8s.io" {
+            return Err(Diagnostic::error(
+                "this is a kustomization, which has to be rendered first",
+            )
+            .at(node.span())
+            .help(files::pipe_in("kubectl kustomize FOLDER")));
+        }
+        let meta = root.mapping("metadata")?;
+        // Nothing can refer to an object with a generated name.
+        let Some(name) = meta.get("name") else {
+            return Ok(());
+        };
+        let mut other = Other {
+            api_group: group.into(),
+            kind: own.kind.into(),
+            resource: String::new(),
+            namespace: meta.text("namespace")?.into(),
+            name: meta.text("name")?.into(),
+            labels: metadata::labels(meta, "labels", &mut self.warnings)?,
+            span: name.span().clone(),
+        };
+        let default_namespace = self.default_namespace().to_owned();
+        match (group, own.kind) {
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                self.catalog.define(other::defined_resource(root)?)
+            }
+            (olm::GROUP, "OperatorGroup" | "ClusterServiceVersion") => {
+                // A bundle is built with this word where the installation's namespace will be.
+                let written = metadata::namespace(meta)?.filter(|name| *name != "placeholder");
+                other.namespace = written.unwrap_or(&default_namespace).into();
+                if own.kind == "OperatorGroup" {
+                    self.olm
+                        .add_group(root, &other.namespace, &mut self.warnings)?;
+                } else {
+                    self.olm.add_operator(root, &other, &mut self.warnings)?;
+                }
+            }
+            _ => {}
+        }
+        self.others.push((other, default_namespace));
+        Ok(())
+    }
+
+    fn default_namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+
+    pub(super) fn finish(mut self) -> Result<Manifests, Diagnostic> {
+        if !self.found_object && !self.source_names.is_empty() {
+            return Err(nothing_found(&self.source_names));
+        }
+        let settle = |(mut other, namespace): (Other, String)| {
+            other.settle(&self.catalog, &namespace);
+            other
+        };
+        let mut others: Vec<_> = self.others.drain(..).map(settle).collect();
+        for object in std::mem::take(&mut self.olm).grants(&mut others, &mut self.warnings)? {
+            self.apply(object)?;
+        }
+        let rbac: Vec<_> = self.rbac.into_values().collect();
+        let unplaced: Vec<_> = self
+            .unplaced
+            .iter()
+            .filter_map(|index| rbac.get(*index))
+            .collect();
+        lints::default_namespace(&unplaced, &mut self.warnings);
+        lints::helm_hooks(&rbac, &mut self.warnings);
+        lints::stale_role_names(&rbac, &mut self.warnings);
+        if rbac.is_empty() && self.found_object {
+            let warning =
+                Diagnostic::warning("no-rbac", "the manifests hold no role and no binding");
+            self.warnings.push(warning.help(
+                "check that the RBAC files are among them, or that the chart's values turn RBAC on",
+            ));
+        }
+        Ok(Manifests {
+            rbac,
+            others: other::without_repeats(others),
+            catalog: self.catalog,
+            warnings: self.warnings.finish(),
+        })
+    }
+}
+
+impl<'a> Type<'a> {
+    /// The items of a `RoleList`, as the API returns it, take their type from the list.
+    fn of(node: &Node, root: Fields<'a>, list: Option<Self>) -> Result<Self, Diagnostic> {
+        let (api_version, kind) = (root.text("apiVersion")?, root.text("kind")?);
+        let missing = match (api_version, kind, list) {
+            ("", "", Some(list)) if list.kind != "List" && !node.is_null() => {
+                let kind = list.kind.strip_suffix("List").unwrap_or(list.kind);
+                return Ok(Self { kind, ..list });
+            }
+            (_, "", _) => "kind",
+            ("", _, _) => "apiVersion",
+            _ => return Ok(Self { api_version, kind }),
+        };
+        let error = Diagnostic::error(format!("this object has no `{missing}`")).at(node.span());
+        let mut keys = root.entries().iter().filter_map(|(key, _)| key.as_str());
+        Err(
+            match keys.find(|key| *key != missing && closest(key, [missing]).is_some()) {
+                Some(key) => error.help(format!("is `{key}` meant to be `{missing}`?")),
+                None if api_version.is_empty() && kind.is_empty() && list.is_none() => {
+                    error.help("if this is not a Kubernetes manifest, leave the file out")
+                }
+                None => error,
+            },
+        )
+    }
+}
+
+/// What lies among manifests without being one: a protocol, or Helm's note of a chart it pulled.
+fn is_bystander(node: &Node) -> bool {
+    let has = |keys: [&str; 2]| keys.iter().all(|key| node.get(key).is_some());
+    let only_two_keys = node.as_map().is_some_and(|entries| entries.len() == 2);
+    node.get("kind").is_none()
+        && (has(["protocol", "actors"]) || (has(["Pulled", "Digest"]) && only_two_keys))
+}
+
+fn nothing_found(sources: &[String]) -> Diagnostic {
+    match sources {
+        [name] if name == Source::STDIN => Diagnostic::error("no objects in standard input")
+            .help("check that the command before the `|` succeeds and prints manifests"),
+        [name] => Diagnostic::error(format!("no objects in `{name}`")),
+        _ => Diagnostic::error(format!("no objects in any of the {} files", sources.len())),
+    }
+}
