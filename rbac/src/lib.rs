@@ -9,6 +9,7 @@ mod json;
 mod manifests;
 mod object;
 mod policy;
+pub mod query;
 mod request;
 mod rule;
 mod selector;

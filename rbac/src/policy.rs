@@ -202,11 +202,15 @@ impl Policy {
     }
 
     fn takes_part_in_aggregation(&self, entry: &Entry) -> bool {
-        let labels = &entry.written().labels;
-        let mut selectors = (self.base.aggregators().chain(self.put_entries()))
-            .flat_map(|role| role.written().selectors());
-        entry.key().0 == Kind::ClusterRole
-            && (entry.aggregates() || selectors.any(|selector| selector.matches(labels)))
+        entry.aggregates() || self.is_aggregation_source(entry.written())
+    }
+
+    /// Whether some `aggregationRule` selects the object. It may be one that has been removed.
+    pub(crate) fn is_aggregation_source(&self, object: &Object) -> bool {
+        object.kind == Kind::ClusterRole
+            && (self.base.aggregators().chain(self.put_entries()))
+                .flat_map(|role| role.written().selectors())
+                .any(|selector| selector.matches(&object.labels))
     }
 
     fn set(&mut self, key: Key, entry: Option<&Arc<Entry>>) {

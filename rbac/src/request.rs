@@ -90,6 +90,13 @@ impl Request {
             .map_or(&self.resource, |(base, _)| base)
     }
 
+    /// The resource with its group, as kubectl prints it: `deployments.apps/scale`.
+    pub fn qualified_resource(&self) -> String {
+        let (base, subresource) = self.resource.split_at(self.base_resource().len());
+        let dot = if self.api_group.is_empty() { "" } else { "." };
+        format!("{base}{dot}{}{subresource}", self.api_group)
+    }
+
     /// The kind of RBAC object that the request is for, if it is for one.
     pub fn rbac_kind(&self) -> Option<Kind> {
         Kind::from_resource(&self.resource).filter(|_| self.api_group == GROUP)
@@ -124,13 +131,7 @@ impl fmt::Display for Request {
         if self.is_url() {
             return write!(f, "{} {}", self.verb, self.url);
         }
-        write!(f, "{} {}", self.verb, self.base_resource())?;
-        if !self.api_group.is_empty() {
-            write!(f, ".{}", self.api_group)?;
-        }
-        if let Some((_, subresource)) = self.resource.split_once('/') {
-            write!(f, "/{subresource}")?;
-        }
+        write!(f, "{} {}", self.verb, self.qualified_resource())?;
         if !self.name.is_empty() {
             write!(f, " named {}", self.name)?;
         }

@@ -1,0 +1,33 @@
+//! Questions about a policy as people put them, and answers for people to read: the logic of
+//! `rbacproof can-i` and `rbacproof who-can`.
+
+mod answer;
+mod batch;
+mod listing;
+mod miss;
+mod question;
+
+pub use answer::{Answer, can_i, can_i_write};
+pub use batch::{Reply, batch};
+pub use listing::{list, who_can, who_can_json};
+pub use question::{Question, Scope};
+
+use crate::{Object, Span, printable};
+
+/// Where something was written. Without a span it is part of the default policy.
+fn place(span: Option<&Span>) -> String {
+    span.map_or_else(|| "built in".to_owned(), Span::to_string)
+}
+
+/// `Role shop/reader (rbac.yaml:12)`.
+fn located(object: &Object) -> String {
+    format!("{object} ({})", place(object.origin.object.as_ref()))
+}
+
+/// Joins lines, which may quote the user's text, into something that is safe to print.
+fn text(lines: impl IntoIterator<Item: AsRef<str>>) -> String {
+    lines
+        .into_iter()
+        .map(|line| printable(line.as_ref()).into_owned() + "\n")
+        .collect()
+}

@@ -1,0 +1,207 @@
+//! The rule that comes nearest to allowing a refused request.
+
+use crate::subject::USER_GROUP;
+use crate::{Grant, Object, Policy, Request, Rule, Subject, User};
+
+/// The distance of what looks like a slip of the pen.
+const SLIP: u32 = 1;
+/// The distance of a verb or API group that is simply another one.
+const OTHER: u32 = 2;
+/// From here on a rule is about something else.
+const UNRELATED: u32 = 4;
+
+/// A grant, and the ways in which it falls short.
+pub(super) struct Miss<'a> {
+    pub(super) grant: Grant<'a>,
+    pub(super) differences: Vec<Difference<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Difference<'a> {
+    Subject(&'a Subject),
+    Namespace(&'a str),
+    Verb,
+    Group,
+    Resource,
+    Name,
+    Url,
+}
+
+/// Among equally near misses, one from the manifests wins over one from the default policy.
+pub(super) fn nearest<'a>(policy: &'a Policy, user: &User, request: &Request) -> Option<Miss<'a>> {
+    let mut misses = Vec::new();
+    for binding in policy.entries().map(|entry| entry.written()) {
+        let Some(reach) = binding_differences(binding, user, request) else {
+            continue;
+        };
+        let grants = policy
+            .role_of(binding)
+            .into_iter()
+            .flat_map(|role| Grant::all(binding, role));
+        let best = grants
+            .filter_map(|grant| Some((grant, rule_differences(grant.rule()?, request))))
+            .min_by_key(|(_, differences)| distance(differences));
+        misses.extend(best.map(|(grant, differences)| (grant, [reach, differences].concat())));
+    }
+    let (grant, differences) = misses
+        .into_iter()
+        .filter(|(_, differences)| distance(differences) < UNRELATED)
+        .min_by_key(|(grant, differences)| {
+            (
+                distance(differences),
+                grant
+                    .binding()
+                    .is_some_and(|binding| binding.origin.object.is_none()),
+            )
+        })?;
+    Some(Miss {
+        grant,
+        differences: differences
+            .into_iter()
+            .map(|(difference, _)| difference)
+            .collect(),
+    })
+}
+
+/// A role of the manifests that would allow the request, but that no binding refers to.
+pub(super) fn unbound_role<'a>(policy: &'a Policy, request: &Request) -> Option<&'a Object> {
+    let objects = || policy.entries().map(|entry| entry.written());
+    let bound: rustc_hash::FxHashSet<_> = objects().filter_map(Object::role_key).collect();
+    objects().find(|role| {
+        role.origin.object.is_some()
+            && (role.namespace.is_empty() || role.namespace == request.scope())
+            && role.rules.iter().any(|rule| rule.allows(request))
+            && !bound.contains(&role.key())
+            && !policy.is_aggregation_source(role)
+    })
+}
+
+type Differences<'a> = Vec<(Difference<'a>, u32)>;
+
+fn distance(differences: &Differences) -> u32 {
+    differences.iter().map(|(_, distance)| distance).sum()
+}
+
+/// `None` if the binding is for somebody else.
+fn binding_differences<'a>(
+    binding: &'a Object,
+    user: &User,
+    request: &Request,
+) -> Option<Differences<'a>> {
+    let mut differences = Vec::new();
+    if !binding.names(user) {
+        // The default policy's subjects have no slips in them.
+        binding.origin.object.as_ref()?;
+        let subject = binding
+            .subjects
+            .iter()
+            .find(|subject| resembles(subject, user))?;
+        differences.push((Difference::Subject(subject), SLIP));
+    }
+    if !binding.counts_in(request.scope()) {
+        differences.push((Difference::Namespace(&binding.namespace), SLIP));
+    }
+    Some(differences)
+}
+
+/// The right name with the wrong kind or namespace, or a name that is nearly right.
+fn resembles(subject: &Subject, user: &User) -> bool {
+    let (namespace, name) = user.service_account().unwrap_or(("", user.name()));
+    subject.name == name
+        || subject.name == user.name()
+        || (subject.kind != USER_GROUP && user.groups().contains(&subject.name))
+        || (subject.namespace == namespace && is_one_slip_from(&subject.name, name))
+}
+
+fn is_one_slip_from(written: &str, meant: &str) -> bool {
+    written.len().abs_diff(meant.len()) <= 1
+        && strsim::osa_distance(&written.to_lowercase(), &meant.to_lowercase()) <= 1
+}
+
+fn rule_differences(rule: &Rule, request: &Request) -> Differences<'static> {
+    let mut differences = Vec::new();
+    let mut check = |matches: bool, difference, is_slip: &dyn Fn() -> bool, otherwise| {
+        if !matches {
+            differences.push((difference, if is_slip() { SLIP } else { otherwise }));
+        }
+    };
+    let Request {
+        verb,
+        api_group,
+        resource,
+        name,
+        url,
+        ..
+    } = request;
+    let verb_slip = || {
+        rule.verbs
+            .iter()
+            .flat_map(|own| own.split(','))
+            .any(|own| own.trim().eq_ignore_ascii_case(verb))
+    };
+    check(rule.has_verb(verb), Difference::Verb, &verb_slip, OTHER);
+    if request.is_url() {
+        let slip = || {
+            let mut urls = rule.non_resource_urls.iter();
+            urls.any(|own| own.len() > 1 && url.starts_with(own.trim_end_matches('*')))
+        };
+        check(rule.has_url(url), Difference::Url, &slip, UNRELATED);
+        return differences;
+    }
+    let resource_slip = || {
+        let mut bases = rule
+            .resources
+            .iter()
+            .filter_map(|own| own.split('/').next());
+        bases.any(|own| is_one_slip_from(own, request.base_resource()))
+    };
+    check(
+        rule.has_resource(resource),
+        Difference::Resource,
+        &resource_slip,
+        UNRELATED,
+    );
+    check(
+        rule.has_group(api_group),
+        Difference::Group,
+        &|| rule.resources.contains(resource),
+        OTHER,
+    );
+    check(rule.has_name(Some(name)), Difference::Name, &|| true, SLIP);
+    differences
+}
+
+impl Difference<'_> {
+    /// Completes "but ...".
+    pub(super) fn describe(self, binding: &Object, user: &User, request: &Request) -> String {
+        match self {
+            Self::Subject(subject) => {
+                format!(
+                    "the binding names {}, not {}",
+                    subject.resolved(&binding.namespace),
+                    Subject::of(user)
+                )
+            }
+            Self::Namespace(own) if request.scope().is_empty() => {
+                format!(
+                    "the binding counts only in `{own}`, and this request needs a ClusterRoleBinding"
+                )
+            }
+            Self::Namespace(own) => format!(
+                "the binding counts only in `{own}`, not in `{}`",
+                request.namespace
+            ),
+            Self::Verb => format!("the rule lacks the verb `{}`", request.verb),
+            Self::Group if request.api_group.is_empty() => {
+                "the rule lacks the core API group, `\"\"`".into()
+            }
+            Self::Group => format!("the rule lacks the API group `{}`", request.api_group),
+            Self::Resource => format!("the rule lacks the resource `{}`", request.resource),
+            Self::Name if request.name.is_empty() => {
+                "the rule is limited to names, and this request shows none".into()
+            }
+            Self::Name => format!("the rule lacks the name `{}`", request.name),
+            Self::Url => format!("the rule lacks the URL `{}`", request.url),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! From kubectl's arguments to the request that the authorizer would see.
+
+use crate::{Catalog, Diagnostic, Policy, Request, Resource, closest};
+
+/// The verbs of real calls, as opposed to those that the server only asks about.
+const CALL_VERBS: [&str; 8] = [
+    "get",
+    "list",
+    "watch",
+    "create",
+    "update",
+    "patch",
+    "delete",
+    "deletecollection",
+];
+const OTHER_VERBS: [&str; 7] = [
+    "bind",
+    "escalate",
+    "impersonate",
+    "use",
+    "approve",
+    "sign",
+    "attest",
+];
+const URL_VERBS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
+/// Rules name these, but discovery does not list them. Group, then resource.
+const UNLISTED: [(&str, &str); 5] = [
+    ("", "users"),
+    ("", "groups"),
+    ("authentication.k8s.io", "uids"),
+    ("authentication.k8s.io", "userextras"),
+    ("certificates.k8s.io", "signers"),
+];
+
+/// Where a question is asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scope<'a> {
+    /// Not said, which means the namespace `default`.
+    #[default]
+    Default,
+    /// `-n`.
+    Namespace(&'a str),
+    /// `-A`: at the cluster scope, and so in every namespace.
+    All,
+}
+
+impl<'a> Scope<'a> {
+    /// The namespace, or empty for the cluster scope.
+    pub fn namespace(self) -> &'a str {
+        match self {
+            Self::Default => "default",
+            Self::Namespace(namespace) => namespace,
+            Self::All => "",
+        }
+    }
+}
+
+/// The arguments of `kubectl auth can-i`.
+#[derive(Clone, Copy, Debug)]
+pub struct Question<'a> {
+    /// The verb.
+    pub verb: &'a str,
+    /// `TYPE`, `TYPE/NAME` or `/url`.
+    pub target: &'a str,
+    /// `--subresource`.
+    pub subresource: Option<&'a str>,
+    /// `-n` or `-A`.
+    pub scope: Scope<'a>,
+}
+
+impl Question<'_> {
+    /// The request that the question stands for, and warnings about what looks like a slip.
+    /// `policy` only serves to tell a custom resource from a misspelt one.
+    pub fn request(
+        &self,
+        catalog: &Catalog,
+        policy: &Policy,
+    ) -> Result<(Request, Vec<Diagnostic>), Diagnostic> {
+        if self.verb.is_empty() {
+            return Err(Diagnostic::error("the verb is empty"));
+        }
+        if self.target.starts_with('/') {
+            if self.subresource.is_some() {
+                return Err(Diagnostic::error(
+                    "a non-resource URL has no `--subresource`",
+                ));
+            }
+            let warnings = Vec::from_iter(self.unknown_verb(&URL_VERBS));
+            return Ok((Request::url(self.verb, self.target), warnings));
+        }
+        let (word, name) = self.target.split_once('/').unwrap_or((self.target, ""));
+        if word.is_empty() || word.starts_with('.') {
+            return Err(
+                Diagnostic::error(format!("`{}` names no resource", self.target))
+                    .help("write it as `pods`, `deployments.apps/web` or `/healthz`"),
+            );
+        }
+
+        let mut warnings =
+            Vec::from_iter(self.unknown_verb(&[&CALL_VERBS[..], &OTHER_VERBS].concat()));
+        let known = catalog.resolve(word);
+        let mut request = match known {
+            Some(known) => Request::resource(self.verb, &known.group, &known.plural),
+            None => {
+                let word = word.to_lowercase();
+                let (resource, group) = word.split_once('.').unwrap_or((&word, ""));
+                warnings.extend(unknown_resource(group, resource, catalog, policy));
+                Request::resource(self.verb, group, resource)
+            }
+        };
+        request = request.named(name).in_namespace(self.scope.namespace());
+        if let Some(known) = known {
+            warnings.extend(self.place_cluster_scoped(&mut request, known));
+        }
+        match self
+            .subresource
+            .filter(|subresource| !subresource.is_empty())
+        {
+            Some(subresource) => request.resource = format!("{}/{subresource}", request.resource),
+            None => warnings.extend(self.doubtful_name(word, name, known)),
+        }
+        Ok((request, warnings))
+    }
+
+    fn unknown_verb(&self, known: &[&str]) -> Option<Diagnostic> {
+        (self.verb != "*" && !known.contains(&self.verb)).then(|| {
+            let message = format!(
+                "Kubernetes itself never asks about the verb `{}` here",
+                self.verb
+            );
+            Diagnostic::warning("unknown-verb", message).suggest(self.verb, known)
+        })
+    }
+
+    /// kubectl asks in the current namespace whatever the resource, and so can say yes to a call
+    /// that the server refuses. `bind` and `use` really are asked in a namespace.
+    fn place_cluster_scoped(&self, request: &mut Request, known: &Resource) -> Option<Diagnostic> {
+        if known.namespaced || !CALL_VERBS.contains(&self.verb) {
+            return None;
+        }
+        let is_own_scope = (known.group.as_str(), known.plural.as_str()) == ("", "namespaces")
+            && matches!(self.verb, "get" | "update" | "patch" | "delete");
+        request.namespace = if is_own_scope {
+            request.name.clone()
+        } else {
+            String::new()
+        };
+        matches!(self.scope, Scope::Namespace(asked) if asked != request.namespace).then(|| {
+            let message = format!(
+                "`{}` are not in a namespace, so `-n` is ignored",
+                known.plural
+            );
+            Diagnostic::warning("cluster-scoped", message)
+        })
+    }
+
+    fn doubtful_name(
+        &self,
+        word: &str,
+        name: &str,
+        known: Option<&Resource>,
+    ) -> Option<Diagnostic> {
+        if known.is_some_and(|known| known.subresources.iter().any(|own| own == name)) {
+            let message = format!("`{}` asks about an object named `{name}`", self.target);
+            let help = format!("for the subresource, write `{word} --subresource {name}`");
+            return Some(Diagnostic::warning("name-is-subresource", message).help(help));
+        }
+        (self.verb == "create" && !name.is_empty()).then(|| {
+            let message = "the authorizer sees the name of a new object only if an update or a server-side apply creates it";
+            let help = format!("for an ordinary create, ask `create {word}`");
+            Diagnostic::warning("named-create", message).help(help)
+        })
+    }
+}
+
+/// A custom resource needs no definition here: a rule that names it is evidence enough.
+fn unknown_resource(
+    group: &str,
+    resource: &str,
+    catalog: &Catalog,
+    policy: &Policy,
+) -> Option<Diagnostic> {
+    if resource == "*" || group == "*" || UNLISTED.contains(&(group, resource)) {
+        return None;
+    }
+    let rules = policy.entries().flat_map(|entry| &entry.written().rules);
+    let groups: Vec<_> = rules
+        .filter(|rule| {
+            rule.resources
+                .iter()
+                .any(|own| own.split('/').next() == Some(resource))
+        })
+        .flat_map(|rule| &rule.api_groups)
+        .collect();
+    if groups.iter().any(|own| *own == group) {
+        return None;
+    }
+    let place = if group.is_empty() {
+        "the core API group".into()
+    } else {
+        format!("API group `{group}`")
+    };
+    let warning = Diagnostic::warning(
+        "unknown-resource",
+        format!("no resource `{resource}` is known in {place}"),
+    );
+    let meant = match groups.iter().find(|own| **own != "*") {
+        Some(group) => Some(
+            format!("{resource}.{group}")
+                .trim_end_matches('.')
+                .to_owned(),
+        ),
+        None => closest(resource, catalog.iter().map(|known| &known.plural)).map(str::to_owned),
+    };
+    Some(
+        warning.help(match meant {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => {
+                "write a custom resource as `plural.group`, or add its definition to the manifests"
+                    .into()
+            }
+        }),
+    )
+}

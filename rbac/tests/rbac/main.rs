@@ -1,0 +1,9 @@
+//! Tests of the library through its public interface.
+
+#![cfg(test)]
+
+mod aggregation;
+mod corpus;
+mod laws;
+mod objects;
+mod writes;
