@@ -1,15 +1,19 @@
 //! The API server's validation of RBAC objects, with its messages.
 
+pub(crate) mod syntax;
+
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use crate::subject::{SERVICE_ACCOUNT, USER, USER_GROUP};
 use crate::wording::{go_json, join, quote};
-use crate::{GROUP, Kind, Object, RoleRef, Rule, Status, Subject};
+use crate::{GROUP, Kind, Object, RoleRef, Rule, Selector, Status, Subject};
 
-const SUBDOMAIN: &str = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric \
-    characters, '-' or '.', and must start and end with an alphanumeric character (e.g. \
-    'example.com', regex used for validation is \
-    '[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*')";
+pub(crate) use syntax::is_subdomain;
+
+/// The finalizers that need no prefix.
+const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 
 /// One reason why the API server rejects an object.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,10 +67,7 @@ struct Errors(Vec<FieldError>);
 impl Errors {
     fn of(object: &Object) -> Self {
         let mut errors = Self(Vec::new());
-        if object.name.is_empty() {
-            errors.required("metadata.name", "name or generateName is required");
-        }
-        errors.path_segment("metadata.name", &object.name);
+        errors.metadata(object);
         for (index, rule) in object.rules.iter().enumerate() {
             errors.rule(index, rule, object.kind);
         }
@@ -76,6 +77,9 @@ impl Errors {
                 "at least one clusterRoleSelector required if aggregationRule is non-nil",
             );
         }
+        for (index, selector) in object.selectors().iter().enumerate() {
+            errors.selector(index, selector);
+        }
         if object.kind.is_binding() {
             errors.role_ref(&object.role_ref, object.kind);
         }
@@ -83,6 +87,75 @@ impl Errors {
             errors.subject(index, subject, object.kind);
         }
         errors
+    }
+
+    fn metadata(&mut self, object: &Object) {
+        if object.name.is_empty() {
+            self.required("metadata.name", "name or generateName is required");
+        }
+        self.check("metadata.name", &object.name, syntax::path_segment);
+        self.labels("metadata.labels", &object.labels);
+        for key in object.annotations.keys() {
+            self.check("metadata.annotations", key, |key| {
+                syntax::qualified_name(&key.to_lowercase())
+            });
+        }
+        for finalizer in &object.finalizers {
+            self.check("metadata.finalizers", finalizer, syntax::qualified_name);
+        }
+        for (index, finalizer) in object.finalizers.iter().enumerate() {
+            if !finalizer.contains('/') && !STANDARD_FINALIZERS.contains(&finalizer.as_str()) {
+                let why = "name is neither a standard finalizer name nor is it fully qualified";
+                self.invalid(
+                    &format!("metadata.finalizers[{index}]"),
+                    &quote(finalizer),
+                    why,
+                );
+            }
+        }
+    }
+
+    fn labels(&mut self, field: &str, labels: &BTreeMap<String, String>) {
+        for (key, value) in labels {
+            self.check(field, key, syntax::qualified_name);
+            self.check(field, value, syntax::label_value);
+        }
+    }
+
+    fn selector(&mut self, index: usize, selector: &Selector) {
+        let path = format!("aggregationRule.clusterRoleSelectors[{index}]");
+        let errors_before = self.0.len();
+        self.labels(&format!("{path}.matchLabels"), &selector.match_labels);
+        for (index, requirement) in selector.match_expressions.iter().enumerate() {
+            let field = |name: &str| format!("{path}.matchExpressions[{index}].{name}");
+            match (requirement.operator.as_str(), requirement.values.is_empty()) {
+                ("In" | "NotIn", false) | ("Exists" | "DoesNotExist", true) => {}
+                ("In" | "NotIn", true) => {
+                    let why = "must be specified when `operator` is 'In' or 'NotIn'";
+                    self.required(&field("values"), why);
+                }
+                ("Exists" | "DoesNotExist", false) => {
+                    let why = "may not be specified when `operator` is 'Exists' or 'DoesNotExist'";
+                    self.push(&field("values"), format!("Forbidden: {why}"));
+                }
+                (other, _) => self.invalid(
+                    &field("operator"),
+                    &quote(other),
+                    "not a valid selector operator",
+                ),
+            }
+            self.check(&field("key"), &requirement.key, syntax::qualified_name);
+            for (index, value) in requirement.values.iter().enumerate() {
+                self.check(
+                    &field(&format!("values[{index}]")),
+                    value,
+                    syntax::label_value,
+                );
+            }
+        }
+        if self.0.len() > errors_before {
+            self.invalid(&path, "null", "invalid label selector.");
+        }
     }
 
     fn rule(&mut self, index: usize, rule: &Rule, kind: Kind) {
@@ -129,7 +202,7 @@ impl Errors {
         if role_ref.name.is_empty() {
             self.required("roleRef.name", "");
         }
-        self.path_segment("roleRef.name", &role_ref.name);
+        self.check("roleRef.name", &role_ref.name, syntax::path_segment);
     }
 
     fn subject(&mut self, index: usize, subject: &Subject, kind: Kind) {
@@ -140,8 +213,8 @@ impl Errors {
         match subject.kind.as_str() {
             USER | USER_GROUP => self.one_of(&field("apiGroup"), &subject.api_group, &[GROUP]),
             SERVICE_ACCOUNT => {
-                if !subject.name.is_empty() && !is_subdomain(&subject.name) {
-                    self.invalid(&field("name"), &quote(&subject.name), SUBDOMAIN);
+                if !subject.name.is_empty() {
+                    self.check(&field("name"), &subject.name, syntax::subdomain);
                 }
                 self.one_of(&field("apiGroup"), &subject.api_group, &[""]);
                 if subject.namespace.is_empty() && !kind.is_namespaced() {
@@ -152,12 +225,9 @@ impl Errors {
         }
     }
 
-    fn path_segment(&mut self, field: &str, name: &str) {
-        if matches!(name, "." | "..") {
-            self.invalid(field, &quote(name), &format!("may not be '{name}'"));
-        }
-        for c in ['/', '%'].into_iter().filter(|&c| name.contains(c)) {
-            self.invalid(field, &quote(name), &format!("may not contain '{c}'"));
+    fn check(&mut self, field: &str, value: &str, objections: fn(&str) -> Vec<String>) {
+        for why in objections(value) {
+            self.invalid(field, &quote(value), &why);
         }
     }
 
@@ -192,13 +262,4 @@ impl Errors {
             text,
         });
     }
-}
-
-pub(crate) fn is_subdomain(name: &str) -> bool {
-    let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.split('.').all(|label| {
-        label.starts_with(alphanumeric)
-            && label.ends_with(alphanumeric)
-            && label.chars().all(|c| alphanumeric(c) || c == '-')
-    })
 }

@@ -104,3 +104,8 @@ fn default_policy_aggregates_to_what_the_server_holds() {
         assert_eq!(object(&recorded.to_json()), recorded);
     }
 }
+
+#[test]
+fn malformed_labels_and_selectors_get_the_recorded_answers() {
+    assert_eq!(replay("syntax.jsonl.gz"), 28);
+}
