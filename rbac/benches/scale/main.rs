@@ -5,6 +5,7 @@
     reason = "a benchmark has nobody to hand an error to"
 )]
 
+mod decide;
 mod dump;
 mod load;
 
@@ -13,5 +14,6 @@ use criterion::Criterion;
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
     load::bench(&mut criterion);
+    decide::bench(&mut criterion);
     criterion.final_summary();
 }
