@@ -60,7 +60,11 @@ impl Resource {
         })
     }
 
-    fn has_full_name(&self, name: &str) -> bool {
+    pub(crate) fn has_short_name(&self, name: &str) -> bool {
+ self.short_names.iter().any(|short| short == name)
+}
+
+    pub(crate) fn has_full_name(&self, name: &str) -> bool {
         self.plural == name || self.singular == name || self.kind.eq_ignore_ascii_case(name)
     }
 }
@@ -139,7 +143,7 @@ impl Catalog {
         candidates()
             .find(|resource| resource.has_full_name(name))
             .or_else(|| {
-                candidates().find(|resource| resource.short_names.iter().any(|short| short == name))
+                candidates().find(|resource| resource.has_short_name(name))
             })
     }
 }

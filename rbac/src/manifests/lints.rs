@@ -7,7 +7,7 @@ use super::metadata::MAX_SUBDOMAIN;
 use super::warnings::Warnings;
 use crate::subject::SERVICE_ACCOUNT;
 use crate::yaml::Node;
-use crate::{Diagnostic, Kind, Object, Policy, closest};
+use crate::{Catalog, Diagnostic, Kind, Object, Policy, Rule, closest};
 
 pub(super) const RENDER_FIRST: &str =
     "render the template first, with `helm template` or `envsubst`";
@@ -47,8 +47,7 @@ const NOT_VERBS: [(&str, &str); 8] = [
 
 /// Warns of each key of the mapping `node` that a later key overrides.
 pub(super) fn repeated_keys(node: &Node, warnings: &mut Warnings) {
-    let repeats = node.repeated_keys();
-    for (earlier, later) in repeats {
+    for (earlier, later) in node.repeated_keys() {
         let key = later.json_key();
         // A merged key is placed at its anchor, which comes before the mapping's own keys.
         warnings.push(
@@ -134,6 +133,38 @@ fn verb_help(verb: &str, is_for_urls: bool) -> Option<String> {
     {
         Some((_, meant)) => Some(format!("did you mean {meant}?")),
         None => closest(verb, VERBS).map(|meant| format!("did you mean `{meant}`?")),
+    }
+}
+
+/// Warns of resources that are named as kubectl allows, or not even so, but not as RBAC needs.
+pub(super) fn resources(objects: &[Object], catalog: &Catalog, warnings: &mut Warnings) {
+    for object in objects {
+        for (index, rule) in object.rules.iter().enumerate() {
+            for entry in &rule.resources {
+                if let Some(help) = resource_help(entry, rule, catalog) {
+                    let message = format!("no request is for the resource `{entry}`, so it grants nothing");
+                    let warning = Diagnostic::warning("unknown-resource", message);
+                    warnings.push(warning.at_some(object.origin.rule(index)).help(help));
+                }
+            }
+        }
+    }
+}
+
+/// `None` for a resource that is known, or that some other definition could supply.
+fn resource_help(entry: &str, rule: &Rule, catalog: &Catalog) -> Option<String> {
+    if entry.contains([',', ' ']) && !looks_unrendered(entry) {
+        return Some("make each resource an entry of its own".into());
+    }
+    let (name, subresource) = entry.split_at(entry.find('/').unwrap_or(entry.len()));
+    match rule.api_groups.as_slice() {
+        [group] if catalog.get(group, name).is_none() => {
+            let name = name.to_lowercase();
+            let mut known = catalog.in_group(group);
+            let meant = known.find(|known| known.has_full_name(&name) || known.has_short_name(&name))?;
+            Some(format!("did you mean `{}{subresource}`?", meant.plural))
+        }
+        _ => None,
     }
 }
 

@@ -10,7 +10,7 @@ use super::warnings::Warnings;
 use super::{Manifests, Other, decode, documents, files, lints, metadata, other};
 use crate::catalog::split_api_version;
 use crate::yaml::{Loader, Node};
-use crate::{Catalog, Diagnostic, GROUP, Kind, Object, Source, closest};
+use crate::{Catalog, Diagnostic, GROUP, Kind, Object, Policy, Source, closest};
 
 #[derive(Default)]
 pub(super) struct Reader {
@@ -180,6 +180,7 @@ impl Reader {
 
     /// Adds `object`, or puts it in the place of an earlier one of its name. Gives its index.
     fn apply(&mut self, mut object: Object) -> Result<usize, Diagnostic> {
+        keeps_default_role(&object)?;
         let entry = self
             .rbac
             .entry((object.kind, object.namespace.clone(), object.name.clone()));
@@ -281,6 +282,7 @@ impl Reader {
             .filter_map(|index| rbac.get(*index))
             .collect();
         lints::default_namespace(&unplaced, &mut self.warnings);
+        lints::resources(&rbac, &self.catalog, &mut self.warnings);
         lints::helm_hooks(&rbac, &mut self.warnings);
         lints::stale_role_names(&rbac, &mut self.warnings);
         if rbac.is_empty() && self.found_object {
@@ -323,6 +325,19 @@ impl<'a> Type<'a> {
                 None => error,
             },
         )
+    }
+}
+
+/// The server refuses to point one of its own bindings at another role.
+fn keeps_default_role(object: &Object) -> Result<(), Diagnostic> {
+    let defaults = Policy::bootstrap();
+    match defaults.get(object.kind, &object.namespace, &object.name) {
+        Some(default) if default.role_ref != object.role_ref => {
+            let (kind, name) = (object.kind, &object.name);
+            let message = format!("{kind} `{name}` is built in, and its `roleRef` cannot change");
+            Err(Diagnostic::error(message).at_some(object.origin.role_ref.as_ref()).help("give this binding another name"))
+        }
+        _ => Ok(()),
     }
 }
 
