@@ -61,8 +61,8 @@ impl Resource {
     }
 
     pub(crate) fn has_short_name(&self, name: &str) -> bool {
- self.short_names.iter().any(|short| short == name)
-}
+        self.short_names.iter().any(|short| short == name)
+    }
 
     pub(crate) fn has_full_name(&self, name: &str) -> bool {
         self.plural == name || self.singular == name || self.kind.eq_ignore_ascii_case(name)
@@ -142,9 +142,7 @@ impl Catalog {
         let candidates = || self.iter().filter(|resource| in_group(&resource.group));
         candidates()
             .find(|resource| resource.has_full_name(name))
-            .or_else(|| {
-                candidates().find(|resource| resource.has_short_name(name))
-            })
+            .or_else(|| candidates().find(|resource| resource.has_short_name(name)))
     }
 }
 

@@ -142,7 +142,8 @@ pub(super) fn resources(objects: &[Object], catalog: &Catalog, warnings: &mut Wa
         for (index, rule) in object.rules.iter().enumerate() {
             for entry in &rule.resources {
                 if let Some(help) = resource_help(entry, rule, catalog) {
-                    let message = format!("no request is for the resource `{entry}`, so it grants nothing");
+                    let message =
+                        format!("no request is for the resource `{entry}`, so it grants nothing");
                     let warning = Diagnostic::warning("unknown-resource", message);
                     warnings.push(warning.at_some(object.origin.rule(index)).help(help));
                 }
@@ -161,7 +162,8 @@ fn resource_help(entry: &str, rule: &Rule, catalog: &Catalog) -> Option<String> 
         [group] if catalog.get(group, name).is_none() => {
             let name = name.to_lowercase();
             let mut known = catalog.in_group(group);
-            let meant = known.find(|known| known.has_full_name(&name) || known.has_short_name(&name))?;
+            let meant =
+                known.find(|known| known.has_full_name(&name) || known.has_short_name(&name))?;
             Some(format!("did you mean `{}{subresource}`?", meant.plural))
         }
         _ => None,

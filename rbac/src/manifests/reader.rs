@@ -335,7 +335,9 @@ fn keeps_default_role(object: &Object) -> Result<(), Diagnostic> {
         Some(default) if default.role_ref != object.role_ref => {
             let (kind, name) = (object.kind, &object.name);
             let message = format!("{kind} `{name}` is built in, and its `roleRef` cannot change");
-            Err(Diagnostic::error(message).at_some(object.origin.role_ref.as_ref()).help("give this binding another name"))
+            Err(Diagnostic::error(message)
+                .at_some(object.origin.role_ref.as_ref())
+                .help("give this binding another name"))
         }
         _ => Ok(()),
     }

@@ -6,4 +6,5 @@ mod aggregation;
 mod corpus;
 mod laws;
 mod objects;
+mod reader;
 mod writes;
