@@ -1,3 +1,21 @@
-//! The `rbacproof` command.
+//! The `rbacproof` command: arguments, files, exit codes and progress.
 
-fn main() {}
+mod cli;
+mod commands;
+mod console;
+mod exit;
+mod input;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::exit::Exit;
+
+fn main() -> ExitCode {
+    let exit = cli::Cli::parse().command.run().unwrap_or_else(|error| {
+        console::report(&error);
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}

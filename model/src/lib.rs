@@ -1,1 +1,40 @@
 //! The protocol language of rbacproof, and the state machine that a protocol stands for.
+//!
+//! A [`Protocol`] and a policy make a [`Setup`], which compiles to a [`Model`]. The model knows
+//! nothing about search or output: it is a [`System`] of states and steps for a checker to walk.
+
+mod actors;
+mod call;
+mod compile;
+mod event;
+mod fused;
+mod independence;
+mod interpreter;
+mod leftovers;
+mod model;
+mod names;
+mod program;
+mod protocol;
+mod reduction;
+mod reply;
+mod server;
+mod setup;
+mod snapshot;
+mod state;
+mod store;
+mod system;
+
+pub use actors::{Actors, ActorsState};
+pub use call::{Address, Call};
+pub use event::{Event, Mishap, Sequel, Standing};
+pub use leftovers::Leftover;
+pub use model::{Model, Property};
+pub use protocol::{Protocol, Verb};
+pub use reply::{Lack, Need};
+pub use setup::{Faults, Plugin, Setup};
+pub use state::State;
+pub use store::Assumption;
+pub use system::{Action, Fault, Move, System, Twist};
+
+/// The name of the built-in property that a settled run leaves no duplicate or orphan behind.
+pub const LEFTOVERS: &str = "no-leftovers";

@@ -1,0 +1,109 @@
+//! Control flow: from nested steps to a table of jumps.
+
+use crate::Sequel;
+use crate::Verb;
+use crate::program::Jump;
+use crate::protocol::{Action, Branch, OnError, Step, Task};
+use crate::reply::Outcome;
+
+pub(super) type Jumps = [Jump; Outcome::ALL.len()];
+
+/// Every step of a task with its jumps, in the order of their positions. The informers of
+/// `rerunOn` come last, and lead to the first step.
+pub(super) fn steps(task: &Task) -> Vec<(&Step, Jumps)> {
+    let done = first_trigger(task) + task.rerun_on.len();
+    let mut flow = Flow {
+        table: Vec::new(),
+        aborted: done + 1,
+    };
+    flow.block(&task.steps, done);
+    flow.block(&task.rerun_on, 0);
+    flow.table
+}
+
+/// Where a finished task goes when it is woken.
+pub(super) fn wake_up(task: &Task) -> Jumps {
+    Outcome::ALL.map(|_| Jump {
+        to: first_trigger(task),
+        sequel: Sequel::Reruns,
+    })
+}
+
+fn first_trigger(task: &Task) -> usize {
+    Step::flatten(&task.steps).len()
+}
+
+struct Flow<'a> {
+    table: Vec<(&'a Step, Jumps)>,
+    aborted: usize,
+}
+
+impl<'a> Flow<'a> {
+    /// Appends `steps`, the last of which leads to `exit`.
+    fn block(&mut self, steps: &'a [Step], exit: usize) {
+        for (index, step) in steps.iter().enumerate() {
+            let here = self.table.len();
+            let size = Step::flatten(std::slice::from_ref(step)).len();
+            let next = if index + 1 == steps.len() {
+                exit
+            } else {
+                here + size
+            };
+            self.table.push((step, self.jumps(step, here, next)));
+            step.branches
+                .iter()
+                .for_each(|(_, branch)| self.block(branch.steps(), next));
+        }
+    }
+
+    fn jumps(&self, step: &Step, here: usize, next: usize) -> Jumps {
+        let proceed = |to| Jump {
+            to,
+            sequel: Sequel::Proceeds,
+        };
+        let failure = match step.on_error {
+            OnError::Retry => Jump {
+                to: here,
+                sequel: Sequel::Retries,
+            },
+            OnError::Requeue => Jump {
+                to: 0,
+                sequel: Sequel::Requeues,
+            },
+            OnError::Abort => Jump {
+                to: self.aborted,
+                sequel: Sequel::Aborts,
+            },
+            OnError::Ignore => Jump {
+                to: next,
+                sequel: Sequel::Ignores,
+            },
+        };
+        let deletes = matches!(
+            step.action,
+            Action::Call {
+                verb: Verb::Delete,
+                ..
+            }
+        );
+        let mut jumps = Outcome::ALL.map(|outcome| match outcome {
+            Outcome::Success | Outcome::Exists | Outcome::Denied => proceed(next),
+            Outcome::NotFound if deletes => proceed(next),
+            Outcome::NotFound | Outcome::Failure => failure,
+        });
+        let mut start = here + 1;
+        for (outcome, branch) in &step.branches {
+            jumps[*outcome as usize] = match branch {
+                Branch::Error => failure,
+                Branch::Steps(steps) if steps.is_empty() => proceed(next),
+                Branch::Steps(_) => proceed(start),
+            };
+            start += Step::flatten(branch.steps()).len();
+        }
+        if matches!(step.action, Action::Review { .. }) && step.on_error == OnError::Ignore {
+            // A review that failed has not said yes.
+            jumps[Outcome::Failure as usize].to = jumps[Outcome::Denied as usize].to;
+        }
+        jumps
+    }
+}

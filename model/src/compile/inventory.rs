@@ -1,0 +1,200 @@
+//! The second pass: which objects the steps touch, and which of those exist at first.
+
+use std::collections::BTreeMap;
+
+use indexmap::{IndexMap, IndexSet};
+use rbacproof_rbac::{Diagnostic, Span};
+
+use crate::call::Labels;
+use crate::{Address, Call, Setup, Verb, names};
+
+/// Whether every namespace comes with the object at `address`.
+pub(super) fn is_seed(address: &Address) -> bool {
+    let seeds = [
+        ("serviceaccounts", "default"),
+        ("configmaps", "kube-root-ca.crt"),
+    ];
+    seeds
+        .iter()
+        .any(|(resource, name)| address.is("", resource) && address.name == *name)
+}
+
+pub(super) struct Inventory<'a> {
+    setup: &'a Setup,
+    /// In the order of their slots. One without a name stands for "some object" of a collection.
+    pub entries: IndexMap<Address, Entry>,
+}
+
+#[derive(Default)]
+pub(super) struct Entry {
+    /// Its labels, if the manifests hold it.
+    pub declared: Option<BTreeMap<String, String>>,
+    /// Whether some step creates or applies it.
+    pub created: bool,
+    /// For a generated name: the task that makes it, and the labels of every copy.
+    pub generated: Option<(usize, Labels)>,
+    /// The labels that can change, each with all of its values.
+    pub written: IndexMap<String, IndexSet<String>>,
+}
+
+/// Why an object is there at first, or that it is not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    Declared,
+    Assumed,
+    Absent,
+}
+
+impl<'a> Inventory<'a> {
+    pub(super) fn new(setup: &'a Setup) -> Self {
+        Self {
+            setup,
+            entries: IndexMap::new(),
+        }
+    }
+
+    /// Takes note of all that `call` reads and writes.
+    pub(super) fn add_call(
+        &mut self,
+        task: usize,
+        call: &Call,
+        span: &Span,
+    ) -> Result<(), Diagnostic> {
+        if call.is_review() || matches!(call.verb, Verb::List | Verb::Watch) {
+            return Ok(());
+        }
+        if call.may_create() && !call.address.namespace.is_empty() {
+            self.add(&Address::of_namespace(&call.address.namespace));
+        }
+        if let Some(account) = call.pod_account() {
+            self.add(&account);
+        }
+        if !call.may_create() {
+            self.add_collection(&call.address);
+        }
+        if !call.stores() {
+            return Ok(());
+        }
+        let entry = self.add(&call.address);
+        entry.created |= call.creates();
+        if names::is_generated(&call.address.name) {
+            let (_, labels) = entry
+                .generated
+                .get_or_insert_with(|| (task, call.labels.clone()));
+            if *labels != call.labels
+                && (call.creates() || !call.labels.is_empty() || call.replaces())
+            {
+                return Err(Diagnostic::error(
+                    "the labels of an object with a generated name cannot change",
+                )
+                .at(span)
+                .help("give it a fixed name, or write all of its labels when it is created"));
+            }
+            return Ok(());
+        }
+        if call.may_create() || call.replaces() {
+            // What the manifests gave it is gone once it is made anew.
+            for (key, value) in entry.declared.iter().flatten() {
+                entry
+                    .written
+                    .entry(key.clone())
+                    .or_default()
+                    .insert(value.clone());
+            }
+        }
+        for (key, value) in &call.labels {
+            let first = entry.declared.as_ref().and_then(|labels| labels.get(key));
+            entry
+                .written
+                .entry(key.clone())
+                .or_default()
+                .extend(first.into_iter().chain(value).cloned());
+        }
+        Ok(())
+    }
+
+    /// Takes note of an object that is read, or without a name, of all that the manifests hold there.
+    pub(super) fn add_collection(&mut self, address: &Address) {
+        if names::is_generated(&address.name) {
+            return;
+        }
+        self.add(address);
+        if address.name.is_empty() {
+            let rbac = self
+                .setup
+                .policy
+                .objects()
+                .filter(|object| Some(object.kind) == address.rbac_kind())
+                .map(Address::of_rbac);
+            let others = self
+                .setup
+                .manifests
+                .others()
+                .iter()
+                .filter(|other| address.is(&other.api_group, &other.resource));
+            let others = others.map(|other| Address {
+                namespace: other.namespace.clone(),
+                name: other.name.clone(),
+                ..address.clone()
+            });
+            for declared in rbac
+                .chain(others)
+                .filter(|declared| address.collects(declared))
+            {
+                self.add(&declared);
+            }
+        }
+    }
+
+    fn add(&mut self, address: &Address) -> &mut Entry {
+        let setup = self.setup;
+        self.entries
+            .entry(address.clone())
+            .or_insert_with(|| Entry {
+                declared: declared_labels(setup, address),
+                ..Entry::default()
+            })
+    }
+
+    /// To be asked once every step has been added.
+    pub(super) fn start(&self, address: &Address, entry: &Entry) -> Start {
+        let namespace = self.entries.get(&Address::of_namespace(&address.namespace));
+        let namespace_is_new =
+            namespace.is_some_and(|namespace| namespace.created && namespace.declared.is_none());
+        if entry.declared.is_some() || (is_seed(address) && !namespace_is_new) {
+            Start::Declared
+        } else if entry.created
+            || address.rbac_kind().is_some()
+            || namespace.is_some_and(|namespace| namespace.created)
+        {
+            Start::Absent
+        } else if address.is_namespace()
+            && self
+                .setup
+                .manifests
+                .namespaces()
+                .contains(address.name.as_str())
+        {
+            Start::Declared
+        } else {
+            Start::Assumed
+        }
+    }
+}
+
+fn declared_labels(setup: &Setup, address: &Address) -> Option<BTreeMap<String, String>> {
+    if let Some(kind) = address.rbac_kind() {
+        return setup
+            .policy
+            .get(kind, &address.namespace, &address.name)
+            .map(|object| object.labels.clone());
+    }
+    let mut others = setup.manifests.others().iter().rev();
+    let found = others.find(|other| {
+        !other.name.is_empty()
+            && other.name == address.name
+            && other.namespace == address.namespace
+            && address.is(&other.api_group, &other.resource)
+    });
+    found.map(|other| other.labels.clone())
+}

@@ -1,0 +1,304 @@
+//! A run, told step by step in the names that users know.
+
+use rbacproof_rbac::Span;
+
+use crate::call::map_text;
+use crate::program::{Op, Purpose};
+use crate::reply::{Effect, Outcome};
+use crate::system::{Error, Twist};
+use crate::{Action, Call, Fault, Lack, Model, State, System, names};
+
+/// What a real server says when its store does not answer, whether or not the write went through.
+const TIMEOUT: &str = "etcdserver: request timed out";
+
+/// One transition of a run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// The actor's name.
+    pub actor: String,
+    /// The task's name. A restart has none.
+    pub task: Option<String>,
+    /// The tenant whose copy of the task this is. A restart has none.
+    pub tenant: Option<String>,
+    /// The user that the actor calls as.
+    pub user: String,
+    /// That user's groups.
+    pub groups: Vec<String>,
+    /// The request. A wait or a restart has none.
+    pub call: Option<Call>,
+    /// What the step waited for, or which user it reviewed and the answer.
+    pub detail: Option<String>,
+    /// The HTTP status of the answer.
+    pub code: Option<u16>,
+    /// The server's message, if the call failed.
+    pub message: String,
+    /// The permissions that the call was refused for.
+    pub lacks: Vec<Lack>,
+    /// The faults that struck.
+    pub mishaps: Vec<Mishap>,
+    /// Whether the call changed anything in the cluster.
+    pub writes: bool,
+    /// What the task does next.
+    pub sequel: Sequel,
+    /// The place in the run of the event that let this one stop waiting.
+    pub enabled_by: Option<usize>,
+    /// The step in the protocol. A restart has none.
+    pub span: Option<Span>,
+}
+
+/// A fault, as it is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mishap {
+    /// The call failed and had no effect.
+    Error,
+    /// The write took effect, and the caller still got an error.
+    LostReply,
+    /// The authorizer answered as before an RBAC write.
+    Lag,
+    /// The actor restarted.
+    Restart,
+}
+
+/// What a task does after a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sequel {
+    /// It takes the answer as it is.
+    Proceeds,
+    /// It goes on in spite of an error.
+    Ignores,
+    /// It makes the same call again.
+    Retries,
+    /// It starts over because of an error.
+    Requeues,
+    /// It stops, and is not done.
+    Aborts,
+    /// It starts over because something changed.
+    Reruns,
+}
+
+/// A task that is waiting for something that is not so.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Standing {
+    /// The actor's name.
+    pub actor: String,
+    /// The task's name.
+    pub task: String,
+    /// The tenant whose copy of the task this is.
+    pub tenant: String,
+    /// What it waits for.
+    pub awaits: String,
+    /// The step in the protocol.
+    pub span: Span,
+}
+
+impl Model {
+    /// The states that a run passes through, the initial one first. It ends early at an action that
+    /// cannot happen.
+    pub fn replay(&self, actions: &[Action]) -> Vec<State> {
+        let mut actions = actions.iter();
+        std::iter::successors(Some(self.initial()), |state| {
+            self.after(state, *actions.next()?)
+        })
+        .collect()
+    }
+
+    /// Tells a run that starts in the initial state.
+    pub fn narrate(&self, actions: &[Action]) -> Vec<Event> {
+        let states = self.replay(actions);
+        let mut narrator = Narrator {
+            model: self,
+            copies: vec![0; self.program.store.slots.len()],
+        };
+        (1..states.len())
+            .map(|end| narrator.tell(&states[..end], actions[end - 1]))
+            .collect()
+    }
+
+    /// The tasks that are neither finished nor enabled.
+    pub fn waiting(&self, state: &State) -> Vec<Standing> {
+        let blocked = self.program.tasks.iter().filter(|task| {
+            state.get(task.position) < task.done() && !task.op(state).guard.holds(state)
+        });
+        blocked
+            .map(|task| Standing {
+                actor: self.program.actors[task.actor].name.clone(),
+                task: task.name.clone(),
+                tenant: names::shown(&self.program.tenants[task.tenant]),
+                awaits: names::shown(task.op(state).awaits.as_deref().unwrap_or_default()),
+                span: task.op(state).span.clone(),
+            })
+            .collect()
+    }
+}
+
+struct Narrator<'a> {
+    model: &'a Model,
+    /// By slot: which copy of a generated object the name refers to by now.
+    copies: Vec<usize>,
+}
+
+impl Narrator<'_> {
+    /// `past` ends with the state in which `action` happens.
+    fn tell(&mut self, past: &[State], action: Action) -> Event {
+        let state = &past[past.len() - 1];
+        match action {
+            Action::Step(task) => self.tell_step(past, task, Twist::default()),
+            Action::Fault(Fault::Call { task, twist }) => self.tell_step(past, task, twist),
+            Action::Fault(Fault::Restart { actor }) => {
+                let tasks = &self.model.program.actors[actor].tasks;
+                tasks.iter().for_each(|task| self.end_pass(state, *task));
+                Event {
+                    task: None,
+                    tenant: None,
+                    mishaps: vec![Mishap::Restart],
+                    sequel: Sequel::Reruns,
+                    ..self.blank(tasks[0])
+                }
+            }
+        }
+    }
+
+    fn tell_step(&mut self, past: &[State], task: usize, twist: Twist) -> Event {
+        let state = &past[past.len() - 1];
+        let op = self.model.program.tasks[task].op(state);
+        let mut event = Event {
+            detail: op.awaits.as_deref().map(|text| self.shown(text)),
+            enabled_by: past.iter().rposition(|earlier| !op.guard.holds(earlier)),
+            span: Some(op.span.clone()),
+            ..self.blank(task)
+        };
+        let outcome = self.tell_call(&mut event, state, task, op, twist);
+        let jump = op.jump(outcome);
+        event.sequel = jump.sequel;
+        if jump.ends_pass() {
+            self.end_pass(state, task);
+        }
+        event
+    }
+
+    fn tell_call(
+        &mut self,
+        event: &mut Event,
+        state: &State,
+        task: usize,
+        op: &Op,
+        twist: Twist,
+    ) -> Outcome {
+        let (Some(exchange), Some(ruling)) = (
+            &op.exchange,
+            self.model.rulings(state, task, op).get(twist.reply),
+        ) else {
+            return Outcome::Success;
+        };
+        let (call, reply) = (&exchange.call, &ruling.reply);
+        event.writes = reply.effect != Effect::None && twist.error != Some(Error::BeforeEffect);
+        let slot = exchange
+            .site
+            .slot
+            .filter(|_| event.writes && reply.effect == Effect::Create);
+        if let Some(slot) =
+            slot.filter(|slot| state.is_set(self.model.program.store.slots[*slot].present))
+        {
+            self.copies[slot] += 1;
+        }
+        event.call = Some(self.shown_call(call));
+        event
+            .mishaps
+            .extend((twist.reply > 0).then_some(Mishap::Lag));
+        if let Some(error) = twist.error {
+            event.mishaps.push(if error == Error::AfterEffect {
+                Mishap::LostReply
+            } else {
+                Mishap::Error
+            });
+            (event.code, event.message) = (Some(500), TIMEOUT.to_owned());
+            return Outcome::Failure;
+        }
+        (event.code, event.message) = (Some(reply.status.code), self.shown(&reply.status.message));
+        event.lacks.clone_from(&reply.lacks);
+        if let (Purpose::Review { user, .. }, Outcome::Success | Outcome::Denied) =
+            (&exchange.purpose, reply.outcome)
+        {
+            let answer = if reply.outcome == Outcome::Success {
+                "allowed"
+            } else {
+                "not allowed"
+            };
+            event.detail = Some(format!("{} is {answer}", names::shown(user.name())));
+        }
+        reply.outcome
+    }
+
+    fn end_pass(&mut self, state: &State, task: usize) {
+        let program = &self.model.program;
+        let slots = &program.tasks[task].generated;
+        if slots
+            .iter()
+            .any(|slot| state.is_set(program.store.slots[*slot].present))
+        {
+            let next = slots
+                .iter()
+                .map(|slot| self.copies[*slot] + 1)
+                .max()
+                .unwrap_or_default();
+            slots.iter().for_each(|slot| self.copies[*slot] = next);
+        }
+    }
+
+    fn blank(&self, task: usize) -> Event {
+        let program = &self.model.program;
+        let task = &program.tasks[task];
+        Event {
+            actor: program.actors[task.actor].name.clone(),
+            task: Some(task.name.clone()),
+            tenant: Some(names::shown(&program.tenants[task.tenant])),
+            user: names::shown(task.user.name()),
+            groups: task
+                .user
+                .groups()
+                .iter()
+                .map(|group| names::shown(group))
+                .collect(),
+            call: None,
+            detail: None,
+            code: None,
+            message: String::new(),
+            lacks: Vec::new(),
+            mishaps: Vec::new(),
+            writes: false,
+            sequel: Sequel::Proceeds,
+            enabled_by: None,
+            span: None,
+        }
+    }
+
+    fn shown(&self, text: &str) -> String {
+        let slots = self.model.program.store.slots.iter().zip(&self.copies);
+        let named = slots.fold(text.to_owned(), |text, (slot, copy)| match slot.generated {
+            Some(generated) => text.replace(
+                &slot.address.name,
+                &names::shown_copy(&slot.address.name, generated.task, *copy),
+            ),
+            None => text,
+        });
+        names::shown(&named)
+    }
+
+    fn shown_call(&self, call: &Call) -> Call {
+        let shown = |text: &str| self.shown(text);
+        Call {
+            address: call.address.renamed(shown),
+            labels: call
+                .labels
+                .iter()
+                .map(|(key, value)| (shown(key), value.as_deref().map(shown)))
+                .collect(),
+            body: call.body.as_ref().map(|body| map_text(body, &shown)),
+            ..call.clone()
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! A compiled protocol, and the questions that a checker asks about its states.
+
+use rbacproof_rbac::{Diagnostic, Policy, Request, Span, User};
+
+use crate::compile::compile;
+use crate::program::{Invariant, Program};
+use crate::reduction::Eager;
+use crate::snapshot::Snapshots;
+use crate::state::{SNAPSHOT, State};
+use crate::{Address, Assumption, Lack, Need, Sequel, Setup, independence, names};
+
+/// The state machine of a protocol on a cluster.
+pub struct Model {
+    setup: Setup,
+    pub(crate) program: Program,
+    pub(crate) snapshots: Snapshots,
+    pub(crate) eager: Eager,
+    independent: bool,
+}
+
+/// A goal or an invariant of the protocol.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Property<'a> {
+    /// Its key in the protocol.
+    pub name: &'a str,
+    /// Where that key stands.
+    pub span: &'a Span,
+}
+
+impl Model {
+    /// The whole state machine, with a copy of every task for each tenant. There are at least two
+    /// tenants if an invariant speaks of `$otherTenant`.
+    ///
+    /// # Errors
+    ///
+    /// If the protocol refers to something that cannot exist, or the setup makes no sense.
+    pub fn new(setup: &Setup) -> Result<Self, Diagnostic> {
+        Ok(Self::from_program(
+            setup,
+            compile(setup, setup.tenants_needed())?,
+        ))
+    }
+
+    /// A smaller state machine with the same verdicts, whose runs can be extended to runs of the
+    /// whole. `docs/proofs.md` has the argument.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Model::new`].
+    pub fn reduced(setup: &Setup) -> Result<Self, Diagnostic> {
+        let alone = compile(setup, setup.tenants.min(1))?;
+        let independent = independence::holds(setup, &alone);
+        let copies = setup.tenants_needed();
+        let program = if independent || copies == 1 {
+            alone
+        } else {
+            compile(setup, copies)?
+        };
+        let eager = Eager::analyse(&program);
+        Ok(Self {
+            eager,
+            independent,
+            ..Self::from_program(setup, program)
+        })
+    }
+
+    fn from_program(setup: &Setup, program: Program) -> Self {
+        let snapshots = Snapshots::new(&program, &setup.policy);
+        Self {
+            setup: setup.clone(),
+            program,
+            snapshots,
+            eager: Eager::default(),
+            independent: false,
+        }
+    }
+
+    /// What the model was built from.
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// Whether tenants cannot affect one another, so that the verdicts hold for any number of them.
+    pub fn is_independent(&self) -> bool {
+        self.independent
+    }
+
+    /// The namespaces whose tasks the model runs.
+    pub fn tenants(&self) -> Vec<String> {
+        self.program
+            .tenants
+            .iter()
+            .map(|tenant| names::shown(tenant))
+            .collect()
+    }
+
+    /// The goals, in the order of their numbers.
+    pub fn goals(&self) -> impl Iterator<Item = Property<'_>> {
+        self.setup.protocol.0.goals.iter().map(|goal| Property {
+            name: &goal.name,
+            span: &goal.span,
+        })
+    }
+
+    /// The invariants, in the order of their numbers.
+    pub fn invariants(&self) -> impl Iterator<Item = Property<'_>> {
+        let invariants = self.setup.protocol.0.invariants.iter();
+        invariants.map(|invariant| Property {
+            name: &invariant.name,
+            span: &invariant.span,
+        })
+    }
+
+    /// Whether goal number `goal` holds for every tenant.
+    pub fn meets(&self, state: &State, goal: usize) -> bool {
+        self.program.goals[goal]
+            .parts
+            .iter()
+            .all(|part| part.test.holds(state))
+    }
+
+    /// Each part of goal number `goal` that does not hold: what is wrong, and its symptom.
+    pub fn unmet(&self, state: &State, goal: usize) -> Vec<(String, Option<String>)> {
+        let unmet = self.program.goals[goal]
+            .parts
+            .iter()
+            .filter(|part| !part.test.holds(state));
+        unmet
+            .map(|part| {
+                (
+                    names::shown(&part.unmet),
+                    part.symptom.as_deref().map(names::shown),
+                )
+            })
+            .collect()
+    }
+
+    /// Whether invariant number `invariant` holds.
+    pub fn keeps(&self, state: &State, invariant: usize) -> bool {
+        !self.snapshots.of(state).broken[invariant]
+    }
+
+    /// Who can do what, and through which binding, if invariant number `invariant` is broken.
+    pub fn breach(&self, state: &State, invariant: usize) -> Option<String> {
+        let policy = self.policy(state);
+        let (user, request) = self.program.invariants[invariant].breach(policy)?;
+        let grant = policy.explain(user, &request)?;
+        let through = grant.binding().map_or_else(
+            || "system:masters".to_owned(),
+            |binding| Address::of_rbac(binding).to_string(),
+        );
+        Some(names::shown(&format!(
+            "{} can {request}, through {through}",
+            user.name()
+        )))
+    }
+
+    /// The RBAC objects in force.
+    pub fn policy(&self, state: &State) -> &Policy {
+        &self.snapshots.of(state).policy
+    }
+
+    /// A number that two states share only if they have the same [`Model::policy`].
+    pub fn policy_number(&self, state: &State) -> usize {
+        state.get(SNAPSHOT)
+    }
+
+    /// What the step of `task` is refused for.
+    pub fn lacks(&self, state: &State, task: usize) -> &[Lack] {
+        let op = self.program.tasks[task].op(state);
+        self.rulings(state, task, op)
+            .first()
+            .map_or(&[], |ruling| &ruling.reply.lacks)
+    }
+
+    /// Whether the step of `task` gets it any further.
+    pub fn gets_past(&self, state: &State, task: usize) -> bool {
+        let op = self.program.tasks[task].op(state);
+        self.rulings(state, task, op).first().is_none_or(|ruling| {
+            !matches!(
+                op.jump(ruling.reply.outcome).sequel,
+                Sequel::Retries | Sequel::Requeues | Sequel::Aborts
+            )
+        })
+    }
+
+    /// Whether the call that ran into `lack` would still run into it.
+    pub fn still_lacks(&self, state: &State, lack: &Lack) -> bool {
+        let policy = self.policy(state);
+        let bypassed =
+            matches!(&lack.need, Need::Escalation { bypass } if policy.allows(&lack.user, bypass));
+        !bypassed && !policy.allows(&lack.user, &lack.request)
+    }
+
+    /// Whether the protocol itself brings the user of `lack` into being. The protocol then owes
+    /// that user its permissions: a manifest applied beforehand is the wrong place for them.
+    pub fn provisions(&self, lack: &Lack) -> bool {
+        let creates = |address: Address| {
+            self.program
+                .exchanges()
+                .any(|(_, exchange)| exchange.call.creates() && exchange.call.address == address)
+        };
+        names::is_hidden(lack.user.name())
+            || lack
+                .user
+                .service_account()
+                .is_some_and(|(namespace, name)| {
+                    let declared = self.setup.manifests.others().iter().any(|other| {
+                        other.resource == "serviceaccounts"
+                            && other.namespace == namespace
+                            && other.name == name
+                    });
+                    !declared
+                        && (creates(Address::of_namespace(namespace))
+                            || creates(Address::core("serviceaccounts", namespace, name)))
+                })
+    }
+
+    /// The objects and labels that are taken to exist, though nothing creates or declares them.
+    pub fn assumptions(&self) -> &[Assumption] {
+        &self.program.assumptions
+    }
+
+    /// Likely mistakes in the protocol.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.program.warnings
+    }
+
+    /// Reasons why a search that finds nothing wrong is still no proof.
+    pub fn doubts(&self) -> &[Diagnostic] {
+        &self.program.doubts
+    }
+
+    /// Why some state visited so far has a call whose real answer is unknown. If there is one, no
+    /// verdict can be trusted.
+    pub fn undecided(&self) -> Option<&Diagnostic> {
+        self.snapshots.undecided.get()
+    }
+
+    /// Roughly the memory that the model and `states` of its states take.
+    pub fn bytes(&self, states: usize) -> usize {
+        self.snapshots.bytes() + states * (size_of::<State>() + self.program.initial.heap_bytes())
+    }
+}
+
+impl Invariant {
+    /// A forbidden request that `policy` allows. Without a name, any name is forbidden.
+    pub(crate) fn breach(&self, policy: &Policy) -> Option<(&User, Request)> {
+        self.forbidden.iter().find_map(|(user, request)| {
+            let rules = policy
+                .held(user, &request.namespace)
+                .filter_map(|grant| grant.rule());
+            let names = rules
+                .flat_map(|rule| &rule.resource_names)
+                .filter(|_| request.name.is_empty());
+            let mut requests = std::iter::once(request.clone())
+                .chain(names.map(|name| request.clone().named(name)));
+            Some((user, requests.find(|request| policy.allows(user, request))?))
+        })
+    }
+}

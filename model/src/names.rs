@@ -1,0 +1,113 @@
+//! Names that no manifest can know: a tenant that stands for any namespace, and generated names.
+//!
+//! Such a name carries a tag that users never see. Nothing they write can then match it, so a
+//! grant to `tenant` does not count for *any* tenant. A tag is made of letters and digits, so that
+//! the name still passes the server's validation and is quoted like any other.
+
+use rbacproof_rbac::Request;
+
+const OPEN: &str = "q0z9hidden";
+const CLOSE: &str = "nedd1h9z0q";
+
+/// What `$random` is shown as, for the first copy of an object and the ones after it.
+const SUFFIXES: [&str; 4] = ["abc123", "def456", "ghi789", "jkl012"];
+
+fn tagged(shown: &str, tag: &str) -> String {
+    format!("{shown}{OPEN}{tag}{CLOSE}")
+}
+
+/// A name for tenant number `index` that stands for any new namespace.
+pub(crate) fn any_tenant(shown: &str, index: usize) -> String {
+    tagged(shown, &format!("t{index}"))
+}
+
+/// What `$random` stands for in the current pass of a task.
+pub(crate) fn random(task: usize) -> String {
+    tagged(SUFFIXES[0], &format!("r{task}"))
+}
+
+/// What `$random` stands for in a copy from an earlier pass.
+pub(crate) fn retired(tag: &str) -> String {
+    tagged("old000", &format!("o{tag}"))
+}
+
+/// A name for an object that a step creates without giving one.
+pub(crate) fn anonymous(task: usize, step: usize) -> String {
+    tagged(&random(task), &format!("a{step}"))
+}
+
+/// A generated name as it is shown for copy number `copy`.
+pub(crate) fn shown_copy(name: &str, task: usize, copy: usize) -> String {
+    let suffix = SUFFIXES
+        .get(copy)
+        .map_or_else(|| format!("x{copy:05}"), ToString::to_string);
+    shown(&name.replace(&random(task), &suffix))
+}
+
+/// A name with `wildcard` in place of `$random`, whichever task's that was.
+pub(crate) fn any_copy(name: &str, wildcard: &str) -> String {
+    let start = format!("{}{OPEN}r", SUFFIXES[0]);
+    without_tags(name, &start, wildcard)
+}
+
+pub(crate) fn is_generated(name: &str) -> bool {
+    any_copy(name, "") != name
+}
+
+pub(crate) fn is_hidden(text: &str) -> bool {
+    text.contains(OPEN)
+}
+
+/// Text without its tags.
+pub(crate) fn shown(text: &str) -> String {
+    without_tags(text, OPEN, "")
+}
+
+/// Replaces each stretch from `start` to the end of a tag.
+fn without_tags(text: &str, start: &str, replacement: &str) -> String {
+    let mut parts = text.split(start);
+    let first = parts.next().unwrap_or_default();
+    let rest = parts.map(|part| part.split_once(CLOSE).map_or(part, |(_, after)| after));
+    std::iter::once(first)
+        .chain(rest)
+        .collect::<Vec<_>>()
+        .join(replacement)
+}
+
+/// The narrowest permission that a manifest could state and that allows `request`.
+pub(crate) fn nameable(request: &Request) -> Request {
+    let known = |name: &str| {
+        if is_hidden(name) {
+            String::new()
+        } else {
+            name.to_owned()
+        }
+    };
+    request
+        .clone()
+        .named(known(&request.name))
+        .in_namespace(known(&request.namespace))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tags_are_not_shown() {
+        let name = format!("{}-role-{}", any_tenant("tenant", 0), random(3));
+        assert_eq!(shown(&name), "tenant-role-abc123");
+        assert_eq!(shown_copy(&name, 3, 1), "tenant-role-def456");
+        assert_eq!(shown_copy(&anonymous(3, 7), 3, 9), "x00009");
+    }
+
+    #[test]
+    fn a_permission_names_nothing_hidden() {
+        let request = Request::resource("get", "", "secrets");
+        let asked = request
+            .clone()
+            .named("token")
+            .in_namespace(any_tenant("tenant", 0));
+        assert_eq!(nameable(&asked), request.named("token"));
+    }
+}

@@ -1,0 +1,110 @@
+//! The protocol language: who makes which calls, and what should come true.
+
+mod builtin;
+mod condition;
+mod fields;
+mod parse;
+mod selector;
+mod step;
+mod text;
+
+use std::sync::Arc;
+
+use rbacproof_rbac::{Diagnostic, Source, Span};
+
+pub(crate) use condition::{Claim, Condition, TaskName};
+pub(crate) use selector::Selector;
+pub use step::Verb;
+pub(crate) use step::{Action, Branch, OnError, Step};
+pub(crate) use text::{Scope, Text};
+
+/// A parsed protocol, with its parameters filled in. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Protocol(pub(crate) Arc<Definition>);
+
+impl Protocol {
+    /// Reads a protocol. `overrides` replace the defaults under its `params` key.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not a protocol, or an override names no parameter of it.
+    pub fn parse(source: &Source, overrides: &[(String, String)]) -> Result<Self, Diagnostic> {
+        parse::definition(source, overrides).map(|definition| Self(Arc::new(definition)))
+    }
+
+    /// The name under the `protocol` key.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Definition {
+    pub name: String,
+    pub actors: Vec<Actor>,
+    pub goals: Vec<Goal>,
+    pub invariants: Vec<Invariant>,
+}
+
+impl Definition {
+    pub(crate) fn creates_tenant(&self) -> bool {
+        let tasks = self.actors.iter().flat_map(|actor| &actor.tasks);
+        tasks
+            .flat_map(|task| Step::flatten(&task.steps))
+            .any(|step| match &step.action {
+                Action::Call {
+                    verb: Verb::Create | Verb::Apply,
+                    target,
+                    subresource: None,
+                    ..
+                } => target.is_namespace() && target.name.is_tenant(),
+                _ => false,
+            })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Actor {
+    pub name: String,
+    pub user: Text,
+    pub groups: Vec<Text>,
+    pub reliable: bool,
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Task {
+    pub name: String,
+    pub steps: Vec<Step>,
+    /// Informers whose objects start the task again when they change.
+    pub rerun_on: Vec<Step>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Goal {
+    pub name: String,
+    pub condition: Condition,
+    pub span: Span,
+}
+
+/// A permission that an identity must never hold.
+#[derive(Debug)]
+pub(crate) struct Invariant {
+    pub name: String,
+    pub user: Text,
+    pub groups: Vec<Text>,
+    pub verb: String,
+    pub target: Selector,
+    pub subresource: Option<String>,
+    pub span: Span,
+}
+
+impl Invariant {
+    pub(crate) fn spans_tenants(&self) -> bool {
+        [&self.user, &self.target.name, &self.target.namespace]
+            .into_iter()
+            .chain(&self.groups)
+            .any(Text::has_other_tenant)
+    }
+}

@@ -1,0 +1,26 @@
+//! The protocols that ship inside the library.
+
+use rbacproof_rbac::Source;
+
+use super::Protocol;
+
+const BUILTIN: &[(&str, &str)] = &[
+    ("fission", include_str!("../../protocols/fission.yaml")),
+    (
+        "fission-hardened",
+        include_str!("../../protocols/fission-hardened.yaml"),
+    ),
+];
+
+impl Protocol {
+    /// The names of the built-in protocols.
+    pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+        BUILTIN.iter().map(|(name, _)| *name)
+    }
+
+    /// The text of a built-in protocol, for [`Protocol::parse`].
+    pub fn builtin_source(name: &str) -> Option<Source> {
+        let (_, text) = BUILTIN.iter().find(|(known, _)| *known == name)?;
+        Some(Source::new(format!("{name}.yaml"), *text))
+    }
+}

@@ -1,0 +1,81 @@
+//! Statements about a state: the goals, and what `until` waits for.
+
+use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+
+use super::fields::{Fields, discriminant, list, scalar};
+use super::selector::Selector;
+use super::text::{Text, Variables};
+
+#[derive(Debug)]
+pub(crate) struct Condition {
+    pub claim: Claim,
+    /// What a user sees while the claim is false.
+    pub symptom: Option<Text>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Claim {
+    Done(TaskName),
+    Exists(Selector),
+    Gone(Selector),
+    All(Vec<Condition>),
+}
+
+/// `actor.task`, resolved when the protocol is compiled.
+#[derive(Debug)]
+pub(crate) struct TaskName {
+    pub text: String,
+    pub span: Span,
+}
+
+impl Condition {
+    pub(super) fn parse(node: &Node, variables: Variables<'_>) -> Result<Self, Diagnostic> {
+        let kinds = ["done", "exists", "gone", "all"];
+        let (kind, value) =
+            discriminant(node, "a condition", &kinds, &["in", "labels", "symptom"])?;
+        let what = format!("a condition with `{kind}`");
+        let fields = match kind {
+            "exists" | "gone" => Fields::new(node, &what, &[kind, "in", "labels", "symptom"])?,
+            _ => Fields::new(node, &what, &[kind, "symptom"])?,
+        };
+        let claim = match kind {
+            "done" => Claim::Done(TaskName::parse(value)?),
+            "exists" => Claim::Exists(Selector::parse(value, &fields, variables)?),
+            "gone" => Claim::Gone(Selector::parse(value, &fields, variables)?),
+            _ => Claim::All(parts(value, variables)?),
+        };
+        Ok(Self {
+            claim,
+            symptom: fields.read("symptom", |node| variables.text(node))?,
+        })
+    }
+
+    /// The conditions at the leaves, in written order.
+    pub(crate) fn leaves(&self) -> Vec<&Self> {
+        match &self.claim {
+            Claim::All(parts) => parts.iter().flat_map(Self::leaves).collect(),
+            _ => vec![self],
+        }
+    }
+}
+
+impl TaskName {
+    pub(super) fn parse(node: &Node) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            text: scalar(node)?.to_owned(),
+            span: node.span().clone(),
+        })
+    }
+}
+
+fn parts(node: &Node, variables: Variables<'_>) -> Result<Vec<Condition>, Diagnostic> {
+    match list(node)? {
+        [] => Err(
+            Diagnostic::error("`all` is empty, so it would hold whatever happens").at(node.span()),
+        ),
+        items => items
+            .iter()
+            .map(|item| Condition::parse(item, variables))
+            .collect(),
+    }
+}

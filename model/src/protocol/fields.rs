@@ -1,0 +1,134 @@
+//! Strict reading of YAML nodes. A key that was silently ignored could turn into a false proof.
+
+use rbacproof_rbac::{Diagnostic, yaml::Node};
+
+/// A mapping whose keys are all known.
+pub(super) struct Fields<'a> {
+    node: &'a Node,
+    what: &'a str,
+}
+
+impl<'a> Fields<'a> {
+    /// `what` names the mapping in errors, as in "an actor".
+    pub(super) fn new(node: &'a Node, what: &'a str, known: &[&str]) -> Result<Self, Diagnostic> {
+        for (key, _) in entries(node, what)? {
+            let name = scalar(key)?;
+            if !known.contains(&name) {
+                return Err(Diagnostic::error(format!("unknown key `{name}` in {what}"))
+                    .at(key.span())
+                    .suggest(name, known));
+            }
+        }
+        Ok(Self { node, what })
+    }
+
+    pub(super) fn node(&self) -> &'a Node {
+        self.node
+    }
+
+    /// The value of a key, which must not be left empty if it is there.
+    pub(super) fn optional(&self, key: &str) -> Result<Option<&'a Node>, Diagnostic> {
+        match self.node.entry(key) {
+            Some((name, value)) if value.is_null() => {
+                Err(Diagnostic::error(format!("`{key}` has no value")).at(name.span()))
+            }
+            entry => Ok(entry.map(|(_, value)| value)),
+        }
+    }
+
+    pub(super) fn required(&self, key: &str) -> Result<&'a Node, Diagnostic> {
+        self.optional(key)?.ok_or_else(|| {
+            Diagnostic::error(format!("{} needs the key `{key}`", self.what)).at(self.node.span())
+        })
+    }
+
+    /// Reads a key with `read`, if it is there.
+    pub(super) fn read<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&'a Node) -> Result<T, Diagnostic>,
+    ) -> Result<Option<T>, Diagnostic> {
+        self.optional(key)?.map(read).transpose()
+    }
+
+    pub(super) fn flag(&self, key: &str) -> Result<bool, Diagnostic> {
+        let read = |node: &Node| {
+            node.as_bool()
+                .ok_or_else(|| expected("`true` or `false`", node))
+        };
+        Ok(self.read(key, read)?.unwrap_or(false))
+    }
+
+    /// Reads each item of the list under a key. An absent key is an empty list.
+    pub(super) fn each<T>(
+        &self,
+        key: &str,
+        read: impl FnMut(&'a Node) -> Result<T, Diagnostic>,
+    ) -> Result<Vec<T>, Diagnostic> {
+        self.read(key, list)?
+            .unwrap_or_default()
+            .iter()
+            .map(read)
+            .collect()
+    }
+}
+
+/// The one key of a mapping that says what kind of thing it is, and that key's value.
+pub(super) fn discriminant<'a>(
+    node: &'a Node,
+    what: &'a str,
+    kinds: &[&str],
+    other_keys: &[&str],
+) -> Result<(&'a str, &'a Node), Diagnostic> {
+    let fields = Fields::new(node, what, &[kinds, other_keys].concat())?;
+    let mut found = entries(node, what)?.iter().filter_map(|(key, _)| {
+        key.scalar_text()
+            .filter(|name| kinds.contains(name))
+            .map(|name| (name, key))
+    });
+    match (found.next(), found.next()) {
+        (Some((kind, _)), None) => Ok((kind, fields.required(kind)?)),
+        (Some((first, _)), Some((second, key))) => Err(Diagnostic::error(format!(
+            "{what} cannot have both `{first}` and `{second}`"
+        ))
+        .at(key.span())
+        .help("make them two items of a list")),
+        (None, _) => Err(
+            Diagnostic::error(format!("{what} needs one of: {}", kinds.join(", "))).at(node.span()),
+        ),
+    }
+}
+
+pub(super) fn entries<'a>(node: &'a Node, what: &str) -> Result<&'a [(Node, Node)], Diagnostic> {
+    node.as_map()
+        .ok_or_else(|| expected(&format!("{what}, written as `key: value` pairs"), node))
+}
+
+pub(super) fn list(node: &Node) -> Result<&[Node], Diagnostic> {
+    node.as_seq().ok_or_else(|| expected("a list", node))
+}
+
+pub(super) fn scalar(node: &Node) -> Result<&str, Diagnostic> {
+    node.scalar_text()
+        .filter(|_| !node.is_null())
+        .ok_or_else(|| expected("text", node))
+}
+
+/// The value that a word stands for.
+pub(super) fn choice<T: Copy>(
+    node: &Node,
+    key: &str,
+    options: &[(&str, T)],
+) -> Result<T, Diagnostic> {
+    let word = scalar(node)?;
+    let found = options.iter().find(|(name, _)| *name == word);
+    found.map(|(_, value)| *value).ok_or_else(|| {
+        Diagnostic::error(format!("`{key}` cannot be `{word}`"))
+            .at(node.span())
+            .suggest(word, options.iter().map(|(name, _)| *name))
+    })
+}
+
+pub(super) fn expected(what: &str, found: &Node) -> Diagnostic {
+    Diagnostic::error(format!("expected {what}, found {}", found.describe())).at(found.span())
+}

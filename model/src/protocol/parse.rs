@@ -1,0 +1,241 @@
+//! The top level of a protocol file.
+
+use indexmap::IndexMap;
+use rbacproof_rbac::{Diagnostic, Source, Span, yaml, yaml::Node};
+
+use super::fields::{Fields, entries, scalar};
+use super::text::{RESERVED, Variables, is_name_character, reject_placeholders};
+use super::{Actor, Condition, Definition, Goal, Invariant, Selector, Step, Task, Text};
+use crate::LEFTOVERS;
+
+const KEYS: [&str; 6] = [
+    "protocol",
+    "description",
+    "params",
+    "actors",
+    "goals",
+    "invariants",
+];
+
+pub(super) fn definition(
+    source: &Source,
+    overrides: &[(String, String)],
+) -> Result<Definition, Diagnostic> {
+    let documents = yaml::parse(source)?;
+    let fields = Fields::new(only_document(source, &documents)?, "a protocol", &KEYS)?;
+    let name = fields.required("protocol")?;
+    fields.read("description", scalar)?;
+    let params = params(&fields, name.span(), overrides)?;
+    let variables = Variables::new(&params);
+
+    fields.required("actors")?;
+    let definition = Definition {
+        name: scalar(name)?.to_owned(),
+        actors: named(&fields, "actors", |name, _, node| {
+            actor(name, node, variables)
+        })?,
+        goals: named(&fields, "goals", |name, span, node| {
+            Ok(Goal {
+                name,
+                condition: Condition::parse(node, variables)?,
+                span,
+            })
+        })?,
+        invariants: named(&fields, "invariants", |name, span, node| {
+            invariant(name, span, node, variables.with_other_tenant())
+        })?,
+    };
+    if definition.goals.is_empty() {
+        return Err(
+            Diagnostic::error("the protocol has no goal, so there is nothing to prove")
+                .at(name.span())
+                .help("add one, such as `goals: {ready: {done: ACTOR.TASK}}`"),
+        );
+    }
+    reject_shared_names(&definition)?;
+    Ok(definition)
+}
+
+fn only_document<'a>(source: &Source, documents: &'a [Node]) -> Result<&'a Node, Diagnostic> {
+    match documents {
+        [] => Err(Diagnostic::error("the protocol is empty").at(&source.span(0..0))),
+        [first, ..] if first.get("apiVersion").is_some() && first.get("protocol").is_none() => Err(
+            Diagnostic::error("this is a Kubernetes manifest, not a protocol")
+                .at(first.span())
+                .help("manifests go before `--protocol`"),
+        ),
+        [document] => match document.duplicate_key() {
+            Some(key) => Err(Diagnostic::error(format!(
+                "the key `{}` is written twice",
+                scalar(key)?
+            ))
+            .at(key.span())),
+            None => Ok(document),
+        },
+        [_, second, ..] => {
+            Err(Diagnostic::error("a protocol file holds one document").at(second.span()))
+        }
+    }
+}
+
+/// Reads each entry of the mapping under `key`.
+fn named<T>(
+    fields: &Fields<'_>,
+    key: &str,
+    mut read: impl FnMut(String, Span, &Node) -> Result<T, Diagnostic>,
+) -> Result<Vec<T>, Diagnostic> {
+    let Some(mapping) = fields.node().get(key).filter(|node| !node.is_null()) else {
+        return Ok(Vec::new());
+    };
+    entries(mapping, &format!("{key} by name"))?
+        .iter()
+        .map(|(name, node)| read(scalar(name)?.to_owned(), name.span().clone(), node))
+        .collect()
+}
+
+fn params(
+    fields: &Fields<'_>,
+    fallback: &Span,
+    overrides: &[(String, String)],
+) -> Result<IndexMap<String, String>, Diagnostic> {
+    let declared = named(fields, "params", |name, span, value| {
+        if name.is_empty() || !name.chars().all(is_name_character) {
+            return Err(
+                Diagnostic::error(format!("`{name}` cannot be the name of a parameter"))
+                    .at(&span)
+                    .help("use letters, digits and `_`"),
+            );
+        }
+        if RESERVED.iter().any(|(reserved, _)| *reserved == name) {
+            return Err(Diagnostic::error(format!(
+                "`${name}` is built in, and cannot be a parameter"
+            ))
+            .at(&span));
+        }
+        reject_placeholders(scalar(value)?).map_err(|error| error.at(value.span()))?;
+        Ok((name, scalar(value)?.to_owned()))
+    })?;
+    let mut params: IndexMap<_, _> = declared.into_iter().collect();
+    for (name, value) in overrides {
+        reject_placeholders(value)?;
+        if let Some(slot) = params.get_mut(name) {
+            slot.clone_from(value);
+            continue;
+        }
+        let declaration = fields
+            .node()
+            .entry("params")
+            .map_or(fallback, |(key, _)| key.span());
+        let error =
+            Diagnostic::error(format!("the protocol has no parameter `{name}`")).at(declaration);
+        return Err(match name.as_str() {
+            "tenant" => error.help("name the tenant with `--tenant`"),
+            _ if params.is_empty() => error.help("declare it under `params`"),
+            _ => error.suggest(name, params.keys()),
+        });
+    }
+    Ok(params)
+}
+
+fn actor(name: String, node: &Node, variables: Variables<'_>) -> Result<Actor, Diagnostic> {
+    let fields = Fields::new(node, "an actor", &["as", "groups", "reliable", "tasks"])?;
+    fields.required("tasks")?;
+    Ok(Actor {
+        name,
+        user: user(fields.required("as")?, variables)?,
+        groups: fields.each("groups", |group| variables.text(group))?,
+        reliable: fields.flag("reliable")?,
+        tasks: named(&fields, "tasks", |name, span, node| {
+            task(name, span, node, variables)
+        })?,
+    })
+}
+
+fn user(node: &Node, variables: Variables<'_>) -> Result<Text, Diagnostic> {
+    let user = variables.text(node)?;
+    let account = user.expanded().strip_prefix("system:serviceaccount:");
+    let malformed = |rest: &str| rest.split(':').count() != 2 || rest.split(':').any(str::is_empty);
+    if user.is_empty() || account.is_some_and(malformed) {
+        return Err(
+            Diagnostic::error(format!("`{}` is not a user name", user.written()))
+                .at(node.span())
+                .help("a ServiceAccount is `system:serviceaccount:NAMESPACE:NAME`"),
+        );
+    }
+    Ok(user)
+}
+
+fn task(
+    name: String,
+    span: Span,
+    node: &Node,
+    variables: Variables<'_>,
+) -> Result<Task, Diagnostic> {
+    let (steps, rerun_on) = if node.get("steps").is_some() || node.get("rerunOn").is_some() {
+        let fields = Fields::new(node, "a task", &["steps", "rerunOn"])?;
+        let triggers = fields.each("rerunOn", |item| Step::parse_trigger(item, variables))?;
+        (
+            Step::parse_list(fields.required("steps")?, variables)?,
+            triggers,
+        )
+    } else {
+        (Step::parse_list(node, variables)?, Vec::new())
+    };
+    if steps.is_empty() {
+        return Err(Diagnostic::error(format!("the task `{name}` has no steps")).at(&span));
+    }
+    Ok(Task {
+        name,
+        steps,
+        rerun_on,
+        span,
+    })
+}
+
+fn invariant(
+    name: String,
+    span: Span,
+    node: &Node,
+    variables: Variables<'_>,
+) -> Result<Invariant, Diagnostic> {
+    let fields = Fields::new(
+        node,
+        "an invariant",
+        &["as", "groups", "cannot", "subresource", "in"],
+    )?;
+    let permission = fields.required("cannot")?;
+    let words: Vec<_> = scalar(permission)?.split_whitespace().collect();
+    let [verb, path] = words[..] else {
+        return Err(Diagnostic::error("`cannot` takes a verb and a resource")
+            .at(permission.span())
+            .help("for example `cannot: get secrets`"));
+    };
+    Ok(Invariant {
+        name,
+        user: user(fields.required("as")?, variables)?,
+        groups: fields.each("groups", |group| variables.text(group))?,
+        verb: verb.to_owned(),
+        target: Selector::from_path(path, permission.span(), &fields, variables)?,
+        subresource: fields.read("subresource", |node| Ok(scalar(node)?.to_owned()))?,
+        span,
+    })
+}
+
+/// Reports know a property by its name alone.
+fn reject_shared_names(definition: &Definition) -> Result<(), Diagnostic> {
+    let goals = definition.goals.iter().map(|goal| (&goal.name, &goal.span));
+    let invariants = definition
+        .invariants
+        .iter()
+        .map(|invariant| (&invariant.name, &invariant.span));
+    let mut taken = vec![LEFTOVERS];
+    for (name, span) in goals.chain(invariants) {
+        if taken.contains(&name.as_str()) {
+            return Err(
+                Diagnostic::error(format!("there is already a property named `{name}`")).at(span),
+            );
+        }
+        taken.push(name);
+    }
+    Ok(())
+}

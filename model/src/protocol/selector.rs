@@ -1,0 +1,90 @@
+//! `resource[.group][/name]`, with the `in` and `labels` keys beside it.
+
+use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+
+use super::fields::{Fields, entries, scalar};
+use super::text::{Text, Variables};
+
+/// The objects that a step or a condition is about. Empty text means "none given".
+#[derive(Clone, Debug)]
+pub(crate) struct Selector {
+    pub group: String,
+    pub resource: String,
+    pub name: Text,
+    pub namespace: Text,
+    /// A label without a value is removed by a write, and must be absent in a match.
+    pub labels: Vec<(Text, Option<Text>)>,
+    pub span: Span,
+}
+
+impl Selector {
+    pub(super) fn parse(
+        target: &Node,
+        fields: &Fields<'_>,
+        variables: Variables<'_>,
+    ) -> Result<Self, Diagnostic> {
+        Self::from_path(scalar(target)?, target.span(), fields, variables)
+    }
+
+    pub(super) fn from_path(
+        written: &str,
+        span: &Span,
+        fields: &Fields<'_>,
+        variables: Variables<'_>,
+    ) -> Result<Self, Diagnostic> {
+        let malformed = |help: &str| {
+            Diagnostic::error(format!("`{written}` is not `resource[.group][/name]`"))
+                .at(span)
+                .help(help)
+        };
+        let path = variables.with_random(true).expand(written, span)?;
+        let (kind, name) = match path.expanded().split_once('/') {
+            Some((_, "")) => return Err(malformed("put a name after the `/`, or remove it")),
+            Some((_, name)) if name.contains('/') => {
+                return Err(malformed(
+                    "a subresource goes under the key `subresource`, a namespace under `in`",
+                ));
+            }
+            Some(parts) => parts,
+            None => (path.expanded(), ""),
+        };
+        let (resource, group) = kind.split_once('.').unwrap_or((kind, ""));
+        let plain = |c: char| c.is_ascii_alphanumeric() || "-.*".contains(c);
+        if resource.is_empty() || !kind.chars().all(plain) {
+            return Err(malformed(
+                "for example `pods`, `secrets/token` or `deployments.apps/web`",
+            ));
+        }
+        Ok(Self {
+            group: group.to_owned(),
+            resource: resource.to_owned(),
+            name: Text::from_expanded(name),
+            namespace: fields
+                .read("in", |node| variables.text(node))?
+                .unwrap_or_default(),
+            labels: fields
+                .read("labels", |node| labels(node, variables))?
+                .unwrap_or_default(),
+            span: span.clone(),
+        })
+    }
+
+    pub(crate) fn is_namespace(&self) -> bool {
+        self.group.is_empty() && self.resource == "namespaces"
+    }
+}
+
+pub(super) fn labels(
+    node: &Node,
+    variables: Variables<'_>,
+) -> Result<Vec<(Text, Option<Text>)>, Diagnostic> {
+    entries(node, "labels")?
+        .iter()
+        .map(|(key, value)| {
+            let value = (!value.is_null())
+                .then(|| variables.text(value))
+                .transpose()?;
+            Ok((variables.text(key)?, value))
+        })
+        .collect()
+}

@@ -1,0 +1,275 @@
+//! Partial-order reduction: steps that may as well be taken at once.
+//!
+//! A step is *eager* if, once enabled, it stays enabled with the same answer, and its effect can
+//! only let other tasks go on. Weak fairness puts it in every fair run, and moving it to the front
+//! changes no other step (it is a left mover; Lipton, "Reduction", 1975). So a state with an eager
+//! step needs no other successor. Eager steps lie on no cycle, so every run is rearranged only
+//! finitely often and keeps its tail, which is all that a goal depends on.
+
+use rbacproof_rbac::Kind;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::program::{Exchange, Jump, Op, Program, Task};
+use crate::reply::Outcome;
+use crate::state::{Field, State, Test};
+use crate::{Faults, Model, Verb};
+
+/// For each task that has any, which of its positions are eager as far as the program shows.
+#[derive(Default)]
+pub(crate) struct Eager(Vec<(usize, Vec<Option<Proviso>>)>);
+
+/// What is left to check in the state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Proviso {
+    None,
+    /// Another task may create the object, so the answer is final only once it exists.
+    Found,
+}
+
+impl Eager {
+    pub(crate) fn analyse(program: &Program) -> Self {
+        // A shortest counterexample to an invariant takes no step that it does not need.
+        if !program.invariants.is_empty() || !grants_only_grow(program) {
+            return Self::default();
+        }
+        let usage = Usage::of(program);
+        let tasks = program
+            .tasks
+            .iter()
+            .enumerate()
+            .filter(|(_, task)| task.faults == Faults::NONE && task.runs_once());
+        let analysed = tasks.map(|(index, task)| {
+            (
+                index,
+                task.ops
+                    .iter()
+                    .map(|op| usage.proviso(program, index, op))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        Self(
+            analysed
+                .filter(|(_, provisos)| provisos.iter().any(Option::is_some))
+                .collect(),
+        )
+    }
+}
+
+impl Model {
+    /// The first task whose step is eager.
+    #[inline]
+    pub(crate) fn eager_task(&self, state: &State) -> Option<usize> {
+        let is_eager = |index: usize, provisos: &[Option<Proviso>]| {
+            let task = &self.program.tasks[index];
+            let position = state.get(task.position);
+            let op = &task.ops[position];
+            provisos[position].is_some_and(|proviso| {
+                op.guard.holds(state)
+                    && self.answer_is_final(state, index, op, proviso)
+                    && self.gets_past(state, index)
+            })
+        };
+        self.eager
+            .0
+            .iter()
+            .find(|(task, provisos)| is_eager(*task, provisos))
+            .map(|(task, _)| *task)
+    }
+
+    fn answer_is_final(&self, state: &State, task: usize, op: &Op, proviso: Proviso) -> bool {
+        let (Some(exchange), Some(ruling)) = (&op.exchange, self.rulings(state, task, op).first())
+        else {
+            return true;
+        };
+        let situation = exchange.site.situation(state);
+        situation.namespace_found
+            && situation.account_found
+            && (situation.found || proviso == Proviso::None)
+            && ruling.reply.lacks.is_empty()
+            && !matches!(ruling.reply.outcome, Outcome::Denied | Outcome::Failure)
+    }
+}
+
+impl Task {
+    /// Whether the task never returns to a position that it has left.
+    fn runs_once(&self) -> bool {
+        self.stays_done()
+            && !self.ops[..self.done()]
+                .iter()
+                .flat_map(|op| op.jumps)
+                .any(Jump::ends_pass)
+    }
+
+    fn stays_done(&self) -> bool {
+        !self.faults.restarts && self.woken.is_none()
+    }
+}
+
+/// Whether a yes from the authorizer is for good. A new ClusterRole can take rules away, by making
+/// aggregation overwrite written ones.
+fn grants_only_grow(program: &Program) -> bool {
+    program.exchanges().all(
+        |(_, Exchange { call, .. })| match call.address.rbac_kind() {
+            Some(kind) if call.stores() => call.verb == Verb::Create && kind != Kind::ClusterRole,
+            Some(_) => !call.removes(),
+            None => !(call.removes() && call.address.is_namespace()),
+        },
+    )
+}
+
+/// Who reads and writes each field.
+#[derive(Default)]
+struct Usage {
+    writes: FxHashMap<Field, FxHashSet<(usize, usize)>>,
+    /// With the value, where a task only waits for the field to have it.
+    reads: FxHashMap<Field, FxHashSet<(usize, Option<usize>)>>,
+}
+
+impl Usage {
+    fn of(program: &Program) -> Self {
+        let mut usage = Self::default();
+        for (index, task) in program.tasks.iter().enumerate() {
+            // Others read a position only to see whether it is "done".
+            let positions = [task.done()]
+                .into_iter()
+                .chain((!task.stays_done()).then_some(0));
+            usage
+                .writes
+                .entry(task.position)
+                .or_default()
+                .extend(positions.map(|value| (index, value)));
+            for op in &task.ops {
+                for (field, value, positive) in op.guard.literals() {
+                    usage
+                        .reads
+                        .entry(field)
+                        .or_default()
+                        .insert((index, positive.then_some(value)));
+                }
+                let Some(exchange) = &op.exchange else {
+                    continue;
+                };
+                for (field, _, _) in exchange.tests().flat_map(Test::literals) {
+                    usage.reads.entry(field).or_default().insert((index, None));
+                }
+                for (field, value) in exchange.writes(program) {
+                    usage
+                        .writes
+                        .entry(field)
+                        .or_default()
+                        .insert((index, value));
+                }
+            }
+        }
+        usage
+    }
+
+    fn proviso(&self, program: &Program, task: usize, op: &Op) -> Option<Proviso> {
+        if op.guard == Test::Constant(false) || !self.stays_true(&op.guard) {
+            return None;
+        }
+        let Some(Exchange { call, site, .. }) = &op.exchange else {
+            return Some(Proviso::None);
+        };
+        let slot = site.slot.map(|slot| &program.store.slots[slot]);
+        let plain_write = call.address.rbac_kind().is_none()
+            && slot.is_none_or(|slot| slot.generated.is_none() && slot.watchers.is_empty());
+        let seeds_are_unwatched = site
+            .seeds
+            .iter()
+            .all(|seed| program.store.slots[*seed].watchers.is_empty());
+        let writes = op
+            .exchange
+            .iter()
+            .flat_map(|exchange| exchange.writes(program));
+        let harmless = !call.removes()
+            && (plain_write || !call.stores())
+            && seeds_are_unwatched
+            && writes
+                .into_iter()
+                .all(|(field, value)| self.only_enables(task, field, value))
+            && self.stays_true(&site.namespace_found)
+            && self.stays_true(&site.account_found);
+        if !harmless {
+            None
+        } else if site
+            .found
+            .literals()
+            .iter()
+            .all(|(field, _, _)| self.is_written_only_by(task, *field))
+        {
+            Some(Proviso::None)
+        } else {
+            self.stays_true(&site.found).then_some(Proviso::Found)
+        }
+    }
+
+    fn stays_true(&self, test: &Test) -> bool {
+        test.literals().into_iter().all(|(field, value, positive)| {
+            positive
+                && self
+                    .writes
+                    .get(&field)
+                    .into_iter()
+                    .flatten()
+                    .all(|(_, written)| *written == value)
+        })
+    }
+
+    fn is_written_only_by(&self, task: usize, field: Field) -> bool {
+        self.writes
+            .get(&field)
+            .into_iter()
+            .flatten()
+            .all(|(writer, _)| *writer == task)
+    }
+
+    fn only_enables(&self, task: usize, field: Field, value: usize) -> bool {
+        let mut reads = self.reads.get(&field).into_iter().flatten();
+        self.is_written_only_by(task, field)
+            && reads.all(|(reader, awaited)| *reader == task || *awaited == Some(value))
+    }
+}
+
+impl Exchange {
+    fn tests(&self) -> impl Iterator<Item = &Test> {
+        let site = &self.site;
+        [&site.found, &site.namespace_found, &site.account_found]
+            .into_iter()
+            .chain(site.sweeps.iter().map(|(_, test)| test))
+    }
+
+    /// Every value that the call, or the end of its pass, may give to a field of the store.
+    fn writes(&self, program: &Program) -> Vec<(Field, usize)> {
+        let slots = &program.store.slots;
+        let mut writes = self.site.labels.clone();
+        let mut cleared: Vec<_> = self
+            .site
+            .sweeps
+            .iter()
+            .map(|(slot, _)| &slots[*slot])
+            .collect();
+        let own = self.site.slot.map(|slot| &slots[slot]);
+        if self.call.may_create() {
+            writes.extend(
+                own.into_iter()
+                    .chain(self.site.seeds.iter().map(|seed| &slots[*seed]))
+                    .map(|slot| (slot.present, 1)),
+            );
+        }
+        cleared.extend(own.filter(|slot| self.call.removes() || slot.generated.is_some()));
+        for slot in cleared {
+            let earlier = slot.generated.map(|generated| generated.earlier);
+            writes.extend(
+                slot.labels
+                    .iter()
+                    .copied()
+                    .chain([slot.present])
+                    .chain(earlier)
+                    .map(|field| (field, 0)),
+            );
+            writes.extend(earlier.map(|field| (field, 1)));
+        }
+        writes
+    }
+}

@@ -1,0 +1,137 @@
+//! What the API server answers.
+
+use rbacproof_rbac::{Request, Status, User};
+
+use crate::names;
+
+/// The kinds of answer that a task can tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Outcome {
+    Success,
+    NotFound,
+    Exists,
+    /// An access review was answered, with a no.
+    Denied,
+    Failure,
+}
+
+impl Outcome {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Success,
+        Self::NotFound,
+        Self::Exists,
+        Self::Denied,
+        Self::Failure,
+    ];
+}
+
+/// What a call does to the object that it is sent to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    None,
+    Create,
+    Modify,
+    Remove,
+}
+
+/// An answer, and all that comes of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Reply {
+    pub outcome: Outcome,
+    pub effect: Effect,
+    pub status: Status,
+    pub lacks: Vec<Lack>,
+}
+
+impl Reply {
+    pub(crate) fn success(code: u16, effect: Effect) -> Self {
+        Self {
+            outcome: Outcome::Success,
+            effect,
+            status: Status::new(code, ""),
+            lacks: Vec::new(),
+        }
+    }
+
+    pub(crate) fn error(status: Status, lacks: Vec<Lack>) -> Self {
+        let outcome = match status.code {
+            404 => Outcome::NotFound,
+            409 => Outcome::Exists,
+            _ => Outcome::Failure,
+        };
+        Self {
+            outcome,
+            effect: Effect::None,
+            status,
+            lacks,
+        }
+    }
+}
+
+/// A permission for want of which a call was refused.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lack {
+    pub(crate) user: User,
+    pub(crate) request: Request,
+    pub(crate) need: Need,
+}
+
+impl Lack {
+    /// The name of the user who lacks it.
+    pub fn user(&self) -> String {
+        names::shown(self.user.name())
+    }
+
+    /// That user's groups.
+    pub fn groups(&self) -> Vec<String> {
+        self.user
+            .groups()
+            .iter()
+            .map(|group| names::shown(group))
+            .collect()
+    }
+
+    /// The narrowest grant that would do. It names no generated object, and no tenant that stands
+    /// for any namespace.
+    pub fn permission(&self) -> Request {
+        names::nameable(&self.request)
+    }
+
+    /// What was refused, with the names that a trace shows.
+    pub fn request(&self) -> Request {
+        let Request {
+            name, namespace, ..
+        } = &self.request;
+        self.request
+            .clone()
+            .named(names::shown(name))
+            .in_namespace(names::shown(namespace))
+    }
+
+    /// Why the permission is needed.
+    pub fn need(&self) -> &Need {
+        &self.need
+    }
+}
+
+/// Why a call needs a permission.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Need {
+    /// To be made at all.
+    Call,
+    /// To see changes at once. Without it an informer still catches up, by listing again.
+    Watch,
+    /// To grant it: nobody may grant what they do not hold.
+    #[non_exhaustive]
+    Escalation {
+        /// The `bind` or `escalate` permission that would do in its place.
+        bypass: Request,
+    },
+    /// To bind a role that does not exist yet.
+    Bind,
+    /// To set an owner reference.
+    OwnerReference,
+    /// To pass an access review that the task insists on.
+    Review,
+}

@@ -1,0 +1,160 @@
+//! Everything that a model is built from.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use rbacproof_rbac::{Diagnostic, Manifests, Policy};
+
+use crate::Protocol;
+use crate::protocol::Invariant;
+
+/// A protocol, the cluster that it runs on, and what may go wrong there.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Setup {
+    /// Who does what, and what should come true.
+    pub protocol: Protocol,
+    /// The RBAC objects in force at first.
+    pub policy: Policy,
+    /// The other objects that exist at first, and the resources that are known.
+    pub manifests: Arc<Manifests>,
+    /// The namespace being onboarded. If it is absent and the protocol creates `$tenant`, that
+    /// stands for any new namespace.
+    pub tenant: Option<String>,
+    /// How many namespaces are onboarded at once.
+    pub tenants: usize,
+    /// The faults that a run may suffer.
+    pub faults: Faults,
+    /// Admission plugins beyond the default ones.
+    pub admission: Vec<Plugin>,
+}
+
+impl Setup {
+    /// One tenant and no faults, with the manifests laid over Kubernetes' default policy.
+    pub fn new(protocol: Protocol, manifests: Manifests) -> Self {
+        Self {
+            protocol,
+            policy: manifests.policy(),
+            manifests: Arc::new(manifests),
+            tenant: None,
+            tenants: 1,
+            faults: Faults::NONE,
+            admission: Vec::new(),
+        }
+    }
+
+    /// Whether `$tenant` stands for any new namespace, and not for one in particular.
+    pub fn is_for_any_namespace(&self) -> bool {
+        self.tenant.is_none() && self.protocol.0.creates_tenant()
+    }
+
+    /// How many tenants a verdict covers: an invariant across tenants takes at least two.
+    pub fn tenants_needed(&self) -> usize {
+        let across = self
+            .protocol
+            .0
+            .invariants
+            .iter()
+            .any(Invariant::spans_tenants);
+        if across && self.tenants == 1 {
+            2
+        } else {
+            self.tenants
+        }
+    }
+}
+
+/// The kinds of fault that actors suffer, unless they are `reliable`.
+///
+/// It parses from a list such as `errors,lag`, or `all`, or `none`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Faults {
+    /// A call fails with 500, and a write may take effect all the same.
+    pub errors: bool,
+    /// An actor loses its progress.
+    pub restarts: bool,
+    /// The authorizer answers as before an RBAC write.
+    pub lag: bool,
+}
+
+impl Faults {
+    /// No faults.
+    pub const NONE: Self = Self {
+        errors: false,
+        restarts: false,
+        lag: false,
+    };
+    /// Every kind of fault.
+    pub const ALL: Self = Self {
+        errors: true,
+        restarts: true,
+        lag: true,
+    };
+
+    /// The names of the kinds that are on.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        [
+            ("errors", self.errors),
+            ("restarts", self.restarts),
+            ("lag", self.lag),
+        ]
+        .into_iter()
+        .filter_map(|(name, on)| on.then_some(name))
+    }
+}
+
+impl FromStr for Faults {
+    type Err = Diagnostic;
+
+    fn from_str(list: &str) -> Result<Self, Diagnostic> {
+        let mut faults = Self::NONE;
+        for word in list.split(',').map(str::trim) {
+            match word {
+                "errors" => faults.errors = true,
+                "restarts" => faults.restarts = true,
+                "lag" => faults.lag = true,
+                "all" => faults = Self::ALL,
+                "none" => {}
+                _ => {
+                    return Err(Diagnostic::error(format!("unknown fault `{word}`"))
+                        .suggest(word, Self::ALL.names().chain(["all", "none"])));
+                }
+            }
+        }
+        Ok(faults)
+    }
+}
+
+/// An admission plugin that is off by default and changes which permissions a call needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Plugin {
+    /// Guards `ownerReferences`. OpenShift turns it on.
+    OwnerReferencesPermissionEnforcement,
+}
+
+impl Plugin {
+    const ALL: [Self; 1] = [Self::OwnerReferencesPermissionEnforcement];
+
+    /// The name that the API server knows it by.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OwnerReferencesPermissionEnforcement => "OwnerReferencesPermissionEnforcement",
+        }
+    }
+}
+
+impl FromStr for Plugin {
+    type Err = Diagnostic;
+
+    fn from_str(name: &str) -> Result<Self, Diagnostic> {
+        Self::ALL
+            .into_iter()
+            .find(|plugin| plugin.name() == name)
+            .ok_or_else(|| {
+                Diagnostic::error(format!("the admission plugin `{name}` is not modelled"))
+                    .suggest(name, Self::ALL.map(Self::name))
+            })
+    }
+}

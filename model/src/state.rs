@@ -1,0 +1,207 @@
+//! A state, packed into a few words, and conditions on it.
+
+use std::hash::{Hash, Hasher};
+
+use smallvec::SmallVec;
+
+/// Where every task stands, which objects exist, and which RBAC policy is in force.
+///
+/// A state means something only to the [`Model`](crate::Model) that it came from.
+#[derive(Debug)]
+pub struct State(SmallVec<[u64; 3]>);
+
+// These three are the checker's inner loop. The derived ones go through `Extend`, `memcmp` and a
+// length prefix, none of which pays off for two or three words.
+impl Clone for State {
+    #[inline]
+    fn clone(&self) -> Self {
+        match *self.0.as_slice() {
+            [a] => Self(SmallVec::from_buf_and_len([a, 0, 0], 1)),
+            [a, b] => Self(SmallVec::from_buf_and_len([a, b, 0], 2)),
+            ref words => Self(SmallVec::from_slice(words)),
+        }
+    }
+}
+
+impl PartialEq for State {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().eq(&other.0)
+    }
+}
+
+impl Eq for State {}
+
+impl Hash for State {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.iter().for_each(|word| hasher.write_u64(*word));
+    }
+}
+
+impl State {
+    #[inline]
+    pub(crate) fn get(&self, field: Field) -> usize {
+        ((self.0[field.word] >> field.shift) & field.mask) as usize
+    }
+
+    #[inline]
+    pub(crate) fn is_set(&self, field: Field) -> bool {
+        self.get(field) != 0
+    }
+
+    /// Returns whether the value changed.
+    #[inline]
+    pub(crate) fn set(&mut self, field: Field, value: usize) -> bool {
+        debug_assert!(value as u64 <= field.mask);
+        let word = &mut self.0[field.word];
+        let before = *word;
+        *word = (before & !(field.mask << field.shift)) | ((value as u64) << field.shift);
+        *word != before
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        if self.0.spilled() {
+            size_of_val(self.0.as_slice())
+        } else {
+            0
+        }
+    }
+}
+
+/// The bits of a state that hold one small number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Field {
+    word: usize,
+    shift: u32,
+    mask: u64,
+}
+
+/// The number of the [`Snapshot`](crate::snapshot::Snapshot) in force.
+pub(crate) const SNAPSHOT: Field = Field {
+    word: 0,
+    shift: 0,
+    mask: u32::MAX as u64,
+};
+
+/// Hands out fields, and gathers their first values into the initial state.
+pub(crate) struct Layout {
+    initial: State,
+    used_bits: u32,
+}
+
+impl Layout {
+    pub(crate) fn new() -> Self {
+        Self {
+            initial: State(SmallVec::from_slice(&[0])),
+            used_bits: SNAPSHOT.mask.count_ones(),
+        }
+    }
+
+    /// A field for the numbers from zero to `max`.
+    pub(crate) fn field(&mut self, max: usize, initial: usize) -> Field {
+        let bits = max.max(1).ilog2() + 1;
+        if self.used_bits + bits > u64::BITS {
+            self.initial.0.push(0);
+            self.used_bits = 0;
+        }
+        let mask = u64::MAX >> (u64::BITS - bits);
+        let field = Field {
+            word: self.initial.0.len() - 1,
+            shift: self.used_bits,
+            mask,
+        };
+        self.used_bits += bits;
+        self.initial.set(field, initial);
+        field
+    }
+
+    pub(crate) fn finish(self) -> State {
+        self.initial
+    }
+}
+
+/// A condition on the fields of a state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Test {
+    Constant(bool),
+    Is(Field, usize),
+    Not(Box<Test>),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+}
+
+impl Test {
+    pub(crate) const TRUE: Self = Self::Constant(true);
+
+    pub(crate) fn all(mut parts: Vec<Self>) -> Self {
+        parts.retain(|part| *part != Self::TRUE);
+        match parts.len() {
+            0 | 1 => parts.pop().unwrap_or(Self::TRUE),
+            _ => Self::All(parts),
+        }
+    }
+
+    pub(crate) fn any(mut parts: Vec<Self>) -> Self {
+        match parts.len() {
+            0 | 1 => parts.pop().unwrap_or(Self::Constant(false)),
+            _ => Self::Any(parts),
+        }
+    }
+
+    pub(crate) fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    #[inline]
+    pub(crate) fn holds(&self, state: &State) -> bool {
+        match self {
+            Self::Constant(value) => *value,
+            Self::Is(field, value) => state.get(*field) == *value,
+            compound => compound.compound_holds(state),
+        }
+    }
+
+    /// Apart from [`Self::holds`], so that the recursion does not stop that from being inlined.
+    fn compound_holds(&self, state: &State) -> bool {
+        match self {
+            Self::Not(inner) => !inner.holds(state),
+            Self::All(parts) => parts.iter().all(|part| part.holds(state)),
+            Self::Any(parts) => parts.iter().any(|part| part.holds(state)),
+            simple => simple.holds(state),
+        }
+    }
+
+    /// Each comparison in the test, and whether it stands under no negation.
+    pub(crate) fn literals(&self) -> Vec<(Field, usize, bool)> {
+        match self {
+            Self::Constant(_) => Vec::new(),
+            Self::Is(field, value) => vec![(*field, *value, true)],
+            Self::Not(inner) => inner
+                .literals()
+                .into_iter()
+                .map(|(field, value, _)| (field, value, false))
+                .collect(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::literals).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fields_do_not_overlap_across_words() {
+        let mut layout = Layout::new();
+        let fields: Vec<_> = (1..200).map(|max| (layout.field(max, max), max)).collect();
+        let mut state = layout.finish();
+        state.set(SNAPSHOT, u32::MAX as usize);
+        for (field, max) in &fields {
+            assert_eq!(state.get(*field), *max);
+            assert!(state.set(*field, 0));
+            assert!(!state.set(*field, 0));
+        }
+        assert_eq!(state.get(SNAPSHOT), u32::MAX as usize);
+    }
+}

@@ -1,0 +1,3 @@
+//! One module for each command, with its arguments and its `run`.
+
+pub(crate) mod check;

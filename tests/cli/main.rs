@@ -1,0 +1,10 @@
+//! End-to-end tests: the real binary, run as a user would run it.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a panic is how a test fails"
+)]
+
+mod support;
