@@ -88,11 +88,7 @@ pub struct Allowed<'a> {
 impl Policy {
     /// Whether the authorizer allows the request. Allocates nothing.
     pub fn allows(&self, user: &User, request: &Request) -> bool {
-        user.is_master()
-            || self
-                .bindings_of(user, request.scope())
-                .filter_map(|(_, role)| role)
-                .any(|role| role.rules().any(|rule| rule.allows(request)))
+        user.is_master() || self.binds_rule_for(user, request)
     }
 
     /// The first of [`Policy::grants`].
@@ -118,7 +114,7 @@ impl Policy {
         user: &User,
         namespace: &str,
     ) -> impl Iterator<Item = Grant<'a>> + use<'a> {
-        self.sorted_bindings(user, namespace)
+        self.bindings_of(user, namespace)
             .into_iter()
             .filter_map(|(binding, role)| Some(Grant::all(binding, role?)))
             .flatten()
@@ -130,20 +126,9 @@ impl Policy {
         user: &User,
         namespace: &str,
     ) -> impl Iterator<Item = &'a Object> + use<'a> {
-        self.sorted_bindings(user, namespace)
+        self.bindings_of(user, namespace)
             .into_iter()
             .filter_map(|(binding, role)| role.is_none().then_some(binding))
-    }
-
-    fn sorted_bindings<'a>(
-        &'a self,
-        user: &User,
-        namespace: &str,
-    ) -> Vec<(&'a Object, Option<&'a Entry>)> {
-        let mut bindings: Vec<_> = self.bindings_of(user, namespace).collect();
-        bindings.sort_by_key(|(binding, _)| binding.key());
-        bindings.dedup_by_key(|(binding, _)| binding.key());
-        bindings
     }
 
     /// The 403 with which the server refuses this request. It does not ask whether it would.

@@ -2,7 +2,9 @@
 
 mod aggregation;
 mod base;
+mod bindings;
 mod entry;
+mod packed;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 
 use crate::object::Key;
-use crate::{Kind, Object, User};
+use crate::{Kind, Object};
 use base::Base;
 pub(crate) use entry::Entry;
 
@@ -51,20 +53,32 @@ pub struct Policy {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Change {
-    Put(Arc<Entry>),
-    /// Holds the base's entry.
+    Added(Arc<Entry>),
+    Replaced {
+        original: Arc<Entry>,
+        by: Arc<Entry>,
+    },
     Removed(Arc<Entry>),
 }
 
 impl Change {
     fn key(&self) -> Key<'_> {
-        let (Self::Put(entry) | Self::Removed(entry)) = self;
+        let (Self::Added(entry) | Self::Replaced { by: entry, .. } | Self::Removed(entry)) = self;
         entry.key()
     }
 
+    /// What the base holds.
+    fn original(&self) -> Option<&Arc<Entry>> {
+        match self {
+            Self::Added(_) => None,
+            Self::Replaced { original, .. } | Self::Removed(original) => Some(original),
+        }
+    }
+
+    /// What the policy holds.
     fn entry(&self) -> Option<&Arc<Entry>> {
         match self {
-            Self::Put(entry) => Some(entry),
+            Self::Added(entry) | Self::Replaced { by: entry, .. } => Some(entry),
             Self::Removed(_) => None,
         }
     }
@@ -214,10 +228,12 @@ impl Policy {
     }
 
     fn set(&mut self, key: Key, entry: Option<&Arc<Entry>>) {
-        let change = match (entry, self.base.get(key)) {
-            (entry, original) if entry == original => None,
-            (Some(entry), _) => Some(Change::Put(entry.clone())),
-            (None, original) => original.cloned().map(Change::Removed),
+        let change = match (self.base.get(key).cloned(), entry.cloned()) {
+            (None, entry) => entry.map(Change::Added),
+            (Some(original), None) => Some(Change::Removed(original)),
+            (Some(original), Some(by)) => {
+                (original != by).then_some(Change::Replaced { original, by })
+            }
         };
         let replaced = match self.find_change(key) {
             Ok(at) => at..at + 1,
@@ -231,8 +247,10 @@ impl Policy {
             .binary_search_by(|change| change.key().cmp(&key))
     }
 
-    fn is_unchanged(&self, entry: &Entry) -> bool {
-        self.changes.is_empty() || self.find_change(entry.key()).is_err()
+    /// Whether an entry of the base still stands. Comparing addresses spares a cache miss or three.
+    fn is_unchanged(&self, entry: &Arc<Entry>) -> bool {
+        let mut changed = self.changes.iter().filter_map(Change::original);
+        !changed.any(|original| Arc::ptr_eq(original, entry))
     }
 
     fn put_entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
@@ -263,37 +281,6 @@ impl Policy {
             .put_entries()
             .filter(move |entry| entry.scope() == (kind, namespace));
         original.filter(|entry| self.is_unchanged(entry)).chain(put)
-    }
-
-    /// The role behind a binding.
-    pub(crate) fn role_of(&self, binding: &Object) -> Option<&Entry> {
-        self.entry(binding.role_key()?).map(|role| &**role)
-    }
-
-    /// The bindings that name the user and count in the namespace, each with its role unless it
-    /// dangles. They come in no order, and one that names the user twice may come twice.
-    pub(crate) fn bindings_of<'a>(
-        &'a self,
-        user: &User,
-        namespace: &str,
-    ) -> impl Iterator<Item = (&'a Object, Option<&'a Entry>)> {
-        let original = self
-            .base
-            .bindings_of(user, namespace)
-            .filter(|(binding, _)| self.is_unchanged(binding))
-            .map(|(binding, role)| {
-                let binding = binding.written();
-                match role {
-                    Some(role) if self.is_unchanged(role) => (binding, Some(role)),
-                    _ => (binding, self.role_of(binding)),
-                }
-            });
-        let put = self
-            .put_entries()
-            .map(|entry| entry.written())
-            .filter(move |binding| binding.counts_in(namespace) && binding.names(user))
-            .map(|binding| (binding, self.role_of(binding)));
-        original.chain(put)
     }
 }
 
@@ -337,7 +324,8 @@ impl Hash for Policy {
 impl fmt::Debug for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let changes = self.changes.iter().map(|change| match change {
-            Change::Put(entry) => format!("+{}", entry.written()),
+            Change::Added(entry) => format!("+{}", entry.written()),
+            Change::Replaced { by, .. } => format!("~{}", by.written()),
             Change::Removed(entry) => format!("-{}", entry.written()),
         });
         f.write_str("Policy")?;

@@ -44,7 +44,7 @@ fn written_rules_stay_until_something_is_gathered_and_do_not_come_back() {
     assert_eq!(rules(&policy, "all"), [written]);
 
     let policy = policy.put(labelled(role("", "source", [gathered.clone()]), "part"));
-    assert_eq!(rules(&policy, "all"), [gathered.clone()]);
+    assert_eq!(rules(&policy, "all"), std::slice::from_ref(&gathered));
     assert_eq!(
         rules(&policy.remove(Kind::ClusterRole, "", "source"), "all"),
         []

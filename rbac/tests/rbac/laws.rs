@@ -195,13 +195,15 @@ proptest! {
     }
 
     #[test]
-    fn allows_explain_and_who_can_agree(objects in any_objects(), request in select(requests("x"))) {
-        let policy = Policy::empty().with(objects);
-        let subjects = policy.subjects_allowed(&request);
-        for user in users() {
-            let allowed = policy.allows(&user, &request);
-            prop_assert_eq!(policy.explain(&user, &request).is_some(), allowed);
-            prop_assert_eq!(subjects.iter().any(|allowed| allowed.subject.names(&user, "")), allowed);
+    fn allows_explain_and_who_can_agree(objects in any_objects(), changed in vec(any_binding(), 0..3)) {
+        let policy = changed.into_iter().fold(Policy::empty().with(objects), |policy, object| policy.put(object));
+        for request in requests("x") {
+            let subjects = policy.subjects_allowed(&request);
+            for user in users() {
+                let allowed = policy.allows(&user, &request);
+                prop_assert_eq!(policy.explain(&user, &request).is_some(), allowed);
+                prop_assert_eq!(subjects.iter().any(|allowed| allowed.subject.names(&user, "")), allowed);
+            }
         }
     }
 }
