@@ -137,7 +137,7 @@ impl Diagnostic {
                 .line(span.line())
                 .char_column(span.column());
             group = match Excerpt::of(span) {
-                Some(excerpt) => {
+                Ok(excerpt) => {
                     let underline = AnnotationKind::Primary.span(excerpt.underline).label(label);
                     let snippet = Snippet::source(excerpt.text)
                         .line_start(span.line())
@@ -149,8 +149,8 @@ impl Diagnostic {
                         group.element(origin).element(snippet)
                     }
                 }
-                None => {
-                    let hidden = "the line is not shown because its document may hold a Secret";
+                Err(why) => {
+                    let hidden = format!("the line is not shown because its document {why}");
                     let notes = label.into_iter().chain([hidden.into()]);
                     group
                         .element(origin)

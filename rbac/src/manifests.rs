@@ -12,6 +12,7 @@ mod metadata;
 mod olm;
 mod other;
 mod reader;
+mod types;
 mod warnings;
 
 use std::collections::BTreeSet;

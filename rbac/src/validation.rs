@@ -10,8 +10,6 @@ use crate::subject::{SERVICE_ACCOUNT, USER, USER_GROUP};
 use crate::wording::{go_json, join, quote};
 use crate::{GROUP, Kind, Object, RoleRef, Rule, Selector, Status, Subject};
 
-pub(crate) use syntax::is_subdomain;
-
 /// The finalizers that need no prefix.
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 

@@ -23,12 +23,14 @@ pub(super) struct Excerpt {
 }
 
 impl Excerpt {
-    /// `None` if the line could show a Secret's data.
-    pub(super) fn of(span: &Span) -> Option<Self> {
+    /// The error says why the line could show a Secret's data.
+    pub(super) fn of(span: &Span) -> Result<Self, &'static str> {
         let text = span.source().text();
         let (_, line) = span.source().line_at(span.range().start);
-        if may_hold_secret(surroundings(text, line.start)?) {
-            return None;
+        let document =
+            surroundings(text, line.start).ok_or("is too large to search for Secrets")?;
+        if may_hold_secret(document) {
+            return Err("may hold a Secret");
         }
         let start = span.range().start.min(line.end);
         let from = text.floor_char_boundary(start.saturating_sub(REACH).max(line.start));
@@ -39,7 +41,7 @@ impl Excerpt {
 
         let before = format!("{}{}", cut(from > line.start), shown(from..start));
         let (marked, after) = (shown(start..end), shown(end..to));
-        Some(Self {
+        Ok(Self {
             // The line break lets an underline stand just past the last character.
             text: format!("{before}{marked}{after}{}\n", cut(to < line.end)),
             underline: before.len()..before.len() + marked.len(),

@@ -161,30 +161,12 @@ pub(super) fn selector(selector: Fields, warnings: &mut Warnings) -> Result<Sele
 }
 
 fn requirement(fields: Fields) -> Result<Requirement, Diagnostic> {
-    const OPERATORS: [&str; 4] = ["In", "NotIn", "Exists", "DoesNotExist"];
     fields.only(&["key", "operator", "values"])?;
-    let (key, operator, values) = (
-        fields.text("key")?,
-        fields.text("operator")?,
-        fields.strings("values")?,
-    );
-    let error = |message: String| Err(fields.point_at(Diagnostic::error(message)));
-    match operator {
-        _ if key.is_empty() => error("a selector's expression has no `key`".into()),
-        "In" | "NotIn" if values.is_empty() => {
-            error(format!("operator `{operator}` needs `values`"))
-        }
-        "Exists" | "DoesNotExist" if !values.is_empty() => {
-            error(format!("operator `{operator}` takes no `values`"))
-        }
-        _ if OPERATORS.contains(&operator) => Ok(Requirement {
-            key: key.into(),
-            operator: operator.into(),
-            values,
-        }),
-        _ => error(format!("unknown operator `{operator}`"))
-            .map_err(|error| error.suggest(operator, OPERATORS)),
-    }
+    Ok(Requirement {
+        key: fields.text("key")?.into(),
+        operator: fields.text("operator")?.into(),
+        values: fields.strings("values")?,
+    })
 }
 
 fn spans(items: &[Node]) -> Vec<Option<Span>> {
@@ -213,6 +195,10 @@ pub(super) fn validate(object: &Object, node: &Node) -> Result<(), Diagnostic> {
         _ if error.field.starts_with("roleRef") && node.get("roleRef").is_none() => {
             Diagnostic::error(format!("{subject} has no `roleRef`")).at(node.span())
         }
+        "operator" => diagnostic.suggest(
+            place.as_str().unwrap_or_default(),
+            ["In", "NotIn", "Exists", "DoesNotExist"],
+        ),
         "apiGroups" if is_required => {
             diagnostic.help("for the core group, write `apiGroups: [\"\"]`")
         }

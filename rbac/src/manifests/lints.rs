@@ -3,7 +3,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fields::Fields;
-use super::metadata::MAX_SUBDOMAIN;
 use super::warnings::Warnings;
 use crate::subject::SERVICE_ACCOUNT;
 use crate::yaml::Node;
@@ -11,6 +10,9 @@ use crate::{Catalog, Diagnostic, Kind, Object, Policy, Rule, closest};
 
 pub(super) const RENDER_FIRST: &str =
     "render the template first, with `helm template` or `envsubst`";
+
+/// Longer names are not searched for a prefix, which would take quadratic time.
+const MAX_COMPARED_NAME: usize = 253;
 
 /// The verbs that Kubernetes and common add-ons ask the authorizer about.
 const VERBS: [&str; 17] = [
@@ -249,7 +251,7 @@ pub(super) fn stale_role_names(objects: &[Object], warnings: &mut Warnings) {
             }
         }
     }
-    for role in roles().filter(|role| role.name.len() <= MAX_SUBDOMAIN) {
+    for role in roles().filter(|role| role.name.len() <= MAX_COMPARED_NAME) {
         for (dash, _) in role.name.match_indices('-') {
             let name = &role.name[dash + 1..];
             if let Some(rule) = undefined.remove(name)

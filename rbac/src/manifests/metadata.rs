@@ -6,14 +6,10 @@ use super::fields::{self, Fields};
 use super::lints::looks_unrendered;
 use super::warnings::Warnings;
 use crate::Diagnostic;
-use crate::validation::is_subdomain;
+use crate::validation::syntax;
 use crate::yaml::Node;
 
-/// The longest namespace, label value, or name in a label key.
-const MAX_LABEL: usize = 63;
-
-/// The longest DNS name.
-pub(super) const MAX_SUBDOMAIN: usize = 253;
+const MAX_NAMESPACE: usize = 63;
 
 /// A second copy of the object, which kubectl writes anew on every apply.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -29,7 +25,7 @@ pub(super) fn namespace(metadata: Fields<'_>) -> Result<Option<&str>, Diagnostic
 }
 
 pub(super) fn check_namespace(name: &str) -> Result<(), Diagnostic> {
-    if name.len() <= MAX_LABEL && !name.contains('.') && is_subdomain(name) {
+    if name.len() <= MAX_NAMESPACE && !name.contains('.') && syntax::is_subdomain(name) {
         return Ok(());
     }
     let rule =
@@ -54,11 +50,11 @@ pub(super) fn labels(
             continue;
         }
         let text = fields::text(value, || format!("the value of label `{name}`"))?;
-        let rule = "a label's name and value are at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at either end";
-        if !is_label_key(&name) {
+        // Validation would find these too, but could not point at the one label.
+        if let Some(rule) = syntax::qualified_name(&name).first() {
             return Err(invalid(&name, "label key", rule).at(key.span()));
         }
-        if !text.is_empty() && !is_label_text(text) {
+        if let Some(rule) = syntax::label_value(text).first() {
             return Err(invalid(text, "label value", rule).at(value.span()));
         }
         labels.insert(name, text.to_owned());
@@ -102,23 +98,4 @@ fn invalid(text: &str, what: &str, rule: &str) -> Diagnostic {
         rule
     };
     Diagnostic::error(format!("`{text}` is not a valid {what}")).help(help)
-}
-
-fn is_label_key(key: &str) -> bool {
-    match key.split_once('/') {
-        Some((prefix, name)) => {
-            prefix.len() <= MAX_SUBDOMAIN && is_subdomain(prefix) && is_label_text(name)
-        }
-        None => is_label_text(key),
-    }
-}
-
-fn is_label_text(text: &str) -> bool {
-    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= MAX_LABEL
-        && text.starts_with(alphanumeric)
-        && text.ends_with(alphanumeric)
-        && text
-            .chars()
-            .all(|c| alphanumeric(c) || matches!(c, '-' | '_' | '.'))
 }

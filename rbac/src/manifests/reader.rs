@@ -1,4 +1,4 @@
-//! Takes documents in order, and decides what each one is.
+//! Takes documents in order, and gathers their objects.
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
@@ -6,11 +6,12 @@ use rustc_hash::FxBuildHasher;
 
 use super::fields::Fields;
 use super::olm::{self, Olm};
+use super::types::Type;
 use super::warnings::Warnings;
 use super::{Manifests, Other, decode, documents, files, lints, metadata, other};
 use crate::catalog::split_api_version;
 use crate::yaml::{Loader, Node};
-use crate::{Catalog, Diagnostic, GROUP, Kind, Object, Policy, Source, closest};
+use crate::{Catalog, Diagnostic, Kind, Object, Policy, Source};
 
 #[derive(Default)]
 pub(super) struct Reader {
@@ -20,6 +21,8 @@ pub(super) struct Reader {
     namespace: Option<String>,
     source_names: Vec<String>,
     found_object: bool,
+    /// Whether the current document bears on the policy, and so has to be read exactly.
+    document_grants: bool,
     loader: Loader,
     rbac: IndexMap<(Kind, String, String), Object, FxBuildHasher>,
     /// The indices in `rbac` of objects that went to `default` for want of a namespace.
@@ -29,13 +32,6 @@ pub(super) struct Reader {
     catalog: Catalog,
     olm: Olm,
     warnings: Warnings,
-}
-
-/// An object's `apiVersion` and `kind`.
-#[derive(Clone, Copy)]
-struct Type<'a> {
-    api_version: &'a str,
-    kind: &'a str,
 }
 
 impl Reader {
@@ -58,7 +54,8 @@ impl Reader {
         self.namespace = namespace.map(String::from);
         self.source_names.push(source.name().into());
         for range in documents.ranges {
-            let nodes = self.loader.load(source, range)?;
+            let nodes = self.loader.load(source, range.clone())?;
+            self.document_grants = false;
             if let Some(second) = nodes.get(1) {
                 self.warnings.push(documents::ignored(second.span()));
             }
@@ -67,6 +64,9 @@ impl Reader {
                 node.as_seq().unwrap_or(std::slice::from_ref(node))
             }) {
                 self.document(node)?;
+            }
+            if self.document_grants {
+                self.loader.refuse_ambiguous(source, range)?;
             }
         }
         Ok(())
@@ -107,7 +107,7 @@ impl Reader {
         }
         if !is_list {
             self.found_object = true;
-            return match self.rbac_kind(node, own)? {
+            return match own.rbac_kind(node, &self.catalog, &mut self.warnings)? {
                 Some(kind) => self.rbac_object(node, kind),
                 None => self.other_object(node, root, own),
             };
@@ -121,51 +121,11 @@ impl Reader {
             .try_for_each(|item| self.object_or_list(item, Some(own)))
     }
 
-    /// The kind of RBAC object, `None` for any other object, or an error for a near miss.
-    fn rbac_kind(&mut self, node: &Node, own: Type) -> Result<Option<Kind>, Diagnostic> {
-        let Type { api_version, kind } = own;
-        let (group, version) = split_api_version(api_version);
-        let kinds = Kind::ALL.map(Kind::name);
-        let at = |key| node.get(key).unwrap_or(node).span();
-        let no_match = || {
-            Diagnostic::error(format!(
-                "no matches for kind `{kind}` in version `{api_version}`"
-            ))
-        };
-        if group == GROUP && version == "v1" {
-            return Kind::from_name(kind)
-                .map(Some)
-                .ok_or_else(|| no_match().at(at("kind")).suggest(kind, kinds));
-        }
-        if group != GROUP && !kinds.iter().any(|known| known.eq_ignore_ascii_case(kind)) {
-            return Ok(None);
-        }
-        let help = format!("RBAC objects have `apiVersion: {GROUP}/v1`");
-        let is_builtin = !group.contains('.') || group.ends_with(".k8s.io");
-        if (is_builtin || closest(group, [GROUP]).is_some())
-            && self
-                .catalog
-                .by_kind(group, kind)
-                .is_none_or(|_| group == GROUP)
-        {
-            return Err(no_match().at(at("apiVersion")).help(help));
-        }
-        if node.get("rules").or(node.get("roleRef")).is_some() {
-            let message =
-                format!("a {kind} of `{group}` is not Kubernetes RBAC, so it grants nothing here");
-            self.warnings.push(
-                Diagnostic::warning("not-rbac", message)
-                    .at(at("apiVersion"))
-                    .help(help),
-            );
-        }
-        Ok(None)
-    }
-
     fn rbac_object(&mut self, node: &Node, kind: Kind) -> Result<(), Diagnostic> {
         for (_, value) in node.as_map().unwrap_or_default() {
             value.walk(&mut |node| lints::repeated_keys(node, &mut self.warnings));
         }
+        self.document_grants = true;
         let mut object = decode::object(kind, node, &mut self.warnings)?;
         let is_unplaced = kind.is_namespaced() && object.namespace.is_empty();
         if is_unplaced {
@@ -243,6 +203,7 @@ impl Reader {
                 self.catalog.define(other::defined_resource(root)?)
             }
             (olm::GROUP, "OperatorGroup" | "ClusterServiceVersion") => {
+                self.document_grants = true;
                 // A bundle is built with this word where the installation's namespace will be.
                 let written = metadata::namespace(meta)?.filter(|name| *name != "placeholder");
                 other.namespace = written.unwrap_or(&default_namespace).into();
@@ -298,33 +259,6 @@ impl Reader {
             catalog: self.catalog,
             warnings: self.warnings.finish(),
         })
-    }
-}
-
-impl<'a> Type<'a> {
-    /// The items of a `RoleList`, as the API returns it, take their type from the list.
-    fn of(node: &Node, root: Fields<'a>, list: Option<Self>) -> Result<Self, Diagnostic> {
-        let (api_version, kind) = (root.text("apiVersion")?, root.text("kind")?);
-        let missing = match (api_version, kind, list) {
-            ("", "", Some(list)) if list.kind != "List" && !node.is_null() => {
-                let kind = list.kind.strip_suffix("List").unwrap_or(list.kind);
-                return Ok(Self { kind, ..list });
-            }
-            (_, "", _) => "kind",
-            ("", _, _) => "apiVersion",
-            _ => return Ok(Self { api_version, kind }),
-        };
-        let error = Diagnostic::error(format!("this object has no `{missing}`")).at(node.span());
-        let mut keys = root.entries().iter().filter_map(|(key, _)| key.as_str());
-        Err(
-            match keys.find(|key| *key != missing && closest(key, [missing]).is_some()) {
-                Some(key) => error.help(format!("is `{key}` meant to be `{missing}`?")),
-                None if api_version.is_empty() && kind.is_empty() && list.is_none() => {
-                    error.help("if this is not a Kubernetes manifest, leave the file out")
-                }
-                None => error,
-            },
-        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Tag};
+use granit_parser::{ErrorKind, Event, Marker, Parser};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Node, Value, scalar, syntax};
@@ -27,6 +27,8 @@ pub(crate) struct Loader {
     /// Where the last finished node ends.
     end: usize,
     anchors: FxHashMap<usize, (Node, Size)>,
+    /// The first `!!binary` scalar of the last text, which is left encoded.
+    binary: Option<Span>,
 }
 
 /// A list or mapping whose end is still to come.
@@ -70,6 +72,7 @@ impl Loader {
         self.children.clear();
         self.open.clear();
         self.end = range.start;
+        self.binary = None;
         for event in Parser::new_from_str_with_options(&source.text()[range.clone()], options) {
             let (event, place) = event.map_err(|error| {
                 let start = offset(error.marker());
@@ -81,7 +84,8 @@ impl Loader {
             })?;
             if matches!(event, Event::DocumentStart { .. }) {
                 nodes = 0;
-                self.anchors.clear();
+                // Clearing would cost the capacity that the largest document left behind.
+                self.anchors = FxHashMap::default();
             }
             let place = offset(&place.start)..offset(&place.end);
             nodes += usize::from(!matches!(
@@ -103,6 +107,30 @@ impl Loader {
             .collect())
     }
 
+    /// Refuses the text just loaded from `range` if kubectl would find other values in it.
+    pub(crate) fn refuse_ambiguous(
+        &self,
+        source: &Source,
+        range: Range<usize>,
+    ) -> Result<(), Diagnostic> {
+        if let Some(span) = &self.binary {
+            return Err(Diagnostic::error("`!!binary` is not supported here")
+                .at(span)
+                .help("write the value as text"));
+        }
+        // In YAML 1.1 these end a line, and so a comment. In 1.2 they do not.
+        let mut breaks =
+            source.text()[range.clone()].match_indices(['\u{85}', '\u{2028}', '\u{2029}']);
+        breaks.next().map_or(Ok(()), |(at, character)| {
+            let at = range.start + at;
+            Err(Diagnostic::error(
+                "this invisible character is a line break to some YAML parsers, and not to others",
+            )
+            .at(&source.span(at..at + character.len()))
+            .help("remove it"))
+        })
+    }
+
     fn take(
         &mut self,
         event: Event,
@@ -118,18 +146,22 @@ impl Loader {
                 ..
             } => {
                 let size = Size::of_leaf(value.len());
-                let typed = may_be_typed(&style, tag.as_deref()).then(|| scalar::resolve(&value));
                 let end = if style.is_omitted() {
                     place.start
                 } else {
                     place.end
                 };
-                let node = Node {
-                    value: typed
-                        .flatten()
-                        .unwrap_or_else(|| Value::String(value.into_owned())),
-                    span: source.span(place.start..end),
-                };
+                let span = source.span(place.start..end);
+                let in_flow = self.open.last().is_some_and(|open| open.is_flow);
+                if !(in_flow || style.is_omitted() || style.is_literal() || style.is_folded()) {
+                    syntax::refuse_tab_before(&span)?;
+                }
+                let tag = tag.as_deref();
+                if tag.is_some_and(|tag| tag.suffix() == "binary") {
+                    self.binary.get_or_insert_with(|| span.clone());
+                }
+                let value = scalar::value(value, &style, tag).map_err(|error| error.at(&span))?;
+                let node = Node { value, span };
                 self.finish(node, size, anchor_id)
             }
             Event::Alias { anchor_id, .. } => self.expand(anchor_id, &source.span(place)),
@@ -223,14 +255,6 @@ fn too_deep(span: &Span) -> Diagnostic {
         "values are nested deeper than the limit of {MAX_DEPTH} levels"
     ))
     .at(span)
-}
-
-/// Whether a scalar's text decides its type, rather than its being a string whatever it says.
-fn may_be_typed(style: &ScalarStyle, tag: Option<&Tag>) -> bool {
-    match tag {
-        Some(tag) => matches!(tag.core_suffix(), Some("null" | "bool" | "int" | "float")),
-        None => style.is_plain(),
-    }
 }
 
 /// Pairs up keys and values.

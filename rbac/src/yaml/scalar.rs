@@ -1,11 +1,31 @@
-//! The type of an unquoted scalar, as go-yaml 2 resolves it for kubectl.
+//! The type of a scalar, as go-yaml 2 resolves it for kubectl.
 
+use std::borrow::Cow;
+
+use granit_parser::{ScalarStyle, Tag};
 use serde_json::Number;
 
 use super::Value;
+use crate::Diagnostic;
+
+pub(super) fn value(
+    text: Cow<str>,
+    style: &ScalarStyle,
+    tag: Option<&Tag>,
+) -> Result<Value, Diagnostic> {
+    let typed = match tag.map(Tag::core_suffix) {
+        None if style.is_plain() => resolve(&text),
+        Some(Some(name @ ("null" | "bool" | "int" | "float"))) => {
+            let mismatch = || Diagnostic::error(format!("invalid YAML: this is not a `!!{name}`"));
+            Some(resolve(&text).ok_or_else(mismatch)?)
+        }
+        _ => None,
+    };
+    Ok(typed.unwrap_or_else(|| Value::String(text.into_owned())))
+}
 
 /// The null, boolean or number that `text` spells, or `None` if it is a string.
-pub(super) fn resolve(text: &str) -> Option<Value> {
+fn resolve(text: &str) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {

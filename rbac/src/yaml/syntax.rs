@@ -25,9 +25,7 @@ pub(super) fn explain(kind: &ErrorKind, span: &Span) -> Diagnostic {
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
         | ErrorKind::TabInIndentation
-        | ErrorKind::TabInPlainScalar => {
-            invalid("a tab is used as indentation").help("indent with spaces")
-        }
+        | ErrorKind::TabInPlainScalar => tab(span),
         ErrorKind::MappingValueNotAllowed => invalid("a key cannot start here").help(
             "check the indentation and the line above, and put a value that holds `: ` in quotes",
         ),
@@ -42,6 +40,27 @@ pub(super) fn explain(kind: &ErrorKind, span: &Span) -> Diagnostic {
         ErrorKind::UnexpectedCharacter { .. } => invalid("unexpected character"),
         _ => invalid(&kind.to_string()),
     }
+}
+
+/// YAML allows a tab after some indentation, but kubectl does not, and the depth is then unclear.
+pub(super) fn refuse_tab_before(scalar: &Span) -> Result<(), Diagnostic> {
+    let before = &scalar.source().text().as_bytes()[..scalar.range().start];
+    let width = before
+        .iter()
+        .rev()
+        .take_while(|byte| matches!(byte, b' ' | b'\t' | b'-'))
+        .count();
+    let (rest, indentation) = before.split_at(before.len() - width);
+    if indentation.contains(&b'\t') && matches!(rest.last(), None | Some(b'\n' | b'\r')) {
+        return Err(tab(scalar));
+    }
+    Ok(())
+}
+
+fn tab(span: &Span) -> Diagnostic {
+    Diagnostic::error("invalid YAML: a tab is used as indentation")
+        .at(span)
+        .help("indent with spaces")
 }
 
 /// `{{` outside quotes: Go template syntax, which YAML takes for a mapping used as a key.

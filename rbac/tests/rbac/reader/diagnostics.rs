@@ -102,3 +102,16 @@ fn shows_the_documents_around_a_secret() {
     );
     assert!(shown(&format!("{secret}{broken}{secret}")).contains("verb: [get]"));
 }
+
+#[test]
+fn shows_no_line_of_a_document_too_large_to_search() {
+    let text = format!(
+        "a: hunter2: b\n{}kind: Secret\n",
+        "# filler\n".repeat(200_000)
+    );
+    let shown = shown(&text);
+    assert!(
+        !shown.contains("hunter2") && shown.contains("too large to search"),
+        "{shown}"
+    );
+}

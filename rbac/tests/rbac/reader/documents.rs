@@ -320,3 +320,35 @@ metadata:
 "#;
     assert_eq!(only(&read(text)).to_string(), "Role store/a");
 }
+
+#[test]
+fn rejects_a_tab_after_spaces() {
+    for metadata in ["  \tname: a", "  finalizers:\n  - \torphan"] {
+        let line = 4 + metadata.matches('\n').count();
+        rejects(
+            &format!("{V1}\nkind: Role\nmetadata:\n{metadata}\n"),
+            line,
+            &["indent with spaces"],
+        );
+    }
+    read(&manifest("Role", "name: a,\n \tannotations: {a: b}", ""));
+    read(&format!(
+        "{V1}\nkind: Role\nmetadata:\n  name: a\n  annotations:\n    a: |\n      b\n      \tc\n"
+    ));
+}
+
+#[test]
+fn rejects_rbac_that_kubectl_would_read_differently() {
+    let rule = "rules:\n- apiGroups: ['']\n  resources: [pods]\n  verbs: [get]";
+    let hidden = format!("{rule} # note\u{2028}  resourceNames: [one]");
+    rejects(
+        &manifest("Role", "name: a", &hidden),
+        7,
+        &["invisible character"],
+    );
+    rejects(&role("!!binary YQ=="), 3, &["`!!binary` is not supported"]);
+    rejects(&role("!!int a"), 3, &["not a `!!int`"]);
+
+    let other = "{apiVersion: v1, kind: ConfigMap, data: {a: 'b\u{2028}c', d: !!binary YQ==}}";
+    assert_eq!(names(&read(&format!("{other}\n---\n{}", role("a")))), ["a"]);
+}

@@ -148,11 +148,15 @@ fn rejects_invalid_labels_and_selectors() {
         4,
         &["did you mean `In`?"],
     );
-    rejects(&expression("operator: NotIn"), 4, &["needs `values`"]);
+    rejects(
+        &expression("operator: NotIn"),
+        4,
+        &["values: Required value"],
+    );
     rejects(
         &expression("operator: Exists, values: [b]"),
         4,
-        &["takes no `values`"],
+        &["values: Forbidden"],
     );
     rejects(&with_selector(""), 4, &["at least one clusterRoleSelector"]);
 }

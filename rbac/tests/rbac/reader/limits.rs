@@ -110,3 +110,15 @@ fn refuses_an_operator_that_multiplies_by_its_targets() {
         .replace("[pods]", &format!("[{names}]"));
     rejects(&text, 3, &["limit of 5000000 entries"]);
 }
+
+#[test]
+fn refuses_a_type_that_no_server_could_have() {
+    rejects(
+        &format!(
+            "apiVersion: v1\nkind: {}List\nitems: [{{}}]",
+            "A".repeat(400)
+        ),
+        1,
+        &["limit of 317 bytes"],
+    );
+}
