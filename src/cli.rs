@@ -22,12 +22,16 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Check(commands::check::Args),
+    CanI(commands::can_i::Args),
+    WhoCan(commands::who_can::Args),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
         match self {
             Self::Check(args) => args.run(),
+            Self::CanI(args) => args.run(),
+            Self::WhoCan(args) => args.run(),
         }
     }
 }

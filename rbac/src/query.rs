@@ -5,12 +5,14 @@ mod answer;
 mod batch;
 mod listing;
 mod miss;
+mod namespaces;
 mod question;
 
 pub use answer::{Answer, can_i, can_i_write};
 pub use batch::{Reply, batch};
 pub use listing::{list, who_can, who_can_json};
-pub use question::{Question, Scope};
+pub use namespaces::Namespaces;
+pub use question::{Question, Scope, select};
 
 use crate::{Object, Span, printable};
 

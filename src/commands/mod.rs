@@ -1,3 +1,6 @@
 //! One module for each command, with its arguments and its `run`.
 
+pub(crate) mod can_i;
 pub(crate) mod check;
+mod question;
+pub(crate) mod who_can;

@@ -7,4 +7,6 @@
     reason = "a panic is how a test fails"
 )]
 
+mod can_i;
+mod can_i_batch;
 mod support;

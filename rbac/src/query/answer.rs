@@ -1,9 +1,10 @@
 //! Yes or no, and why.
 
-use super::{located, miss, place, text};
+use std::fmt;
+
+use super::{Namespaces, located, miss, place, text};
 use crate::{
-    Cause, Diagnostic, Grant, MASTERS, NamespaceState, Object, Policy, Refusal, Request, User,
-    Write, WriteVerb,
+    Cause, Diagnostic, Grant, MASTERS, Object, Policy, Refusal, Request, User, Write, WriteVerb,
 };
 
 /// The answer to `can-i`.
@@ -22,6 +23,18 @@ impl Answer {
             allowed,
             reason: text(indented(lines)),
         }
+    }
+}
+
+/// `yes` or `no` on a line of its own, then the reason.
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}\n{}",
+            if self.allowed { "yes" } else { "no" },
+            self.reason
+        )
     }
 }
 
@@ -45,7 +58,7 @@ pub fn can_i_write(
     user: &User,
     verb: WriteVerb,
     objects: &[Object],
-    namespace_state: &dyn Fn(&str) -> NamespaceState,
+    namespaces: &Namespaces,
 ) -> Result<Answer, Diagnostic> {
     let mut policy = policy.clone();
     let (mut allowed, mut lines) = (true, Vec::new());
@@ -53,7 +66,7 @@ pub fn can_i_write(
         let write = Write {
             verb,
             object,
-            namespace: namespace_state(&object.namespace),
+            namespace: namespaces.state(&object.namespace),
         };
         let mut used = Vec::new();
         let outcome = policy.write(user, write, &mut |request| {

@@ -1,11 +1,14 @@
 //! Many calls at once, as JSON Lines, each answered as the API server would answer it.
 
+use std::fmt;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::Namespaces;
 use crate::{
-    Cause, Diagnostic, GROUP, Kind, NamespaceState, Object, Policy, Request, Source, Status, User,
-    Write, WriteVerb, closest,
+    Cause, Diagnostic, GROUP, Kind, Object, Policy, Request, Source, Status, User, Write,
+    WriteVerb, closest,
 };
 
 const FIELDS: [&str; 12] = [
@@ -34,6 +37,13 @@ pub struct Reply {
     pub message: Option<String>,
 }
 
+/// One line of JSON.
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        serde_json::json!(self).fmt(f)
+    }
+}
+
 impl From<Result<u16, Status>> for Reply {
     fn from(outcome: Result<u16, Status>) -> Self {
         match outcome {
@@ -53,7 +63,7 @@ impl From<Result<u16, Status>> for Reply {
 pub fn batch(
     policy: &Policy,
     calls: &Source,
-    namespace_state: &dyn Fn(&str) -> NamespaceState,
+    namespaces: &Namespaces,
 ) -> Result<Vec<Reply>, Diagnostic> {
     let mut replies = Vec::new();
     let mut start = 0;
@@ -73,7 +83,7 @@ pub fn batch(
                 .at(&calls.span(column..column + 1))
                 .help("write each request on a line of its own, as `jq -c` does")
         })?;
-        let reply = Call::read(&value).and_then(|call| call.answer(policy, namespace_state));
+        let reply = Call::read(&value).and_then(|call| call.answer(policy, namespaces));
         replies.push(reply.map_err(|error| error.at(&calls.span(at..at + json.len())))?);
     }
     Ok(replies)
@@ -107,11 +117,7 @@ impl Call {
         })
     }
 
-    fn answer(
-        &self,
-        policy: &Policy,
-        namespace_state: &dyn Fn(&str) -> NamespaceState,
-    ) -> Result<Reply, Diagnostic> {
+    fn answer(&self, policy: &Policy, namespaces: &Namespaces) -> Result<Reply, Diagnostic> {
         let Self {
             user,
             request,
@@ -123,7 +129,7 @@ impl Call {
         let write = Write {
             verb: *verb,
             object,
-            namespace: namespace_state(&object.namespace),
+            namespace: namespaces.state(&object.namespace),
         };
         match policy.write(user, write, &mut |request| policy.allows(user, request)) {
             Err(refusal) if refusal.cause == Cause::TooLarge => {

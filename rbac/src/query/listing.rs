@@ -30,7 +30,7 @@ pub fn list(policy: &Policy, user: &User, namespace: &str) -> String {
         let (Some(binding), Some(rule)) = (grant.binding(), grant.rule()) else {
             continue;
         };
-        let from = format!("{binding}, rule {}", rule_place(grant));
+        let from = format!("{binding} ({})", rule_place(grant));
         let row = |resource, urls: &[String]| {
             [
                 resource,
@@ -61,8 +61,12 @@ pub fn list(policy: &Policy, user: &User, namespace: &str) -> String {
             }
         }
         // A URL is asked about at the cluster scope, where RoleBindings do not count.
-        if !rule.non_resource_urls.is_empty() && binding.counts_in("") {
-            rows.push(row(String::new(), &rule.non_resource_urls));
+        if binding.counts_in("") {
+            rows.extend(
+                rule.non_resource_urls
+                    .chunks(1)
+                    .map(|url| row(String::new(), url)),
+            );
         }
     }
     rows[1..].sort_by(|a, b| (a[0].is_empty(), a).cmp(&(b[0].is_empty(), b)));

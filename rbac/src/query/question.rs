@@ -1,6 +1,6 @@
 //! From kubectl's arguments to the request that the authorizer would see.
 
-use crate::{Catalog, Diagnostic, Policy, Request, Resource, closest};
+use crate::{Catalog, Diagnostic, GROUP, Object, Policy, Request, Resource, closest};
 
 /// The verbs of real calls, as opposed to those that the server only asks about.
 const CALL_VERBS: [&str; 8] = [
@@ -171,6 +171,22 @@ impl Question<'_> {
             Diagnostic::warning("named-create", message).help(help)
         })
     }
+}
+
+/// The objects that `TYPE` or `TYPE/NAME` stands for, or all of them without a target.
+pub fn select(objects: &[Object], target: Option<&str>, catalog: &Catalog) -> Vec<Object> {
+    let Some(target) = target else {
+        return objects.to_vec();
+    };
+    let (word, name) = target.split_once('/').unwrap_or((target, ""));
+    let resource = catalog
+        .resolve(word)
+        .filter(|resource| resource.group == GROUP);
+    (objects.iter())
+        .filter(|object| resource.is_some_and(|resource| resource.plural == object.kind.resource()))
+        .filter(|object| name.is_empty() || object.name == name)
+        .cloned()
+        .collect()
 }
 
 /// A custom resource needs no definition here: a rule that names it is evidence enough.

@@ -31,13 +31,7 @@ fn replay(file: &str) -> usize {
         "{}/../tests/data/rbac-corpus/{file}",
         env!("CARGO_MANIFEST_DIR")
     );
-    let state = |name: &str| {
-        if NAMESPACES.contains(&name) {
-            NamespaceState::Active
-        } else {
-            NamespaceState::Absent
-        }
-    };
+    let namespaces = query::Namespaces::default().with(NamespaceState::Active, NAMESPACES);
     let mut count = 0;
     for line in BufReader::new(GzDecoder::new(File::open(path).unwrap())).lines() {
         let world: Value = serde_json::from_str(&line.unwrap()).unwrap();
@@ -64,7 +58,7 @@ fn replay(file: &str) -> usize {
                 policy.put_unaggregated(object)
             });
         for policy in [indexed, changed.aggregated()] {
-            let replies = query::batch(&policy, &calls, &state).unwrap();
+            let replies = query::batch(&policy, &calls, &namespaces).unwrap();
             assert_eq!(replies.len(), requests.len());
             for (reply, request) in replies.iter().zip(requests) {
                 assert_eq!(

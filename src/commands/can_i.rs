@@ -1,0 +1,183 @@
+//! `rbacproof can-i`.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::NonEmptyStringValueParser;
+use rbacproof_rbac::query::{self, Answer, Namespaces};
+use rbacproof_rbac::{Diagnostic, Manifests, NamespaceState, Policy, Source, User, WriteVerb};
+
+use super::question;
+use crate::exit::Exit;
+use crate::{console, input};
+
+const EXAMPLES: &str = "\
+Examples:
+  rbacproof can-i list pods -n shop --as system:serviceaccount:ops:operator -f deploy/
+  rbacproof can-i create --object role.yaml --as system:serviceaccount:ops:operator -f deploy/
+  rbacproof can-i --list -n shop --as alice --as-group developers -f deploy/
+
+Exit codes: 0 yes, 1 no, 2 bad input or usage.";
+
+/// Ask whether a user may make a request, and see why
+#[derive(clap::Args)]
+#[command(
+    after_help = EXAMPLES,
+    override_usage = "rbacproof can-i <VERB> <TYPE[/NAME]> --as <USER> [OPTIONS]
+       rbacproof can-i <VERB> --object <FILE> --as <USER> [OPTIONS]
+       rbacproof can-i --list --as <USER> [OPTIONS]
+       rbacproof can-i --batch <FILE> [OPTIONS]"
+)]
+pub(crate) struct Args {
+    /// A verb, such as `get` or `create`
+    #[arg(required_unless_present_any = ["list", "batch"])]
+    verb: Option<String>,
+
+    /// A resource as kubectl takes it (`deploy`, `deployments.apps/web`), or a URL (`/healthz`)
+    #[arg(value_name = "TYPE[/NAME]", required_unless_present_any = ["list", "batch", "object"])]
+    target: Option<String>,
+
+    /// The user; a ServiceAccount is `system:serviceaccount:NAMESPACE:NAME`
+    #[arg(long = "as", required_unless_present = "batch", value_parser = NonEmptyStringValueParser::new())]
+    user: Option<String>,
+
+    /// A further group of the user; repeatable
+    #[arg(long = "as-group", value_name = "GROUP")]
+    groups: Vec<String>,
+
+    #[command(flatten)]
+    question: question::Args,
+
+    /// Ask about writing the roles and bindings in this file, escalation check included
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["subresource", "all_namespaces"])]
+    object: Option<PathBuf>,
+
+    /// List everything that the user may do in the namespace
+    #[arg(long, conflicts_with_all = ["verb", "subresource", "object", "quiet"])]
+    list: bool,
+
+    /// Answer each request of a JSON Lines file, or `-`, as the API server would
+    #[arg(long, value_name = "FILE", conflicts_with_all = [
+        "verb", "user", "groups", "namespace", "all_namespaces", "subresource", "object", "list", "quiet",
+    ])]
+    batch: Option<PathBuf>,
+
+    /// For writes: a namespace that is being deleted; repeatable
+    #[arg(long, value_name = "NAMESPACE")]
+    terminating: Vec<String>,
+
+    /// Print nothing; the exit code is the answer
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
+        let inputs = self
+            .question
+            .files
+            .iter()
+            .chain(&self.batch)
+            .chain(&self.object);
+        if inputs.filter(|path| is_stdin(path)).count() > 1 {
+            return Err(Diagnostic::error(
+                "`-` is given twice, but standard input can be read only once",
+            ));
+        }
+        let manifests = self.question.manifests()?;
+        let policy = manifests.policy();
+        if let Some(path) = &self.batch {
+            let calls = if is_stdin(path) {
+                Source::stdin()
+            } else {
+                Source::read(path)
+            }?;
+            let replies = query::batch(&policy, &calls, &self.namespaces(&manifests, []))?;
+            console::print(
+                &replies
+                    .iter()
+                    .map(|reply| format!("{reply}\n"))
+                    .collect::<String>(),
+            )?;
+            return Ok(Exit::Yes);
+        }
+
+        let user = User::new(self.user.as_deref().unwrap_or_default(), &self.groups);
+        if self.list {
+            console::print(&query::list(
+                &policy,
+                &user,
+                self.question.scope().namespace(),
+            ))?;
+            return Ok(Exit::Yes);
+        }
+        let verb = self.verb.as_deref().unwrap_or_default();
+        let answer = match &self.object {
+            Some(path) => self.write(path, verb, &user, &manifests, &policy)?,
+            None => {
+                let target = self.target.as_deref().unwrap_or_default();
+                query::can_i(
+                    &policy,
+                    &user,
+                    &self.question.request(verb, target, &manifests, &policy)?,
+                )
+            }
+        };
+        if !self.quiet {
+            console::print(&answer.to_string())?;
+        }
+        Ok(if answer.allowed { Exit::Yes } else { Exit::No })
+    }
+
+    fn write(
+        &self,
+        path: &Path,
+        verb: &str,
+        user: &User,
+        manifests: &Manifests,
+        policy: &Policy,
+    ) -> Result<Answer, Diagnostic> {
+        let write_verb = WriteVerb::from_name(verb).ok_or_else(|| {
+            Diagnostic::error(format!("`--object` does not go with the verb `{verb}`"))
+                .help("ask about `create`, `update`, `patch` or `apply`")
+        })?;
+        let written =
+            input::manifests(&[path.to_owned()], Some(self.question.scope().namespace()))?;
+        let objects = query::select(written.rbac(), self.target.as_deref(), manifests.catalog());
+        if objects.is_empty() {
+            let wanted = self
+                .target
+                .as_ref()
+                .map_or("role or binding".into(), |target| {
+                    format!("role or binding that is `{target}`")
+                });
+            return Err(
+                Diagnostic::error(format!("`{}` holds no {wanted}", path.display()))
+                    .help("for other kinds, ask without `--object`: they face no escalation check"),
+            );
+        }
+        let declared = written
+            .others()
+            .iter()
+            .filter(|other| other.resource == "namespaces" && other.api_group.is_empty());
+        let namespaces =
+            self.namespaces(manifests, declared.map(|namespace| namespace.name.as_str()));
+        query::can_i_write(policy, user, write_verb, &objects, &namespaces)
+    }
+
+    fn namespaces<'a>(
+        &self,
+        manifests: &'a Manifests,
+        more: impl IntoIterator<Item = &'a str>,
+    ) -> Namespaces {
+        Namespaces::default()
+            .with(
+                NamespaceState::Active,
+                manifests.namespaces().into_iter().chain(more),
+            )
+            .with(NamespaceState::Terminating, &self.terminating)
+    }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}

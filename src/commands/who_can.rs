@@ -1,0 +1,47 @@
+//! `rbacproof who-can`.
+
+use rbacproof_rbac::{Diagnostic, query};
+
+use super::question;
+use crate::console;
+use crate::exit::Exit;
+
+/// List the subjects that may make a request, each with the binding behind it
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rbacproof who-can get secrets -n shop -f deploy/")]
+pub(crate) struct Args {
+    /// A verb, such as `get` or `create`
+    verb: String,
+
+    /// A resource as kubectl takes it (`deploy`, `deployments.apps/web`), or a URL (`/healthz`)
+    #[arg(value_name = "TYPE[/NAME]")]
+    target: String,
+
+    #[command(flatten)]
+    question: question::Args,
+
+    /// How to print the subjects
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
+        let manifests = self.question.manifests()?;
+        let policy = manifests.policy();
+        let request = self
+            .question
+            .request(&self.verb, &self.target, &manifests, &policy)?;
+        console::print(&match self.format {
+            Format::Text => query::who_can(&policy, &request),
+            Format::Json => format!("{:#}\n", query::who_can_json(&policy, &request)),
+        })?;
+        Ok(Exit::Yes)
+    }
+}
