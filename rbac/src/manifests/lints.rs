@@ -116,13 +116,24 @@ pub(super) fn rule(rule: Fields, warnings: &mut Warnings) -> Result<(), Diagnost
     Ok(())
 }
 
+/// For an entry that is not one plain word.
+fn malformed_help(entry: &str) -> Option<String> {
+    if entry.trim().contains([',', ' ']) {
+        Some("make each word an entry of its own".into())
+    } else if entry.trim() != entry {
+        Some("remove the space around it".into())
+    } else {
+        (!entry.is_ascii()).then(|| "retype it: some of its characters are not ASCII".into())
+    }
+}
+
 /// `None` for a verb that is known, or that could be an add-on's own.
 fn verb_help(verb: &str, is_for_urls: bool) -> Option<String> {
     if VERBS.contains(&verb) || looks_unrendered(verb) {
         return None;
     }
-    if verb.contains([',', ' ']) {
-        return Some("make each verb an entry of its own".into());
+    if let Some(help) = malformed_help(verb) {
+        return Some(help);
     }
     // A request for a URL has its HTTP method as its verb.
     if is_for_urls {
@@ -156,8 +167,8 @@ pub(super) fn resources(objects: &[Object], catalog: &Catalog, warnings: &mut Wa
 
 /// `None` for a resource that is known, or that some other definition could supply.
 fn resource_help(entry: &str, rule: &Rule, catalog: &Catalog) -> Option<String> {
-    if entry.contains([',', ' ']) && !looks_unrendered(entry) {
-        return Some("make each resource an entry of its own".into());
+    if let Some(help) = malformed_help(entry).filter(|_| !looks_unrendered(entry)) {
+        return Some(help);
     }
     let (name, subresource) = entry.split_at(entry.find('/').unwrap_or(entry.len()));
     match rule.api_groups.as_slice() {

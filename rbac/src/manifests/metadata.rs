@@ -91,7 +91,7 @@ fn stored_key(key: &Node, warnings: &mut Warnings) -> String {
     stored
 }
 
-fn invalid(text: &str, what: &str, rule: &str) -> Diagnostic {
+pub(super) fn invalid(text: &str, what: &str, rule: &str) -> Diagnostic {
     let help = if looks_unrendered(text) {
         super::lints::RENDER_FIRST
     } else {

@@ -10,6 +10,7 @@ use super::warnings::Warnings;
 use super::{Other, decode, metadata};
 use crate::coverage::gap;
 use crate::subject::SERVICE_ACCOUNT;
+use crate::validation::syntax;
 use crate::yaml::Node;
 use crate::{Diagnostic, Kind, Object, RoleRef, Rule, Selector, Span, Subject};
 
@@ -234,6 +235,11 @@ impl Permission {
                 Diagnostic::error("this permission has no `serviceAccountName`").at(node.span()),
             );
         };
+        if let Some(rule) = syntax::subdomain(account).first() {
+            return Err(
+                metadata::invalid(account, "ServiceAccount name", rule).at(account_node.span())
+            );
+        }
         let mut role = Object::new(kind, "", format!("{csv}-{account}-{count}"));
         role.origin.object = Some(node.span().clone());
         decode::rules(&mut role, entry, warnings)?;

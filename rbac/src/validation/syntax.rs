@@ -25,7 +25,7 @@ pub(super) fn path_segment(name: &str) -> Vec<String> {
 }
 
 /// The name of a ServiceAccount.
-pub(super) fn subdomain(name: &str) -> Vec<String> {
+pub(crate) fn subdomain(name: &str) -> Vec<String> {
     let malformed = (!is_subdomain(name)).then(|| SUBDOMAIN.to_owned());
     too_long(name, MAX_SUBDOMAIN)
         .into_iter()

@@ -1,5 +1,8 @@
 //! Syntax errors, in the words of what the author most likely meant.
 
+use std::iter::successors;
+use std::ops::Range;
+
 use granit_parser::ErrorKind;
 
 use crate::{Diagnostic, Span};
@@ -14,6 +17,12 @@ pub(super) fn explain(kind: &ErrorKind, span: &Span) -> Diagnostic {
     }
     if line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") || line == "=======" {
         return invalid("found a merge conflict marker").help("resolve the conflict");
+    }
+    if line.starts_with("```") {
+        return invalid("found a Markdown code fence").help("remove this line");
+    }
+    if let Some(error) = pasted_in(span) {
+        return error;
     }
     match kind {
         ErrorKind::UnknownAnchor | ErrorKind::MissingAnchorOrAliasName
@@ -40,6 +49,26 @@ pub(super) fn explain(kind: &ErrorKind, span: &Span) -> Diagnostic {
         ErrorKind::UnexpectedCharacter { .. } => invalid("unexpected character"),
         _ => invalid(&kind.to_string()),
     }
+}
+
+/// Slips that turn their line into the start of a string, so that the parser stumbles further on.
+fn pasted_in(span: &Span) -> Option<Diagnostic> {
+    const LINES_SEARCHED: usize = 4;
+    let source = span.source();
+    let line_at = |offset| source.line_at(offset).1;
+    let above = |line: &Range<usize>| line.start.checked_sub(1).map(line_at);
+    let mut lines = successors(Some(line_at(span.range().start)), above).take(LINES_SEARCHED);
+    lines.find_map(|place| {
+        let code = source.text()[place.clone()].split('#').next()?;
+        let (mark, found, help) = if code.trim_start().starts_with("//") {
+            ("//", "a `//` comment", "remove it: JSON has no comments, and YAML's start with `#`")
+        } else {
+            ("\u{a0}", "a no-break space", "replace it with a plain space")
+        };
+        let start = place.start + code.find(mark)?;
+        let error = Diagnostic::error(format!("invalid YAML: found {found}"));
+        Some(error.at(&source.span(start..start + mark.len())).help(help))
+    })
 }
 
 /// YAML allows a tab after some indentation, but kubectl does not, and the depth is then unclear.

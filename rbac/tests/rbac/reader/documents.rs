@@ -352,3 +352,18 @@ fn rejects_rbac_that_kubectl_would_read_differently() {
     let other = "{apiVersion: v1, kind: ConfigMap, data: {a: 'b\u{2028}c', d: !!binary YQ==}}";
     assert_eq!(names(&read(&format!("{other}\n---\n{}", role("a")))), ["a"]);
 }
+
+#[test]
+fn names_what_was_pasted_in() {
+    rejects(&format!("```yaml\n{}```\n", role("a")), 1, &["code fence"]);
+    rejects(
+        &role("a").replace("kind: ", "kind:\u{a0}"),
+        2,
+        &["no-break space"],
+    );
+    rejects(
+        &format!("// roles\n{}", json_role("a")),
+        1,
+        &["`//` comment"],
+    );
+}

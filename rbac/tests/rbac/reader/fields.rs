@@ -350,3 +350,12 @@ fn records_where_each_part_is_written() {
         manifest("Role", "name: a", rules).trim_end()
     );
 }
+
+#[test]
+fn warns_of_entries_that_only_look_right() {
+    let rule = "{apiGroups: [''], resources: ['pods '], verbs: [ｇｅｔ]}";
+    read_warning(
+        &with_rule(rule),
+        &[("unknown-verb", 5), ("unknown-resource", 5)],
+    );
+}

@@ -99,6 +99,11 @@ fn a_copy_grants_nothing() {
 #[test]
 fn checks_permissions_as_roles() {
     rejects(
+        &CSV.replace("Name: app", "Name: App"),
+        10,
+        &["not a valid ServiceAccount name"],
+    );
+    rejects(
         &CSV.replace("resources: [pods]", "resource: [pods]"),
         11,
         &["did you mean `resources`?"],
