@@ -9,4 +9,5 @@
 
 mod can_i;
 mod can_i_batch;
+mod manifests;
 mod support;

@@ -61,9 +61,17 @@ fn pasted_in(span: &Span) -> Option<Diagnostic> {
     lines.find_map(|place| {
         let code = source.text()[place.clone()].split('#').next()?;
         let (mark, found, help) = if code.trim_start().starts_with("//") {
-            ("//", "a `//` comment", "remove it: JSON has no comments, and YAML's start with `#`")
+            (
+                "//",
+                "a `//` comment",
+                "remove it: JSON has no comments, and YAML's start with `#`",
+            )
         } else {
-            ("\u{a0}", "a no-break space", "replace it with a plain space")
+            (
+                "\u{a0}",
+                "a no-break space",
+                "replace it with a plain space",
+            )
         };
         let start = place.start + code.find(mark)?;
         let error = Diagnostic::error(format!("invalid YAML: found {found}"));
