@@ -1,6 +1,7 @@
 //! A run, told step by step in the names that users know.
 
 use rbacproof_rbac::Span;
+use serde::{Deserialize, Serialize};
 
 use crate::call::map_text;
 use crate::program::{Op, Purpose};
@@ -48,7 +49,8 @@ pub struct Event {
 }
 
 /// A fault, as it is told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Mishap {
     /// The call failed and had no effect.
@@ -62,7 +64,8 @@ pub enum Mishap {
 }
 
 /// What a task does after a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Sequel {
     /// It takes the answer as it is.

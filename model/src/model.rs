@@ -185,11 +185,20 @@ impl Model {
         })
     }
 
-    /// Whether the call that ran into `lack` would still run into it.
+    /// Whether nothing has made up for `lack`: neither a grant, nor the call going through after all.
     pub fn still_lacks(&self, state: &State, lack: &Lack) -> bool {
         let policy = self.policy(state);
-        let bypassed =
-            matches!(&lack.need, Need::Escalation { bypass } if policy.allows(&lack.user, bypass));
+        let Address {
+            namespace, name, ..
+        } = &lack.target;
+        let bypassed = match &lack.need {
+            Need::Escalation { bypass } => policy.allows(&lack.user, bypass),
+            Need::Bind => lack
+                .target
+                .rbac_kind()
+                .is_some_and(|kind| policy.get(kind, namespace, name).is_some()),
+            _ => false,
+        };
         !bypassed && !policy.allows(&lack.user, &lack.request)
     }
 

@@ -2,7 +2,7 @@
 
 use rbacproof_rbac::{Request, Status, User};
 
-use crate::names;
+use crate::{Address, names};
 
 /// The kinds of answer that a task can tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -74,6 +74,8 @@ pub struct Lack {
     pub(crate) user: User,
     pub(crate) request: Request,
     pub(crate) need: Need,
+    /// Where the refused call was sent.
+    pub(crate) target: Address,
 }
 
 impl Lack {

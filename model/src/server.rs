@@ -152,8 +152,7 @@ impl Handling<'_> {
             .filter(|request| insists && !self.policy.allows(user, request))
             .map(|request| Lack {
                 user: user.clone(),
-                request: request.clone(),
-                need: Need::Review,
+                ..self.lack(request.clone(), Need::Review)
             });
         Reply {
             outcome: Outcome::Denied,
@@ -201,6 +200,7 @@ impl Handling<'_> {
             user: self.user.clone(),
             request,
             need,
+            target: self.exchange.call.address.clone(),
         }
     }
 }

@@ -92,6 +92,11 @@ impl Faults {
         lag: true,
     };
 
+    /// Each kind that is on, by itself.
+    pub fn each(self) -> impl Iterator<Item = Self> {
+        self.names().filter_map(|name| name.parse().ok())
+    }
+
     /// The names of the kinds that are on.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
         [

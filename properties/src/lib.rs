@@ -1,1 +1,33 @@
 //! Liveness under weak fairness, safety, and the search for missing permissions.
+//!
+//! ```
+//! use rbacproof_model::{Protocol, Setup};
+//! use rbacproof_properties::{Options, Verdict, check};
+//! use rbacproof_rbac::{Manifests, Source};
+//!
+//! let protocol = Source::new("quota.yaml", "
+//!     protocol: quota
+//!     actors:
+//!       operator: {as: alice, tasks: {provision: [{create: resourcequotas/budget, in: shop}]}}
+//!     goals:
+//!       ready: {done: operator.provision}");
+//! let setup = Setup::new(Protocol::parse(&protocol, &[])?, Manifests::default());
+//! let findings = check(&setup, &Options::default())?;
+//! assert_eq!(findings.verdict(), Verdict::Violated);
+//! assert_eq!(findings.missing[0].permission.to_string(), "create resourcequotas in shop");
+//! # Ok::<(), rbacproof_rbac::Diagnostic>(())
+//! ```
+
+mod components;
+mod findings;
+mod graph;
+mod liveness;
+mod missing;
+mod options;
+mod refusals;
+mod search;
+
+pub use findings::{Findings, Judgement, PropertyKind, Verdict, check};
+pub use liveness::{Run, counterexample};
+pub use missing::{Effect, Missing};
+pub use options::{DEFAULT_MAX_STATES, Options, Stop};

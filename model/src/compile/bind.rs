@@ -33,10 +33,13 @@ pub(super) struct Task<'a> {
 pub(super) struct Op {
     /// What must hold for the step to be enabled.
     pub guard: Vec<Leaf>,
-    pub call: Option<(Call, Purpose)>,
+    pub call: Option<Sent>,
     pub jumps: Jumps,
     pub span: Span,
 }
+
+/// The call of a step, and what it is for.
+pub(super) type Sent = (Call, Purpose);
 
 /// The smallest part of a condition.
 pub(super) struct Leaf {
@@ -217,7 +220,7 @@ impl Binder<'_> {
         step: &Step,
         caller: &User,
         anonymous: String,
-    ) -> Result<(Vec<Leaf>, Option<(Call, Purpose)>), Diagnostic> {
+    ) -> Result<(Vec<Leaf>, Option<Sent>), Diagnostic> {
         Ok(match &step.action {
             Action::Until(condition) => (self.leaves(condition, None)?, None),
             Action::Await {
@@ -340,7 +343,7 @@ impl Binder<'_> {
         subject: Option<&Text>,
         namespace: &Text,
         rules: &Value,
-    ) -> Result<(Call, Purpose), Diagnostic> {
+    ) -> Result<Sent, Diagnostic> {
         let namespace = namespace.fill(self.scope());
         let rules = self.scope().fill_json(rules);
         let role = Object::from_json(Kind::ClusterRole, &json!({ "rules": rules }))

@@ -100,6 +100,9 @@ fn take_stock<'a>(setup: &'a Setup, bound: &Bound<'_>) -> Result<Inventory<'a>, 
     {
         inventory.add_collection(&pattern.address);
     }
+    for trigger in bound.tasks.iter().flat_map(|task| &task.triggers) {
+        inventory.add_collection(&trigger.address);
+    }
     Ok(inventory)
 }
 

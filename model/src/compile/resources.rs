@@ -51,8 +51,8 @@ pub(super) fn check(
         }
         return Ok(());
     };
-    if !known.namespaced && !namespace.is_empty() && !(selector.is_namespace() && namespace == name)
-    {
+    let is_inside_itself = selector.is_namespace() && namespace == name;
+    if !known.namespaced && !namespace.is_empty() && !is_inside_itself {
         return Err(Diagnostic::error(format!("`{written}` are not namespaced"))
             .at(span)
             .help("remove `in`"));

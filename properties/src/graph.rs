@@ -1,0 +1,223 @@
+//! The state graph, explored one layer at a time: layer `n` is what takes `n` faults to reach.
+//!
+//! Within a layer the order is breadth-first. So states are numbered by fewest faults and then
+//! fewest steps, and the lowest-numbered state with some property ends the best path to one.
+//! Only fault-free edges are kept: a cycle that goes on for ever has no other kind.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rbacproof_model::{Action, System};
+use rustc_hash::FxBuildHasher;
+
+use crate::Stop;
+
+/// The number of a state.
+pub(crate) type Node = u32;
+
+/// How many states are handled between two questions to the guard.
+const STRIDE: usize = 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Edge {
+    pub target: Node,
+    /// The task's number, doubled, plus one if the step was refused.
+    label: u32,
+}
+
+impl Edge {
+    pub(crate) fn task(self) -> usize {
+        (self.label >> 1) as usize
+    }
+
+    pub(crate) fn is_refused(self) -> bool {
+        self.label & 1 == 1
+    }
+}
+
+pub(crate) struct Graph<S: System> {
+    states: States<S::State>,
+    /// The edges of node `n` are `edges[starts[n]..starts[n + 1]]`, once it has been expanded.
+    starts: Vec<usize>,
+    edges: Vec<Edge>,
+    /// The first node of each layer begun so far.
+    layers: Vec<usize>,
+}
+
+/// Whole states are kept and compared: a collision of fingerprints could be a false proof.
+struct States<T> {
+    all: Vec<T>,
+    numbers: HashTable<Node>,
+    parents: Vec<Node>,
+    depths: Vec<u32>,
+}
+
+impl<T: Eq + std::hash::Hash> States<T> {
+    #[inline]
+    fn number(&mut self, state: T, parent: Node, depth: u32) -> Node {
+        let all = &self.all;
+        let is_same = |node: &Node| all[*node as usize] == state;
+        let rehash = |node: &Node| FxBuildHasher.hash_one(&all[*node as usize]);
+        match self
+            .numbers
+            .entry(FxBuildHasher.hash_one(&state), is_same, rehash)
+        {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                let node = self.all.len() as Node;
+                unknown.insert(node);
+                self.all.push(state);
+                self.parents.push(parent);
+                self.depths.push(depth);
+                node
+            }
+        }
+    }
+}
+
+impl<S: System> Graph<S> {
+    pub(crate) fn new(system: &S) -> Self {
+        let mut states = States {
+            all: Vec::new(),
+            numbers: HashTable::new(),
+            parents: Vec::new(),
+            depths: Vec::new(),
+        };
+        states.number(system.initial(), 0, 0);
+        Self {
+            states,
+            starts: vec![0],
+            edges: Vec::new(),
+            layers: Vec::new(),
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.states.all.len()
+    }
+
+    fn expanded(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub(crate) fn state(&self, node: Node) -> &S::State {
+        &self.states.all[node as usize]
+    }
+
+    /// A node that has not been expanded has no edges yet.
+    #[inline]
+    pub(crate) fn edges(&self, node: Node) -> &[Edge] {
+        let node = node as usize;
+        self.starts
+            .get(node + 1)
+            .map_or(&[], |end| &self.edges[self.starts[node]..*end])
+    }
+
+    /// The expanded nodes of the newest layer.
+    pub(crate) fn last_layer(&self) -> Range<Node> {
+        self.layers.last().map_or(0, |start| *start as Node)..self.expanded() as Node
+    }
+
+    /// The nodes that a run without faults can reach.
+    pub(crate) fn fault_free(&self) -> Range<Node> {
+        0..self.layers.get(1).copied().unwrap_or(self.len()) as Node
+    }
+
+    /// The memory taken, apart from the states themselves.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(self.edges.as_slice())
+            + self.len() * (size_of::<usize>() + 4 * size_of::<Node>())
+    }
+
+    /// Explores the next layer. If that is empty, the graph is complete. `guard` is asked now and
+    /// then whether to go on.
+    pub(crate) fn grow(
+        &mut self,
+        system: &S,
+        max_states: usize,
+        guard: impl Fn(&Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let mut sources = self.last_layer().peekable();
+        self.layers.push(self.expanded());
+        for turn in 0_usize.. {
+            if self.len() > max_states {
+                return Err(Stop::States(max_states));
+            }
+            if turn.is_multiple_of(STRIDE) {
+                guard(self)?;
+            }
+            // Two queues, each in order of depth: the last layer's faults, and this layer's steps.
+            let depths = &self.states.depths;
+            let frontier = depths.get(self.expanded());
+            if let Some(source) = sources
+                .next_if(|source| frontier.is_none_or(|depth| depths[*source as usize] < *depth))
+            {
+                self.strike(system, source);
+            } else if frontier.is_some() {
+                self.expand(system);
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn strike(&mut self, system: &S, node: Node) {
+        let (state, depth) = (
+            self.state(node).clone(),
+            self.states.depths[node as usize] + 1,
+        );
+        system.faults(&state, |_, next| {
+            if next != state {
+                self.states.number(next, node, depth);
+            }
+        });
+    }
+
+    #[inline]
+    fn expand(&mut self, system: &S) {
+        let node = self.expanded() as Node;
+        let (state, depth) = (
+            self.state(node).clone(),
+            self.states.depths[node as usize] + 1,
+        );
+        system.steps(&state, |step, next| {
+            let target = if next == state {
+                node
+            } else {
+                self.states.number(next, node, depth)
+            };
+            self.edges.push(Edge {
+                target,
+                label: (step.task as u32) << 1 | u32::from(step.refused),
+            });
+        });
+        self.starts.push(self.edges.len());
+    }
+
+    /// The way to `node` with the fewest faults, and then the fewest steps.
+    pub(crate) fn path_to(&self, system: &S, mut node: Node) -> Vec<Action<S::Fault>> {
+        let mut actions = Vec::new();
+        while node != 0 {
+            let parent = self.states.parents[node as usize];
+            let mut action = self
+                .edges(parent)
+                .iter()
+                .find(|edge| edge.target == node)
+                .map(|edge| Action::Step(edge.task()));
+            if action.is_none() {
+                system.faults(self.state(parent), |fault, next| {
+                    if action.is_none() && next == *self.state(node) {
+                        action = Some(Action::Fault(fault));
+                    }
+                });
+            }
+            actions.extend(action);
+            node = parent;
+        }
+        actions.reverse();
+        actions
+    }
+}

@@ -1,0 +1,321 @@
+//! Finds missing permissions by search: grant what a counterexample was refused, and check again.
+//!
+//! That gets behind each refusal to the next one. Once the goals are proved, every grant that the
+//! proof can do without is dropped; the rest *block*. Refusals that remain then only *degrade*.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rbacproof_model::{Event, Faults, Lack, Need, Setup};
+use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Request, RoleRef, Subject, User};
+use serde::{Deserialize, Serialize};
+
+use crate::refusals::{Refusal, Refusals};
+use crate::search::{Search, Until};
+use crate::{Options, Stop};
+
+/// Up to this many permissions lacked by one call are each tried for need. Only an escalation
+/// lacks more, and it passes with all of them or not at all.
+const TRIED_ONE_BY_ONE: usize = 16;
+
+/// A permission that the manifests should grant and do not.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Missing {
+    /// Who needs it.
+    pub user: String,
+    /// The narrowest permission that will do. An empty name or namespace means any.
+    pub permission: Request,
+    /// What comes of its absence.
+    pub effect: Effect,
+    /// Why it is needed.
+    pub need: Need,
+    /// A step that is refused for want of it, perhaps only once other permissions are granted.
+    pub refusal: Arc<Event>,
+}
+
+/// What comes of a missing permission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    /// A goal fails without it.
+    Blocks,
+    /// The goals hold without it, but a call is refused.
+    Degrades,
+}
+
+impl Missing {
+    /// Whether granting this also lets `user` do `other`.
+    pub fn covers(&self, user: &str, other: &Request) -> bool {
+        let Request { namespace, .. } = &self.permission;
+        self.user == user
+            && (namespace.is_empty() || *namespace == other.namespace)
+            && self.permission.to_rule().allows(other)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Diagnosis {
+    pub missing: Vec<Missing>,
+    /// Whether the goals hold once the blocking permissions are granted.
+    pub curable: bool,
+    /// Why `missing` may be incomplete.
+    pub stop: Option<Stop>,
+}
+
+enum Halt {
+    Stopped(Stop),
+    Failed(Diagnostic),
+}
+
+/// `first` is the search of the setup as it is.
+pub(crate) fn diagnose(first: &Search, options: &Options) -> Result<Diagnosis, Diagnostic> {
+    let mut doctor = Doctor {
+        setup: first.model.setup(),
+        options,
+        granted: Vec::new(),
+        curable: false,
+    };
+    let stop = match doctor.examine(first) {
+        Ok(()) => None,
+        Err(Halt::Stopped(stop)) => Some(stop),
+        Err(Halt::Failed(error)) => return Err(error),
+    };
+    let mut missing: Vec<Missing> = Vec::new();
+    for found in doctor.granted.into_iter().flatten() {
+        let supersedes = |wide: &Missing, narrow: &Missing| {
+            wide.effect <= narrow.effect && wide.covers(&narrow.user, &narrow.permission)
+        };
+        if !missing.iter().any(|known| supersedes(known, &found)) {
+            missing.retain(|known| !supersedes(&found, known));
+            missing.push(found);
+        }
+    }
+    missing.sort_by_key(|missing| missing.effect);
+    Ok(Diagnosis {
+        missing,
+        curable: doctor.curable,
+        stop,
+    })
+}
+
+struct Doctor<'a> {
+    setup: &'a Setup,
+    options: &'a Options,
+    /// One batch for each refused call.
+    granted: Vec<Vec<Missing>>,
+    curable: bool,
+}
+
+impl Doctor<'_> {
+    fn examine(&mut self, first: &Search) -> Result<(), Halt> {
+        let faults = self.setup.faults;
+        if first.failed_goal().is_none() {
+            self.curable = first.complete;
+            return self.collect_the_rest(Some(first), true);
+        }
+        // Without faults first, so that what is missing does not depend on how a fault plays out.
+        if !self.cure(Faults::NONE)? {
+            self.granted.clear();
+            return self.collect_the_rest(None, false);
+        }
+        let mut provable = vec![Faults::NONE];
+        self.curable = faults == Faults::NONE || self.cure_or_undo(faults)?;
+        if self.curable {
+            provable = vec![faults];
+        } else {
+            // No grant helps against all of them, but one may against some.
+            for kind in faults.each().filter(|kind| *kind != faults) {
+                provable.extend(self.cure_or_undo(kind)?.then_some(kind));
+            }
+        }
+        self.minimise(&provable)?;
+        self.collect_the_rest(None, true)
+    }
+
+    fn search(&self, faults: Faults, until: Until) -> Result<Search, Halt> {
+        let mut setup = self.setup.clone();
+        setup.faults = faults;
+        setup.policy = granting(&setup.policy, self.granted.iter().flatten());
+        let search = Search::run(&setup, self.options, until).map_err(Halt::Failed)?;
+        match search.stop {
+            Some(stop) if until == Until::Complete || search.failed_goal().is_none() => {
+                Err(Halt::Stopped(stop))
+            }
+            _ => Ok(search),
+        }
+    }
+
+    fn is_new(&self, lack: &Lack) -> bool {
+        let (user, permission) = (lack.user(), lack.permission());
+        !self
+            .granted
+            .iter()
+            .flatten()
+            .any(|granted| granted.user == user && granted.permission == permission)
+    }
+
+    fn grant(
+        &mut self,
+        Refusal {
+            lacks,
+            event,
+            stops,
+        }: Refusal,
+        can_block: bool,
+    ) {
+        let effect = if stops && can_block {
+            Effect::Blocks
+        } else {
+            Effect::Degrades
+        };
+        let event = Arc::new(event);
+        let batch = lacks
+            .iter()
+            .filter(|lack| self.is_new(lack))
+            .map(|lack| Missing {
+                user: lack.user(),
+                permission: lack.permission(),
+                effect,
+                need: lack.need().clone(),
+                refusal: Arc::clone(&event),
+            });
+        self.granted.push(batch.collect());
+    }
+
+    /// Grants until the goals hold. Returns whether they do.
+    fn cure(&mut self, faults: Faults) -> Result<bool, Halt> {
+        loop {
+            let search = self.search(faults, Until::SomeGoalFails)?;
+            let Some(run) = search.failed_goal() else {
+                return Ok(true);
+            };
+            let Some(refusal) = Refusals::new(&search).earliest(run, |lack| self.is_new(lack))
+            else {
+                return Ok(false);
+            };
+            self.grant(refusal, true);
+        }
+    }
+
+    fn cure_or_undo(&mut self, faults: Faults) -> Result<bool, Halt> {
+        let before = self.granted.len();
+        let cured = self.cure(faults)?;
+        if !cured {
+            self.granted.truncate(before);
+        }
+        Ok(cured)
+    }
+
+    /// Drops each grant that the goals hold without, under each of `provable`.
+    fn minimise(&mut self, provable: &[Faults]) -> Result<(), Halt> {
+        let mut batches: Vec<_> = (0..self.granted.len()).collect();
+        // Holding a permission is preferred to `bind`, so that goes first.
+        batches.sort_by_key(|batch| {
+            !self.granted[*batch]
+                .iter()
+                .any(|missing| missing.need == Need::Bind)
+        });
+        for batch in batches {
+            let size = self.granted[batch].len();
+            if !self.drop_if_needless(batch, 0..size, provable)?
+                && (2..=TRIED_ONE_BY_ONE).contains(&size)
+            {
+                for index in (0..size).rev() {
+                    self.drop_if_needless(batch, index..index + 1, provable)?;
+                }
+            }
+        }
+        self.granted
+            .iter_mut()
+            .flatten()
+            .for_each(|missing| missing.effect = Effect::Blocks);
+        Ok(())
+    }
+
+    fn drop_if_needless(
+        &mut self,
+        batch: usize,
+        range: std::ops::Range<usize>,
+        provable: &[Faults],
+    ) -> Result<bool, Halt> {
+        let dropped: Vec<_> = self.granted[batch].drain(range.clone()).collect();
+        let needless = self.goals_hold(provable);
+        if !matches!(needless, Ok(true)) {
+            self.granted[batch].splice(range.start..range.start, dropped);
+        }
+        needless
+    }
+
+    fn goals_hold(&self, provable: &[Faults]) -> Result<bool, Halt> {
+        for faults in provable {
+            if self
+                .search(*faults, Until::SomeGoalFails)?
+                .failed_goal()
+                .is_some()
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Grants what is still refused, until nothing is. If the goals have not been `proved`, all
+    /// that can be said of a refusal is whether it stops its task.
+    fn collect_the_rest(&mut self, mut ready: Option<&Search>, proved: bool) -> Result<(), Halt> {
+        loop {
+            let fresh;
+            let search = match ready.take() {
+                Some(search) => search,
+                None => {
+                    fresh = self.search(self.setup.faults, Until::Complete)?;
+                    &fresh
+                }
+            };
+            let mut refusals = Refusals::new(search).lasting(|lack| self.is_new(lack));
+            let is_bind =
+                |refusal: &Refusal| refusal.lacks.iter().any(|lack| *lack.need() == Need::Bind);
+            if refusals.is_empty() {
+                return Ok(());
+            } else if !refusals.iter().all(is_bind) {
+                // A binding's 404 may go away once its role can be made.
+                refusals.retain(|refusal| !is_bind(refusal));
+            }
+            refusals
+                .into_iter()
+                .for_each(|refusal| self.grant(refusal, !proved));
+        }
+    }
+}
+
+/// `policy` with a role and a binding for each user and namespace in `missing`.
+fn granting<'a>(policy: &Policy, missing: impl Iterator<Item = &'a Missing>) -> Policy {
+    let mut rules: IndexMap<_, Vec<_>> = IndexMap::new();
+    for Missing {
+        user, permission, ..
+    } in missing
+    {
+        rules
+            .entry((user, &permission.namespace))
+            .or_default()
+            .push(permission.to_rule());
+    }
+    rules.into_iter().enumerate().fold(
+        policy.clone(),
+        |policy, (index, ((user, namespace), rules))| {
+            let kinds = if namespace.is_empty() {
+                (Kind::ClusterRole, Kind::ClusterRoleBinding)
+            } else {
+                (Kind::Role, Kind::RoleBinding)
+            };
+            // No valid object has a `/` in its name, so this replaces none.
+            let name = format!("missing/{index}");
+            let mut role = Object::new(kinds.0, namespace, &name);
+            role.rules = rules;
+            let mut binding = Object::new(kinds.1, namespace, &name);
+            binding.role_ref = RoleRef::new(kinds.0, name);
+            binding.subjects = vec![Subject::of(&User::named(user))];
+            policy.put(role).put(binding)
+        },
+    )
+}
