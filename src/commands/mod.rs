@@ -2,5 +2,7 @@
 
 pub(crate) mod can_i;
 pub(crate) mod check;
+mod problem;
 mod question;
+mod search;
 pub(crate) mod who_can;

@@ -9,5 +9,7 @@
 
 mod can_i;
 mod can_i_batch;
+mod docs;
+mod incident;
 mod manifests;
 mod support;

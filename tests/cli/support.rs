@@ -54,3 +54,50 @@ pub(crate) fn finish(command: &mut Command, input: &str) -> Output {
         stderr: String::from_utf8(output.stderr).unwrap(),
     }
 }
+
+/// The arguments that name the incident's manifests at one of its four stages.
+pub(crate) fn stage(number: usize) -> [&'static str; 2] {
+    let stages = [
+        "examples/fission/stage-0.yaml",
+        "examples/fission/stage-1.yaml",
+        "examples/fission/stage-2.yaml",
+        "examples/fission/stage-3.yaml",
+    ];
+    ["examples/fission/base.yaml", stages[number]]
+}
+
+/// Runs `command` on a stage of the incident, with the protocol `fission`.
+pub(crate) fn on_stage(command: &str, number: usize, args: &[&str]) -> Output {
+    run(&[
+        &[command],
+        &stage(number)[..],
+        &["--protocol", "fission"],
+        args,
+    ]
+    .concat())
+}
+
+/// A folder for a test's own files, removed when the test ends.
+pub(crate) struct Folder(tempfile::TempDir);
+
+impl Folder {
+    /// A folder that holds these files, given by name and content.
+    pub(crate) fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        for (name, content) in files {
+            let path = folder.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, content).unwrap();
+        }
+        folder
+    }
+
+    pub(crate) fn path(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
+    /// Runs the binary in the folder, so that output names its files by their short names.
+    pub(crate) fn run(&self, args: &[&str]) -> Output {
+        finish(command().current_dir(self.path()).args(args), "")
+    }
+}

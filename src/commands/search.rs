@@ -1,0 +1,82 @@
+//! The arguments that bound a search, and what a user sees and can do while it runs.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanCount, ProgressBar};
+use rbacproof_properties::Options;
+
+use super::problem::positive;
+use crate::exit::Exit;
+
+/// A search that takes no longer than this shows no progress.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Search")]
+#[group(skip)]
+pub(crate) struct Search {
+    /// Give up after this many states [default: 10000000, or 3 GB]
+    #[arg(long, value_name = "N", value_parser = positive)]
+    max_states: Option<usize>,
+
+    /// Give up after this long, such as `90s` or `5m`
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+
+    /// Explore every interleaving of every tenant, even where that cannot change the verdict
+    #[arg(long)]
+    no_reduction: bool,
+}
+
+impl Search {
+    /// Runs `work` with these bounds, showing progress on a terminal. Ctrl-C makes it give up.
+    pub(crate) fn run<T>(&self, work: impl FnOnce(Options) -> T) -> T {
+        let started = Instant::now();
+        let spinner = ProgressBar::new_spinner();
+        let shown = spinner.clone();
+
+        let mut options = Options::default();
+        options.reduction = !self.no_reduction;
+        options.max_states = self.max_states;
+        options.deadline = self
+            .timeout
+            .and_then(|timeout| started.checked_add(timeout));
+        options.interrupt = interrupt();
+        options.progress = Some(Arc::new(move |states| {
+            if started.elapsed() > PATIENCE {
+                shown.set_message(format!(
+                    "{} states after {} s (Ctrl-C stops)",
+                    HumanCount(states as u64),
+                    started.elapsed().as_secs()
+                ));
+            }
+        }));
+        let result = work(options);
+        spinner.finish_and_clear();
+        result
+    }
+}
+
+/// A flag that Ctrl-C sets. A second Ctrl-C ends the process at once.
+pub(crate) fn interrupt() -> Arc<AtomicBool> {
+    static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+        // Without a handler, Ctrl-C still ends the process, only with no report.
+        let _ = ctrlc::set_handler(|| {
+            if FLAG.swap(true, Ordering::Relaxed) {
+                std::process::exit(Exit::Unknown as i32);
+            }
+        });
+        Arc::default()
+    });
+    Arc::clone(&FLAG)
+}
+
+/// A bare number is seconds.
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
+        Err(_) => humantime::parse_duration(text).map_err(|error| error.to_string()),
+    }
+}

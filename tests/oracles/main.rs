@@ -1,0 +1,12 @@
+//! The checker against other ways of getting the same answer, on seeded random protocols.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a panic is how a test fails"
+)]
+
+mod agreement;
+mod naive;
+mod random;

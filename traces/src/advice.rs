@@ -1,0 +1,155 @@
+//! What to do about a verdict, where granting a permission is not the answer.
+
+use rbacproof_model::{Faults, Mishap, Sequel};
+use rbacproof_properties::{Effect, Findings, PropertyKind, Run, Stop};
+
+use crate::wording::list;
+use crate::{Step, Trace};
+
+pub(crate) fn on_violation(
+    findings: &Findings,
+    kind: PropertyKind,
+    run: &Run,
+    trace: &Trace,
+) -> Vec<String> {
+    if kind != PropertyKind::Goal || findings.curable || findings.diagnosis_stop.is_some() {
+        return Vec::new();
+    }
+    let is_blocked = findings
+        .missing
+        .iter()
+        .any(|missing| missing.effect == Effect::Blocks);
+    let faults = findings.model.setup().faults;
+    let opening = match (is_blocked, findings.missing.is_empty()) {
+        (false, true) => "No permission is missing: the fault is in the protocol.".to_owned(),
+        (false, false) => {
+            "No permission is missing that would help: the fault is in the protocol.".to_owned()
+        }
+        (true, _) if faults == Faults::NONE => {
+            "The missing permissions are not enough: there is also a fault in the protocol."
+                .to_owned()
+        }
+        (true, _) => format!(
+            "The missing permissions are not enough against {}: grant them, and check again.",
+            list(faults.names())
+        ),
+    };
+    let mut advice = vec![opening];
+    advice.extend(
+        trace
+            .steps
+            .iter()
+            .enumerate()
+            .filter_map(|(index, step)| should_retry(index, step)),
+    );
+    if !is_blocked && advice.len() == 1 {
+        advice.extend(never_granted(findings, run));
+    }
+    advice
+}
+
+fn should_retry(index: usize, step: &Step) -> Option<String> {
+    let reaction = match step.then {
+        Sequel::Aborts => "gives up",
+        Sequel::Ignores => "goes on regardless",
+        _ => return None,
+    };
+    let cause = match step.faults.last() {
+        Some(Mishap::Lag) => "a refusal that would have been over in milliseconds",
+        Some(_) => "one passing error",
+        None if step.then == Sequel::Aborts && step.lacks.is_empty() => "an error that may pass",
+        None => return None,
+    };
+    let place = step
+        .location
+        .as_ref()
+        .map(|location| format!(" ({location})"))
+        .unwrap_or_default();
+    Some(format!(
+        "At step {}, {} {reaction} after {cause}. `{}`{place} should retry: give it `onError: retry` or `requeue`.",
+        index + 1,
+        step.who(),
+        step.action
+    ))
+}
+
+/// What the identities that the protocol provisions are left without.
+fn never_granted(findings: &Findings, run: &Run) -> Vec<String> {
+    let model = &findings.model;
+    let Some(last) = model.replay(&run.actions).pop() else {
+        return Vec::new();
+    };
+    let lacks = model
+        .narrate(&run.actions)
+        .into_iter()
+        .flat_map(|event| event.lacks);
+    let mut advice = Vec::new();
+    for lack in lacks.filter(|lack| model.provisions(lack) && model.still_lacks(&last, lack)) {
+        let sentence = format!(
+            "The protocol provisions {}, so it should also grant it `{}`.",
+            lack.user(),
+            lack.request()
+        );
+        if !advice.contains(&sentence) {
+            advice.push(sentence);
+        }
+    }
+    advice
+}
+
+/// Why there is no verdict, and what to try.
+pub(crate) fn on_unknown(findings: &Findings) -> (Vec<String>, Vec<String>) {
+    let model = &findings.model;
+    let doubts = model.undecided().into_iter().chain(model.doubts());
+    let mut reasons: Vec<_> = findings.stop.iter().map(ToString::to_string).collect();
+    let mut advice: Vec<_> = findings
+        .stop
+        .iter()
+        .flat_map(|stop| smaller_search(findings, *stop))
+        .collect();
+    for doubt in doubts {
+        let place = doubt
+            .span()
+            .map(|span| format!(" ({}:{})", span.file(), span.line()))
+            .unwrap_or_default();
+        reasons.push(format!("{}{place}", doubt.message()));
+        advice.extend(
+            doubt
+                .help_text()
+                .map(|help| format!("To get a verdict, {help}{place}.")),
+        );
+    }
+    (reasons, advice)
+}
+
+fn smaller_search(findings: &Findings, stop: Stop) -> Vec<String> {
+    let setup = findings.model.setup();
+    let more = match stop {
+        Stop::States(_) | Stop::Memory => {
+            "Raise `--max-states`: a state takes about 150 bytes, more with many tenants."
+        }
+        Stop::Timeout => "Allow more time with `--timeout`.",
+        _ => "Let it run to the end.",
+    };
+    let smaller = [
+        (
+            findings.model.tenants().len() > 1,
+            "Or check fewer `--tenants`: most collisions show with two.",
+        ),
+        (
+            setup.faults.each().count() > 1,
+            "Or check the kinds of `--faults` one at a time.",
+        ),
+        (
+            true,
+            "Or split the protocol, and leave out tasks that no goal depends on.",
+        ),
+    ];
+    let smaller = smaller
+        .into_iter()
+        .filter_map(|(applies, text)| applies.then_some(text));
+    std::iter::once(more)
+        .chain(smaller)
+        .map(str::to_owned)
+        .collect()
+}

@@ -1,0 +1,142 @@
+//! From findings to a report.
+
+use rbacproof_model::{Need, Plugin};
+use rbacproof_properties::{Findings, Judgement, Missing, PropertyKind, Run, Verdict};
+use rbacproof_rbac::KUBERNETES_VERSION;
+
+use crate::report::SCHEMA;
+use crate::{
+    Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report, Trace,
+    Warning, advice, warnings,
+};
+
+impl Report {
+    /// Explains what a check found.
+    pub fn new(findings: &Findings) -> Self {
+        let setup = findings.model.setup();
+        let warnings = setup
+            .manifests
+            .warnings()
+            .iter()
+            .cloned()
+            .chain(warnings(findings));
+        let warnings = warnings.map(|warning| Warning {
+            id: warning.id().unwrap_or_default().to_owned(),
+            message: warning.message().to_owned(),
+            help: warning.help_text().map(str::to_owned),
+            location: warning.span().map(Location::from),
+        });
+        Self {
+            schema: SCHEMA,
+            protocol: setup.protocol.name().to_owned(),
+            verdict: findings.verdict(),
+            states: findings.states,
+            properties: findings
+                .judgements
+                .iter()
+                .map(|judgement| property(findings, judgement))
+                .collect(),
+            missing: findings.missing.iter().map(missing).collect(),
+            curable: findings.curable,
+            warnings: warnings.collect(),
+            coverage: coverage(findings),
+        }
+    }
+}
+
+fn property(findings: &Findings, judgement: &Judgement) -> PropertyReport {
+    let mut report = PropertyReport {
+        name: judgement.name.clone(),
+        kind: judgement.kind,
+        verdict: judgement.verdict,
+        location: judgement.span.as_ref().map(Location::from),
+        symptom: None,
+        problems: Vec::new(),
+        advice: Vec::new(),
+        trace: None,
+    };
+    if let Some(run) = &judgement.counterexample {
+        (report.problems, report.symptom) = problems(findings, judgement, run);
+        let trace = Trace::of_counterexample(findings, run, judgement.kind);
+        report.advice = advice::on_violation(findings, judgement.kind, run, &trace);
+        report.trace = Some(trace);
+    } else if judgement.verdict == Verdict::Unknown {
+        (report.problems, report.advice) = advice::on_unknown(findings);
+    }
+    report
+}
+
+/// What is wrong in the first of the run's lasting states in which anything is, and the symptom.
+fn problems(
+    findings: &Findings,
+    judgement: &Judgement,
+    run: &Run,
+) -> (Vec<String>, Option<String>) {
+    let model = &findings.model;
+    let states = model.replay(&run.actions);
+    let lasting = states
+        .iter()
+        .skip(run.loops_from.unwrap_or(run.actions.len()));
+    let mut wrongs = lasting.map(|state| match judgement.kind {
+        PropertyKind::Goal => model.unmet(state, judgement.number),
+        PropertyKind::Invariant => model
+            .breach(state, judgement.number)
+            .into_iter()
+            .map(|breach| (breach, None))
+            .collect(),
+        _ => model
+            .leftovers(state)
+            .iter()
+            .map(|leftover| (format!("left behind: {leftover}"), None))
+            .collect(),
+    });
+    let (problems, symptoms): (Vec<_>, Vec<_>) = wrongs
+        .find(|wrong| !wrong.is_empty())
+        .unwrap_or_default()
+        .into_iter()
+        .unzip();
+    // A goal lists its parts in the order in which a user runs into them.
+    (problems, symptoms.into_iter().flatten().next())
+}
+
+fn missing(missing: &Missing) -> MissingPermission {
+    MissingPermission {
+        permission: Permission::new(&missing.user, &missing.permission),
+        effect: missing.effect,
+        reason: match missing.need {
+            Need::Watch => Reason::Watch,
+            Need::Escalation { .. } => Reason::Escalation,
+            Need::Bind => Reason::Bind,
+            Need::OwnerReference => Reason::OwnerReference,
+            Need::Review => Reason::Review,
+            _ => Reason::Call,
+        },
+        actor: missing.refusal.actor.clone(),
+        location: missing.refusal.span.as_ref().map(Location::from),
+    }
+}
+
+fn coverage(findings: &Findings) -> Coverage {
+    let model = &findings.model;
+    let setup = model.setup();
+    Coverage {
+        kubernetes: KUBERNETES_VERSION.to_owned(),
+        faults: setup.faults.names().map(str::to_owned).collect(),
+        tenants: setup.tenants_needed(),
+        any_number_of_tenants: model.is_independent(),
+        namespaces: (!setup.is_for_any_namespace()).then(|| model.tenants()),
+        admission: setup
+            .admission
+            .iter()
+            .copied()
+            .map(Plugin::name)
+            .map(str::to_owned)
+            .collect(),
+        assumed: model
+            .assumptions()
+            .iter()
+            .map(ToString::to_string)
+            .collect(),
+        not_modelled: setup.manifests.not_modelled(),
+    }
+}

@@ -1,0 +1,176 @@
+//! The report for a terminal: the verdict first, then the causes, then the evidence.
+
+mod page;
+mod run;
+
+use rbacproof_properties::{Effect, Verdict};
+
+use self::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
+use crate::{MissingPermission, PropertyReport, Report, wording};
+
+/// How to lay out the text.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct TextOptions {
+    /// Use ANSI colours.
+    pub colour: bool,
+    /// Show the steps that do not bear on the verdict too.
+    pub all_steps: bool,
+}
+
+impl Report {
+    /// The report as text for people. Warnings are left out: they belong on standard error.
+    pub fn to_text(&self, options: TextOptions) -> String {
+        let mut page = Page::new(options.colour);
+        self.properties
+            .iter()
+            .for_each(|property| headline(&mut page, property));
+        let mut told = Vec::new();
+        for property in &self.properties {
+            let Some(trace) = property
+                .trace
+                .as_ref()
+                .filter(|trace| !told.contains(trace))
+            else {
+                continue;
+            };
+            told.push(trace);
+            let sharing = self
+                .properties
+                .iter()
+                .filter(|other| other.trace.as_ref() == Some(trace));
+            let names = wording::list(sharing.map(|other| &other.name));
+            run::refusals(&mut page, trace, &self.missing);
+            run::story(&mut page, trace, property.kind, &names, options.all_steps);
+        }
+        missing(&mut page, self);
+        advice(&mut page, self);
+        coverage(&mut page, self);
+        page.finish()
+    }
+}
+
+fn headline(page: &mut Page, property: &PropertyReport) {
+    let style = match property.verdict {
+        Verdict::Proved => GOOD,
+        Verdict::Violated => BAD,
+        Verdict::Unknown => WARN,
+    };
+    let verdict = wording::verdict(property.verdict).to_uppercase();
+    page.line(
+        0,
+        &[
+            (style, &format!("{verdict:<10}")),
+            (BOLD, &property.name),
+            (PLAIN, ": "),
+            (PLAIN, property.meaning()),
+        ],
+    );
+    if let Some(symptom) = &property.symptom {
+        page.line(2, &[(DIM, "symptom "), (BOLD, symptom)]);
+    }
+    for (index, problem) in property.problems.iter().enumerate() {
+        page.line(
+            2,
+            &[
+                (DIM, if index == 0 { "because " } else { "        " }),
+                (PLAIN, problem),
+            ],
+        );
+    }
+}
+
+fn missing(page: &mut Page, report: &Report) {
+    if report.missing.is_empty() {
+        return;
+    }
+    let blocking = report
+        .missing
+        .iter()
+        .filter(|missing| missing.effect == Effect::Blocks)
+        .count();
+    let note = match (blocking, report.curable) {
+        (0, true) => " (the goals hold without them)",
+        (1, true) => " (with the one that blocks, the goals are proved)",
+        (_, true) => " (with those that block, the goals are proved)",
+        (_, false) => "",
+    };
+    page.heading("Missing permissions", note);
+    let mut users: Vec<&str> = Vec::new();
+    for MissingPermission { permission, .. } in &report.missing {
+        if !users.contains(&permission.user.as_str()) {
+            users.push(&permission.user);
+        }
+    }
+    for user in users {
+        page.line(2, &[(PLAIN, user)]);
+        for missing in report
+            .missing
+            .iter()
+            .filter(|missing| missing.permission.user == user)
+        {
+            let style = if missing.effect == Effect::Blocks {
+                BAD
+            } else {
+                WARN
+            };
+            let effect = format!("{:<10}", wording::effect(missing.effect));
+            let why = missing
+                .reason
+                .explanation()
+                .map(|why| format!("  ({why})"))
+                .unwrap_or_default();
+            page.line(
+                4,
+                &[
+                    (style, &effect),
+                    (BOLD, &missing.permission.request().to_string()),
+                    (DIM, &why),
+                ],
+            );
+        }
+    }
+}
+
+fn advice(page: &mut Page, report: &Report) {
+    let mut said = Vec::new();
+    for sentence in report
+        .properties
+        .iter()
+        .flat_map(|property| &property.advice)
+    {
+        if said.is_empty() {
+            page.heading("What to do", "");
+        }
+        if !said.contains(&sentence) {
+            page.line(2, &[(PLAIN, sentence)]);
+            said.push(sentence);
+        }
+    }
+}
+
+fn coverage(page: &mut Page, report: &Report) {
+    page.heading("Covered", "");
+    let explored = format!(
+        "{}, {} explored",
+        report.protocol,
+        wording::count(report.states, "state")
+    );
+    for (heading, lines) in [("protocol", vec![explored])]
+        .into_iter()
+        .chain(report.coverage.rows())
+    {
+        for (index, line) in lines.iter().enumerate() {
+            page.line(
+                2,
+                &[
+                    (
+                        DIM,
+                        &format!("{:<14}", if index == 0 { heading } else { "" }),
+                    ),
+                    (PLAIN, line),
+                ],
+            );
+        }
+    }
+}

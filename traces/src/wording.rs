@@ -1,0 +1,212 @@
+//! Phrases that every format uses, so that they all say the same.
+
+use std::fmt;
+
+use rbacproof_model::{Mishap, Sequel};
+use rbacproof_properties::{Effect, PropertyKind, Verdict};
+
+use crate::{Coverage, Location, PropertyReport, Reason, Step};
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn list(items: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let items: Vec<_> = items
+        .into_iter()
+        .map(|item| item.as_ref().to_owned())
+        .collect();
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `1 state`, `12,345 states`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    let digits = number.to_string();
+    let grouped = digits.char_indices().flat_map(|(index, digit)| {
+        let comma = index > 0 && (digits.len() - index).is_multiple_of(3);
+        comma.then_some(',').into_iter().chain([digit])
+    });
+    format!(
+        "{} {noun}{}",
+        grouped.collect::<String>(),
+        if number == 1 { "" } else { "s" }
+    )
+}
+
+pub(crate) fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Proved => "proved",
+        Verdict::Violated => "violated",
+        Verdict::Unknown => "unknown",
+    }
+}
+
+pub(crate) fn effect(effect: Effect) -> &'static str {
+    match effect {
+        Effect::Blocks => "blocks",
+        Effect::Degrades => "degrades",
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl PropertyReport {
+    /// What the verdict means, in a few words.
+    pub(crate) fn meaning(&self) -> &'static str {
+        match (self.verdict, self.kind) {
+            (Verdict::Unknown, _) => "no counterexample was found, but this is not a proof",
+            (Verdict::Proved, PropertyKind::Goal) => {
+                "in every fair run it comes true and stays true"
+            }
+            (Verdict::Proved, PropertyKind::Invariant) => "the permission is never held",
+            (Verdict::Proved, _) => "no run leaves a duplicate or an orphan behind",
+            (Verdict::Violated, PropertyKind::Goal) => {
+                "there is a run in which it never comes true for good"
+            }
+            (Verdict::Violated, PropertyKind::Invariant) => {
+                "there is a run in which the permission is held"
+            }
+            (Verdict::Violated, _) => "there is a run that leaves something behind",
+        }
+    }
+}
+
+impl Reason {
+    /// Why the permission is needed, where that is not plain from the call.
+    pub(crate) fn explanation(self) -> Option<&'static str> {
+        match self {
+            Self::Call => None,
+            Self::Watch => Some("without it, changes are seen late"),
+            Self::Escalation => Some("it cannot grant what it does not hold"),
+            Self::Bind => Some("it binds the role before the role exists"),
+            Self::OwnerReference => Some("it sets an owner reference"),
+            Self::Review => Some("an access review insists on it"),
+        }
+    }
+}
+
+impl Step {
+    /// `actor.task`, or for a restart the actor.
+    pub(crate) fn who(&self) -> String {
+        self.task.as_ref().map_or_else(
+            || self.actor.clone(),
+            |task| format!("{}.{task}", self.actor),
+        )
+    }
+
+    /// Whether its call failed in a way that the task has no plan for.
+    pub(crate) fn is_setback(&self) -> bool {
+        !matches!(self.then, Sequel::Proceeds | Sequel::Reruns)
+    }
+
+    /// What is done, as in `list namespaces`.
+    pub(crate) fn deed(&self) -> String {
+        match (&self.detail, self.code) {
+            (Some(detail), None) => format!("sees {detail}"),
+            (None, None) => "restarts".to_owned(),
+            _ => self.action.clone(),
+        }
+    }
+
+    /// What comes of it, as in `403, tries again`. Plain success has nothing to say.
+    pub(crate) fn result(&self) -> Option<String> {
+        let code = self.code?;
+        let answer = match (&self.detail, code) {
+            (Some(detail), 200) => format!("sees {detail}"),
+            (Some(detail), 201) => detail.clone(),
+            (_, ..400) => return None,
+            (_, 404) if !self.is_setback() => "404, not there".to_owned(),
+            (_, 409) if !self.is_setback() => "409, already there".to_owned(),
+            _ => code.to_string(),
+        };
+        let reaction = match self.then {
+            Sequel::Ignores => ", goes on",
+            Sequel::Retries => ", tries again",
+            Sequel::Requeues => ", starts over",
+            Sequel::Aborts => ", gives up",
+            _ => "",
+        };
+        Some(answer + reaction)
+    }
+
+    /// The faults that struck, in words.
+    pub(crate) fn fault(&self) -> Option<String> {
+        let words = self.faults.iter().map(|fault| match fault {
+            Mishap::Error => "the call fails",
+            Mishap::LostReply => "the write takes effect, but its answer is lost",
+            Mishap::Lag => "the authorizer lags behind an RBAC write",
+            _ => "its tasks start from their first step",
+        });
+        (!self.faults.is_empty()).then(|| list(words))
+    }
+}
+
+impl Coverage {
+    /// Each aspect, with a heading.
+    pub(crate) fn rows(&self) -> Vec<(&'static str, Vec<String>)> {
+        let faults = if self.faults.is_empty() {
+            "none (see `--faults`)".to_owned()
+        } else {
+            format!("any number of {}", list(&self.faults))
+        };
+        let tenants = match &self.namespaces {
+            Some(names) if names.len() > 3 => format!(
+                "only the {} from `{}` on",
+                count(names.len(), "namespace"),
+                names[0]
+            ),
+            Some(names) => format!(
+                "only {}",
+                list(names.iter().map(|name| format!("`{name}`")))
+            ),
+            None if self.any_number_of_tenants => {
+                "any number of new namespaces, since they cannot affect one another".to_owned()
+            }
+            None if self.tenants == 1 => "any one new namespace".to_owned(),
+            None => format!("any {} at once", count(self.tenants, "new namespace")),
+        };
+        let lists = [
+            ("admission", &self.admission),
+            ("assumed", &self.assumed),
+            ("not modelled", &self.not_modelled),
+        ];
+        let lists = lists
+            .into_iter()
+            .filter(|(_, items)| !items.is_empty())
+            .map(|(heading, items)| (heading, items.clone()));
+        [
+            ("kubernetes", self.kubernetes.clone()),
+            ("faults", faults),
+            ("tenants", tenants),
+        ]
+        .into_iter()
+        .map(|(heading, text)| (heading, vec![text]))
+        .chain(lists)
+        .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_are_grouped_and_agree_in_number() {
+        assert_eq!(
+            [1, 12, 1_234, 123_456].map(|number| count(number, "state")),
+            ["1 state", "12 states", "1,234 states", "123,456 states"]
+        );
+    }
+
+    #[test]
+    fn lists_read_as_prose() {
+        assert_eq!(
+            [list(["a"]), list(["a", "b"]), list(["a", "b", "c"])],
+            ["a", "a and b", "a, b and c"]
+        );
+    }
+}
