@@ -1,5 +1,7 @@
 //! Exit codes. Scripts rely on them.
 
+use rbacproof_traces::Outcome;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
     /// Proved, allowed, or simply done.
@@ -8,4 +10,14 @@ pub(crate) enum Exit {
     No = 1,
     BadInput = 2,
     Unknown = 3,
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Passed => Self::Yes,
+            Outcome::Undecided => Self::Unknown,
+            Outcome::Failed => Self::No,
+        }
+    }
 }

@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod console;
 mod exit;
+mod file;
 mod input;
 
 use std::process::ExitCode;

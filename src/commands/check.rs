@@ -1,9 +1,10 @@
 //! `rbacproof check`.
 
-use rbacproof_properties::{Verdict, check};
+use rbacproof_properties::check;
 use rbacproof_rbac::Diagnostic;
-use rbacproof_traces::{Report, TextOptions};
+use rbacproof_traces::{Check, Report, Suite};
 
+use super::output::Output;
 use super::problem::Problem;
 use super::search::Search;
 use crate::console;
@@ -21,9 +22,8 @@ pub(crate) struct Args {
     #[arg(long)]
     strict: bool,
 
-    /// How to show the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[command(flatten)]
+    output: Output,
 
     /// Show every step of a run, not only those that bear on the failure
     #[arg(long)]
@@ -33,14 +33,11 @@ pub(crate) struct Args {
     search: Search,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
+        let inputs = self.problem.manifests.iter();
+        self.output
+            .prepare(inputs.chain([&self.problem.protocol]))?;
         let setup = self.problem.setup()?;
         let findings = self.search.run(|mut options| {
             options.strict = self.strict;
@@ -49,31 +46,20 @@ impl Args {
         rbacproof_traces::warnings(&findings)
             .iter()
             .for_each(console::report);
-
-        let report = Report::new(&findings);
-        console::print(&self.render(&report))?;
-        Ok(match report.verdict {
-            Verdict::Violated => Exit::No,
-            Verdict::Unknown => Exit::Unknown,
-            Verdict::Proved if self.strict && !report.missing.is_empty() => {
-                console::report(&Diagnostic::error(
-                    "`--strict` fails on permissions that degrade",
-                ));
-                Exit::No
-            }
-            Verdict::Proved => Exit::Yes,
-        })
+        self.show(Report::new(&findings).into())
     }
 
-    fn render(&self, report: &Report) -> String {
-        match self.format {
-            Format::Json => report.to_json(),
-            Format::Text => {
-                let mut options = TextOptions::default();
-                options.colour = console::colour();
-                options.all_steps = self.all_steps;
-                report.to_text(options)
-            }
+    fn show(&self, suite: Suite) -> Result<Exit, Diagnostic> {
+        self.output.emit(|format, mut options| {
+            options.all_steps = self.all_steps;
+            suite.render(format, options)
+        })?;
+        let is_failure = |check: &Check| check.expect.is_none() && check.fails_on_degradation();
+        if suite.checks().iter().any(is_failure) {
+            console::report(&Diagnostic::error(
+                "`--strict` fails on permissions that degrade",
+            ));
         }
+        Ok(suite.outcome().into())
     }
 }

@@ -12,4 +12,5 @@ mod can_i_batch;
 mod docs;
 mod incident;
 mod manifests;
+mod output;
 mod support;

@@ -2,15 +2,19 @@
 
 mod advice;
 mod explain;
+mod format;
 mod report;
 mod story;
+mod suite;
 mod text;
 mod warnings;
 mod wording;
 
+pub use format::Format;
 pub use report::{
     Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report, Step, Trace,
     Wait, Warning,
 };
+pub use suite::{Check, Outcome, Suite};
 pub use text::TextOptions;
 pub use warnings::warnings;

@@ -2,6 +2,7 @@
 
 mod page;
 mod run;
+pub(crate) mod suite;
 
 use rbacproof_properties::{Effect, Verdict};
 

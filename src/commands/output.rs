@@ -1,0 +1,84 @@
+//! The arguments that say in what form a result is written, and where.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rbacproof_rbac::Diagnostic;
+use rbacproof_traces::{Format, TextOptions};
+
+use crate::{console, file};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+#[group(skip)]
+pub(crate) struct Output {
+    /// How to write the result [default: text, or what the name of an output file calls for]
+    #[arg(long, value_parser = formats())]
+    format: Option<Format>,
+
+    /// Write the result to a file, and text to the terminal. Can be given more than once
+    #[arg(short, long = "output", value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    outputs: Vec<PathBuf>,
+}
+
+fn formats() -> impl TypedValueParser<Value = Format> {
+    let all = || Format::ALL.iter().copied();
+    PossibleValuesParser::new(all().map(Format::name))
+        .try_map(move |name| all().find(|format| format.name() == name).ok_or("unknown"))
+}
+
+impl Output {
+    /// Refuses, before any work is done, a file that cannot be written or that is one of `inputs`.
+    pub(crate) fn prepare<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<(), Diagnostic> {
+        let inputs: Vec<_> = inputs.into_iter().flat_map(fs::canonicalize).collect();
+        for (path, _) in self.files() {
+            file::probe(path)?;
+            // No format is YAML, so such a file is somebody's work, be it an input or not.
+            let is_precious = |real: PathBuf| {
+                let extension = real.extension().unwrap_or_default();
+                real.is_file()
+                    && (inputs.contains(&real) || extension == "yaml" || extension == "yml")
+            };
+            if fs::canonicalize(path).is_ok_and(is_precious) {
+                let message = format!("`--output` would overwrite `{}`", path.display());
+                return Err(Diagnostic::error(message).help("name a file for the report alone"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes what `render` gives to standard output and to each file.
+    pub(crate) fn emit(
+        &self,
+        render: impl Fn(Format, TextOptions) -> String,
+    ) -> Result<(), Diagnostic> {
+        let mut options = TextOptions::default();
+        options.colour = console::colour();
+        let printed = console::print(&render(self.standard_output(), options));
+        for (path, format) in self.files() {
+            file::write(path, &render(format, TextOptions::default()))?;
+        }
+        printed
+    }
+
+    fn standard_output(&self) -> Format {
+        let is_named = self.outputs.is_empty() || self.outputs.iter().any(|path| is_dash(path));
+        self.format.filter(|_| is_named).unwrap_or_default()
+    }
+
+    fn files(&self) -> impl Iterator<Item = (&Path, Format)> {
+        let paths = self.outputs.iter().filter(|path| !is_dash(path));
+        paths.map(|path| {
+            let format = self.format.or_else(|| Format::of_file(path));
+            (path.as_path(), format.unwrap_or_default())
+        })
+    }
+}
+
+fn is_dash(path: &Path) -> bool {
+    path == Path::new("-")
+}

@@ -1,0 +1,60 @@
+//! Writing a file so that it is either whole or as it was.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use rbacproof_rbac::Diagnostic;
+use tempfile::{Builder, NamedTempFile};
+
+/// Replaces the file in one step. A link is followed, and an existing file keeps its permissions.
+pub(crate) fn write(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    replace(path, text).map_err(|error| cannot_write(path, &error))
+}
+
+/// Fails where [`write`] would, so that a slip in a name shows before a long search and not after.
+pub(crate) fn probe(path: &Path) -> Result<(), Diagnostic> {
+    let attempt = match fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Err(io::Error::other("it is a folder")),
+        Ok(_) => Ok(()),
+        Err(_) => sibling(path).map(drop),
+    };
+    attempt.map_err(|error| cannot_write(path, &error))
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe, such as `/dev/null`, must not be swapped for a file.
+    if existing.as_ref().is_some_and(|found| !found.is_file()) {
+        return fs::write(path, text);
+    }
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut file = sibling(&path)?;
+    if let Some(permissions) = existing.map(|found| found.permissions()) {
+        if permissions.readonly() {
+            return Err(io::Error::other("it is read-only"));
+        }
+        file.as_file().set_permissions(permissions)?;
+    }
+    file.as_file_mut().write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// A temporary file in the same folder: a rename is atomic only within one file system.
+fn sibling(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|folder| *folder != Path::new(""));
+    let folder = folder.unwrap_or(Path::new("."));
+    if !folder.is_dir() {
+        return Err(io::Error::other("its folder does not exist"));
+    }
+    // Opened as any new file is, for its permissions to follow the umask.
+    Builder::new()
+        .prefix(".rbacproof-")
+        .make_in(folder, |path| fs::File::create_new(path))
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot write `{}`: {error}", path.display()))
+}
