@@ -21,6 +21,6 @@ impl Protocol {
     /// The text of a built-in protocol, for [`Protocol::parse`].
     pub fn builtin_source(name: &str) -> Option<Source> {
         let (_, text) = BUILTIN.iter().find(|(known, _)| *known == name)?;
-        Some(Source::new(format!("{name}.yaml"), *text))
+        Some(Source::new(format!("<built-in {name}>"), *text))
     }
 }
