@@ -9,6 +9,7 @@
 
 mod can_i;
 mod can_i_batch;
+mod control_plane;
 mod docs;
 mod incident;
 mod manifests;

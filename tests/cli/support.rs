@@ -23,7 +23,14 @@ pub(crate) fn command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rbacproof"));
     command
         .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .env_remove("CLICOLOR_FORCE");
+        .env_remove("CLICOLOR_FORCE")
+        // No test may find the cluster of whoever runs it.
+        .env("HOME", env!("CARGO_TARGET_TMPDIR"))
+        .env(
+            "KUBECONFIG",
+            concat!(env!("CARGO_TARGET_TMPDIR"), "/no-kubeconfig"),
+        )
+        .env_remove("KUBERNETES_SERVICE_HOST");
     command
 }
 
