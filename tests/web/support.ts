@@ -1,0 +1,100 @@
+// Running the binary, and opening its pages in a browser that reports all that goes wrong.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { after, type TestContext } from "node:test";
+import { fileURLToPath } from "node:url";
+import axe from "axe-core";
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+
+/** The root of the repository. */
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+
+/** The binary under test: what `cargo build` makes, unless `RBACPROOF` names another. */
+export const binary = process.env.RBACPROOF ?? join(root, "target/debug/rbacproof");
+
+export interface Output {
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+/** Runs the binary to its end. */
+export function run(args: string[], cwd = root): Output {
+  const result = spawnSync(binary, args, { cwd, encoding: "utf8", maxBuffer: 1 << 28 });
+  assert.ifError(result.error);
+  return { code: result.status, stdout: result.stdout, stderr: result.stderr };
+}
+
+/** The arguments that name the incident at one of its four stages. */
+export function stage(number: number): string[] {
+  return ["examples/fission/base.yaml", `examples/fission/stage-${number}.yaml`, "-p", "fission"];
+}
+
+/** A folder that holds these files, and is removed when the test ends. */
+export function folder(t: TestContext, files: Record<string, string>): string {
+  const path = mkdtempSync(join(tmpdir(), "rbacproof-"));
+  t.after(() => rmSync(path, { recursive: true }));
+  for (const [name, content] of Object.entries(files)) {
+    writeFileSync(join(path, name), content);
+  }
+  return path;
+}
+
+let browser: Promise<Browser> | undefined;
+after(async () => (await browser)?.close());
+
+/** `CHROMIUM`, or else the `chromium` on the path. */
+function executable(): string {
+  const candidates = (process.env.PATH ?? "").split(delimiter).map((dir) => join(dir, "chromium"));
+  const path = process.env.CHROMIUM ?? candidates.find(existsSync);
+  assert.ok(path, "install chromium, or set CHROMIUM to a browser's path");
+  return path;
+}
+
+/**
+ * Opens `url`. The test fails if the page logs an error, throws, opens a dialog, or asks for
+ * anything that is not under `url`; such a request is never sent.
+ */
+export async function open(
+  t: TestContext,
+  url: string,
+  options: BrowserContextOptions = {},
+): Promise<Page> {
+  browser ??= chromium.launch({
+    executablePath: executable(),
+    args: ["--disable-gpu", "--disable-quic"],
+  });
+  const context = await (await browser).newContext(options);
+  const page = await context.newPage();
+  const problems: string[] = [];
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("dialog", (dialog) => {
+    problems.push(`dialog: ${dialog.message()}`);
+    return dialog.dismiss();
+  });
+  await context.route(
+    (target) => !target.href.startsWith(url.split("#")[0] ?? url),
+    (route) => {
+      problems.push(`request: ${route.request().url()}`);
+      return route.abort();
+    },
+  );
+  t.after(async () => {
+    await context.close();
+    assert.deepEqual(problems, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
+/** Every complaint that axe has about the page as it stands, whatever its impact. */
+export async function inaccessible(page: Page): Promise<string[]> {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
+  return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+}
