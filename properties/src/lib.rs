@@ -19,6 +19,7 @@
 //! ```
 
 mod components;
+mod danger;
 mod findings;
 mod graph;
 mod liveness;
@@ -27,6 +28,7 @@ mod options;
 mod refusals;
 mod search;
 
+pub use danger::Danger;
 pub use findings::{Findings, Judgement, PropertyKind, Verdict, check};
 pub use liveness::{Run, counterexample};
 pub use missing::{Effect, Missing};
