@@ -3,6 +3,7 @@
 mod advice;
 mod explain;
 mod format;
+mod outline;
 mod report;
 mod story;
 mod suite;

@@ -26,23 +26,9 @@ impl Report {
         self.properties
             .iter()
             .for_each(|property| headline(&mut page, property));
-        let mut told = Vec::new();
-        for property in &self.properties {
-            let Some(trace) = property
-                .trace
-                .as_ref()
-                .filter(|trace| !told.contains(trace))
-            else {
-                continue;
-            };
-            told.push(trace);
-            let sharing = self
-                .properties
-                .iter()
-                .filter(|other| other.trace.as_ref() == Some(trace));
-            let names = wording::list(sharing.map(|other| &other.name));
-            run::refusals(&mut page, trace, &self.missing);
-            run::story(&mut page, trace, property.kind, &names, options.all_steps);
+        for run in self.counterexamples() {
+            run::refusals(&mut page, run.trace, &self.missing);
+            run::story(&mut page, &run, options.all_steps);
         }
         missing(&mut page, self);
         advice(&mut page, self);
@@ -85,18 +71,7 @@ fn missing(page: &mut Page, report: &Report) {
     if report.missing.is_empty() {
         return;
     }
-    let blocking = report
-        .missing
-        .iter()
-        .filter(|missing| missing.effect == Effect::Blocks)
-        .count();
-    let note = match (blocking, report.curable) {
-        (0, true) => " (the goals hold without them)",
-        (1, true) => " (with the one that blocks, the goals are proved)",
-        (_, true) => " (with those that block, the goals are proved)",
-        (_, false) => "",
-    };
-    page.heading("Missing permissions", note);
+    page.heading("Missing permissions", report.prospect());
     let mut users: Vec<&str> = Vec::new();
     for MissingPermission { permission, .. } in &report.missing {
         if !users.contains(&permission.user.as_str()) {
@@ -134,19 +109,12 @@ fn missing(page: &mut Page, report: &Report) {
 }
 
 fn advice(page: &mut Page, report: &Report) {
-    let mut said = Vec::new();
-    for sentence in report
-        .properties
-        .iter()
-        .flat_map(|property| &property.advice)
-    {
-        if said.is_empty() {
-            page.heading("What to do", "");
-        }
-        if !said.contains(&sentence) {
-            page.line(2, &[(PLAIN, sentence)]);
-            said.push(sentence);
-        }
+    let advice = report.advice();
+    if !advice.is_empty() {
+        page.heading("What to do", "");
+    }
+    for sentence in advice {
+        page.line(2, &[(PLAIN, sentence)]);
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use rbacproof_model::{Mishap, Sequel};
 use rbacproof_properties::{Effect, PropertyKind, Verdict};
 
-use crate::{Coverage, Location, PropertyReport, Reason, Step};
+use crate::{Coverage, Location, PropertyReport, Reason, Report, Step};
 
 /// `a`, `a and b`, `a, b and c`.
 pub(crate) fn list(items: impl IntoIterator<Item: AsRef<str>>) -> String {
@@ -51,6 +51,23 @@ pub(crate) fn effect(effect: Effect) -> &'static str {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Report {
+    /// What granting the missing permissions would bring, to follow their heading.
+    pub(crate) fn prospect(&self) -> &'static str {
+        let blocking = self
+            .missing
+            .iter()
+            .filter(|missing| missing.effect == Effect::Blocks)
+            .count();
+        match (blocking, self.curable) {
+            (0, true) => " (the goals hold without them)",
+            (1, true) => " (with the one that blocks, the goals are proved)",
+            (_, true) => " (with those that block, the goals are proved)",
+            (_, false) => "",
+        }
     }
 }
 

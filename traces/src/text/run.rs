@@ -1,30 +1,19 @@
 //! A counterexample as text: what is refused in it, and its story.
 
-use rbacproof_properties::PropertyKind;
-
 use super::page::{BAD, BOLD, DIM, PLAIN, Page, WARN};
-use crate::wording::{count, list};
+use crate::outline::{Beat, Counterexample};
+use crate::wording::count;
 use crate::{MissingPermission, Permission, Step, Trace};
 
 /// An escalation can lack hundreds of permissions. The full list comes later.
 const MAX_LINES: usize = 6;
 
 pub(super) fn refusals(page: &mut Page, trace: &Trace, missing: &[MissingPermission]) {
-    let mut refusals: Vec<(usize, &Step)> = Vec::new();
-    for (index, step) in trace.steps.iter().enumerate() {
-        let is_repeat = refusals
-            .iter()
-            .any(|(_, known)| (&known.actor, &known.message) == (&step.actor, &step.message));
-        if step.is_setback() && step.faults.is_empty() && !is_repeat {
-            refusals.push((index, step));
-        }
-    }
+    let refusals = trace.refusals();
     if refusals.is_empty() {
         return;
     }
     page.heading("Refused", "");
-    // Causes before their consequences.
-    refusals.sort_by_key(|(_, step)| step.consequence);
     for (index, step) in refusals {
         page.line(
             2,
@@ -95,24 +84,12 @@ fn abridged(
     }
 }
 
-pub(super) fn story(
-    page: &mut Page,
-    trace: &Trace,
-    kind: PropertyKind,
-    names: &str,
-    all_steps: bool,
-) {
-    let steps = &trace.steps;
-    let is_relevant = |index: usize| steps.get(index).is_none_or(|step| step.relevant);
-    // To fold a single step would save no room.
-    let is_shown = |index: usize| {
-        all_steps
-            || is_relevant(index)
-            || (is_relevant(index.wrapping_sub(1)) && is_relevant(index + 1))
-    };
-    let folds = !(0..steps.len()).all(is_shown);
+pub(super) fn story(page: &mut Page, run: &Counterexample<'_>, all_steps: bool) {
+    let trace = run.trace;
+    let beats = trace.beats(all_steps);
+    let folds = beats.iter().any(|beat| matches!(beat, Beat::Folded(_)));
     page.heading(
-        &format!("The run that breaks {names}"),
+        &format!("The run that breaks {}", run.names),
         if folds {
             " (`--all-steps` unfolds it)"
         } else {
@@ -120,40 +97,22 @@ pub(super) fn story(
         },
     );
 
-    let has_many_tenants = steps
-        .iter()
-        .filter_map(|step| step.tenant.as_ref())
-        .any(|tenant| Some(tenant) != steps.iter().find_map(|step| step.tenant.as_ref()));
-    let who = |who: String, tenant: Option<&String>| match tenant.filter(|_| has_many_tenants) {
-        Some(tenant) => format!("{who} [{tenant}]"),
-        None => who,
-    };
-    let labels: Vec<_> = steps
-        .iter()
-        .map(|step| who(step.who(), step.tenant.as_ref()))
-        .collect();
-    let width = (0..steps.len())
-        .filter(|index| is_shown(*index))
-        .map(|index| labels[index].chars().count())
-        .max()
-        .unwrap_or(0);
+    let label = |step: &Step| trace.label(step.who(), step.tenant.as_ref());
+    let widths = beats.iter().map(|beat| match beat {
+        Beat::Step(_, step) => label(step).chars().count(),
+        Beat::Folded(_) => 0,
+    });
+    let width = widths.max().unwrap_or(0);
 
-    let mut index = 0;
-    while let Some(step) = steps.get(index) {
-        let folded = (index..steps.len())
-            .take_while(|index| !is_shown(*index))
-            .count();
-        if folded > 0 {
-            page.line(
-                7,
-                &[(
-                    DIM,
-                    &format!("... {} that went well", count(folded, "step")),
-                )],
-            );
-            index += folded;
-            continue;
-        }
+    for beat in beats {
+        let (index, step) = match beat {
+            Beat::Step(index, step) => (index, step),
+            Beat::Folded(steps) => {
+                let note = format!("... {} that went well", count(steps, "step"));
+                page.line(7, &[(DIM, &note)]);
+                continue;
+            }
+        };
         if trace.loops_from == Some(index) {
             page.line(2, &[(BAD, "and then for ever:")]);
         }
@@ -175,34 +134,16 @@ pub(super) fn story(
             &[
                 (BAD, bar),
                 (DIM, &format!("{:>3} ", index + 1)),
-                (
-                    PLAIN,
-                    &format!("{:<width$}  {}", labels[index], step.deed()),
-                ),
+                (PLAIN, &format!("{:<width$}  {}", label(step), step.deed())),
                 (if step.is_setback() { BAD } else { DIM }, &result),
                 (WARN, &fault),
             ],
         );
-        index += 1;
     }
-    if trace.loops_from.is_none() && kind != PropertyKind::Invariant {
-        page.line(2, &[(BAD, "and then nothing more happens")]);
-    } else if steps.is_empty() {
-        page.line(2, &[(BAD, "no step is needed: the manifests grant it")]);
+    if let Some(ending) = run.ending() {
+        page.line(2, &[(BAD, ending)]);
     }
-    let mut waits: Vec<(&str, Vec<String>)> = Vec::new();
-    for wait in &trace.waiting {
-        let name = who(format!("{}.{}", wait.actor, wait.task), Some(&wait.tenant));
-        match waits.iter_mut().find(|(awaits, _)| *awaits == wait.awaits) {
-            Some((_, names)) => names.push(name),
-            None => waits.push((&wait.awaits, vec![name])),
-        }
-    }
-    for (awaits, names) in waits {
-        let verb = if names.len() == 1 { "waits" } else { "wait" };
-        page.line(
-            2,
-            &[(DIM, &format!("while {} {verb} for {awaits}", list(names)))],
-        );
+    for wait in trace.waits() {
+        page.line(2, &[(DIM, &wait)]);
     }
 }
