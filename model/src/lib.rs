@@ -4,8 +4,10 @@
 //! nothing about search or output: it is a [`System`] of states and steps for a checker to walk.
 
 mod actors;
+mod authorization;
 mod call;
 mod compile;
+mod contents;
 mod event;
 mod fused;
 mod independence;
@@ -25,7 +27,9 @@ mod store;
 mod system;
 
 pub use actors::{Actors, ActorsState};
+pub use authorization::{Demand, Warrant};
 pub use call::{Address, Call};
+pub use contents::Holding;
 pub use event::{Event, Mishap, Sequel, Standing};
 pub use leftovers::Leftover;
 pub use model::{Model, Property};

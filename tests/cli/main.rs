@@ -11,6 +11,7 @@ mod can_i;
 mod can_i_batch;
 mod control_plane;
 mod docs;
+mod evidence;
 mod incident;
 mod manifests;
 mod output;

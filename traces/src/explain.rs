@@ -7,7 +7,7 @@ use rbacproof_rbac::KUBERNETES_VERSION;
 use crate::report::SCHEMA;
 use crate::{
     Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report, Trace,
-    Warning, advice, warnings,
+    Warning, advice, evidence, warnings,
 };
 
 impl Report {
@@ -40,6 +40,10 @@ impl Report {
             curable: findings.curable,
             warnings: warnings.collect(),
             coverage: coverage(findings),
+            needs: evidence::needs(findings),
+            example: (findings.example.as_ref())
+                .filter(|_| findings.verdict() == Verdict::Proved)
+                .map(|run| Trace::new(findings, run)),
         }
     }
 }
@@ -103,16 +107,22 @@ fn missing(missing: &Missing) -> MissingPermission {
     MissingPermission {
         permission: Permission::new(&missing.user, &missing.permission),
         effect: missing.effect,
-        reason: match missing.need {
-            Need::Watch => Reason::Watch,
-            Need::Escalation { .. } => Reason::Escalation,
-            Need::Bind => Reason::Bind,
-            Need::OwnerReference => Reason::OwnerReference,
-            Need::Review => Reason::Review,
-            _ => Reason::Call,
-        },
+        reason: Reason::from(&missing.need),
         actor: missing.refusal.actor.clone(),
         location: missing.refusal.span.as_ref().map(Location::from),
+    }
+}
+
+impl From<&Need> for Reason {
+    fn from(need: &Need) -> Self {
+        match need {
+            Need::Watch => Self::Watch,
+            Need::Escalation { .. } => Self::Escalation,
+            Need::Bind => Self::Bind,
+            Need::OwnerReference => Self::OwnerReference,
+            Need::Review => Self::Review,
+            _ => Self::Call,
+        }
     }
 }
 

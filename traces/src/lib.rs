@@ -1,6 +1,7 @@
 //! Explains what rbacproof found: one [`Report`] behind every output format.
 
 mod advice;
+mod evidence;
 mod explain;
 mod format;
 mod outline;
@@ -11,6 +12,7 @@ mod text;
 mod warnings;
 mod wording;
 
+pub use evidence::{Decision, Grant, NeededPermission, ObjectHistory, ObjectVersion, Use};
 pub use format::Format;
 pub use report::{
     Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report, Step, Trace,

@@ -5,6 +5,8 @@ use rbacproof_properties::{Effect, PropertyKind, Verdict};
 use rbacproof_rbac::{Request, Span};
 use serde::{Deserialize, Serialize};
 
+use crate::{Decision, NeededPermission, ObjectHistory};
+
 /// The version of the JSON form.
 pub(crate) const SCHEMA: u32 = 1;
 
@@ -31,6 +33,12 @@ pub struct Report {
     pub warnings: Vec<Warning>,
     /// What the verdict is about.
     pub coverage: Coverage,
+    /// Every permission that the protocol takes, granted or not.
+    #[serde(default)]
+    pub needs: Vec<NeededPermission>,
+    /// If all is proved: one run without faults that meets every goal.
+    #[serde(default)]
+    pub example: Option<Trace>,
 }
 
 impl Report {
@@ -75,6 +83,9 @@ pub struct Trace {
     pub loops_from: Option<usize>,
     /// The tasks that are left waiting for ever.
     pub waiting: Vec<Wait>,
+    /// What becomes of each object that the protocol touches.
+    #[serde(default)]
+    pub objects: Vec<ObjectHistory>,
 }
 
 /// One step of a run.
@@ -98,6 +109,9 @@ pub struct Step {
     pub message: String,
     /// What the call was refused for.
     pub lacks: Vec<Permission>,
+    /// The permissions that the server looked for. Under lag, it may have answered otherwise.
+    #[serde(default)]
+    pub decisions: Vec<Decision>,
     /// Whether it fails because of something else, so that no grant for it is missing.
     pub consequence: bool,
     /// The faults that struck.

@@ -3,21 +3,23 @@
 use rbacproof_model::{Event, Mishap, Need, Sequel, Verb};
 use rbacproof_properties::{Findings, PropertyKind, Run};
 
-use crate::{Location, Permission, Step, Trace, Wait};
+use crate::{Decision, Location, Permission, Step, Trace, Wait, evidence};
 
 impl Trace {
     /// Tells any run of the model in `findings`.
     pub fn new(findings: &Findings, run: &Run) -> Self {
         let events = findings.model.narrate(&run.actions);
         let relevant = relevance(&events, run.loops_from);
-        let steps = events
-            .iter()
-            .zip(relevant)
-            .map(|(event, relevant)| step(findings, event, relevant));
+        let states = findings.model.replay(&run.actions);
+        let decisions = (states.iter().zip(&run.actions))
+            .map(|(state, action)| evidence::decisions(&findings.model, state, *action));
+        let steps = (events.iter().zip(relevant).zip(decisions))
+            .map(|((event, relevant), decisions)| step(findings, event, relevant, decisions));
         Self {
             steps: steps.collect(),
             loops_from: run.loops_from,
             waiting: Vec::new(),
+            objects: evidence::histories(&findings.model, &states),
         }
     }
 
@@ -47,7 +49,7 @@ impl Trace {
     }
 }
 
-fn step(findings: &Findings, event: &Event, relevant: bool) -> Step {
+fn step(findings: &Findings, event: &Event, relevant: bool, decisions: Vec<Decision>) -> Step {
     let lacks: Vec<_> = event
         .lacks
         .iter()
@@ -80,6 +82,7 @@ fn step(findings: &Findings, event: &Event, relevant: bool) -> Step {
             .iter()
             .map(|lack| Permission::new(&lack.user(), &lack.permission()))
             .collect(),
+        decisions,
         consequence: is_setback(event)
             && event.mishaps.is_empty()
             && matches!(event.code, Some(403 | 404))

@@ -56,6 +56,9 @@ impl<'a> Slots<'a> {
                         layout.field(values.len(), first.map_or(0, |index| index + 1))
                     })
                     .collect(),
+                label_texts: (entry.written.iter())
+                    .map(|(key, values)| (key.clone(), values.iter().cloned().collect()))
+                    .collect(),
                 watchers: Vec::new(),
             });
         Self {
