@@ -1,18 +1,53 @@
 //! The list of commands.
 
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
 use clap::{Parser, Subcommand};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_rbac::{Diagnostic, KUBERNETES_VERSION};
 
 use crate::commands;
 use crate::exit::Exit;
+
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let lacks = if cfg!(feature = "cluster") {
+        ""
+    } else {
+        "; built without cluster access"
+    };
+    format!(
+        "{} (models Kubernetes {KUBERNETES_VERSION}{lacks})",
+        env!("CARGO_PKG_VERSION")
+    )
+});
+
+/// Under the name `kubectl-rbacproof`, the binary is a plugin of kubectl.
+fn invoked_as() -> &'static str {
+    let program = std::env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .unwrap_or_default();
+    if program
+        .file_stem()
+        .is_some_and(|name| name == "kubectl-rbacproof")
+    {
+        "kubectl rbacproof"
+    } else {
+        "rbacproof"
+    }
+}
 
 /// Proves that a Kubernetes controller's onboarding finishes under its RBAC manifests, or shows the
 /// run in which it does not.
 #[derive(Parser)]
 #[command(
     name = "rbacproof",
-    version,
-    after_help = "Exit codes: 0 proved, 1 violated, 2 bad input or usage, 3 unknown."
+    bin_name = invoked_as(),
+    version = VERSION.as_str(),
+    after_help = "Example:
+  rbacproof check deploy/ --protocol onboarding.yaml
+
+Exit codes: 0 proved, 1 violated, 2 bad input or usage, 3 unknown."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -24,6 +59,7 @@ pub(crate) enum Command {
     Check(commands::check::Args),
     CanI(commands::can_i::Args),
     WhoCan(commands::who_can::Args),
+    Completions(commands::completions::Args),
 }
 
 impl Command {
@@ -32,6 +68,19 @@ impl Command {
             Self::Check(args) => args.run(),
             Self::CanI(args) => args.run(),
             Self::WhoCan(args) => args.run(),
+            Self::Completions(args) => args.run(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        Cli::command().debug_assert();
     }
 }

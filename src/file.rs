@@ -24,9 +24,15 @@ pub(crate) fn probe(path: &Path) -> Result<(), Diagnostic> {
 
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    // A device or a pipe, such as `/dev/null`, must not be swapped for a file.
-    if existing.as_ref().is_some_and(|found| !found.is_file()) {
-        return fs::write(path, text);
+    // A pipe or a device must not be swapped for a file, nor the log that `/dev/stderr` leads to.
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"]
+        .iter()
+        .any(|known| path.starts_with(known));
+    if is_descriptor || existing.as_ref().is_some_and(|found| !found.is_file()) {
+        return fs::File::options()
+            .append(true)
+            .open(path)?
+            .write_all(text.as_bytes());
     }
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut file = sibling(&path)?;

@@ -1,7 +1,9 @@
 //! `rbacproof check`.
 
+use std::path::PathBuf;
+
 use rbacproof_properties::check;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_rbac::{Diagnostic, Source};
 use rbacproof_traces::{Check, Report, Suite};
 
 use super::output::Output;
@@ -29,6 +31,10 @@ pub(crate) struct Args {
     #[arg(long)]
     all_steps: bool,
 
+    /// Say what changed since this report, made earlier with `--format json`
+    #[arg(long, value_name = "REPORT.json", value_hint = clap::ValueHint::FilePath)]
+    baseline: Option<PathBuf>,
+
     #[command(flatten)]
     search: Search,
 }
@@ -38,6 +44,7 @@ impl Args {
         let inputs = self.problem.manifests.iter();
         self.output
             .prepare(inputs.chain([&self.problem.protocol]))?;
+        let baseline = self.baseline()?;
         let setup = self.problem.setup()?;
         let findings = self.search.run(|mut options| {
             options.strict = self.strict;
@@ -46,10 +53,18 @@ impl Args {
         rbacproof_traces::warnings(&findings)
             .iter()
             .for_each(console::report);
-        self.show(Report::new(&findings).into())
+        self.show(Report::new(&findings).into(), baseline)
     }
 
-    fn show(&self, suite: Suite) -> Result<Exit, Diagnostic> {
+    fn baseline(&self) -> Result<Option<Suite>, Diagnostic> {
+        let read = |path| Suite::from_json(&Source::read(path)?);
+        self.baseline.as_ref().map(read).transpose()
+    }
+
+    fn show(&self, mut suite: Suite, baseline: Option<Suite>) -> Result<Exit, Diagnostic> {
+        if let Some(baseline) = baseline {
+            suite.compare_with(&baseline)?;
+        }
         self.output.emit(|format, mut options| {
             options.all_steps = self.all_steps;
             suite.render(format, options)

@@ -2,6 +2,7 @@
 
 pub(crate) mod can_i;
 pub(crate) mod check;
+pub(crate) mod completions;
 mod output;
 mod problem;
 mod question;

@@ -11,24 +11,51 @@ pub enum Format {
     Text,
     /// For scripts.
     Json,
+    /// SARIF 2.1.0, for code scanning.
+    Sarif,
+    /// JUnit XML, with a test case for each property.
+    Junit,
+    /// For a pull-request comment or a job summary.
+    Markdown,
+    /// The counterexamples as one sequence diagram.
+    Mermaid,
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: &[Self] = &[Self::Text, Self::Json];
+    pub const ALL: &[Self] = &[
+        Self::Text,
+        Self::Json,
+        Self::Sarif,
+        Self::Junit,
+        Self::Markdown,
+        Self::Mermaid,
+    ];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Text => "text",
             Self::Json => "json",
+            Self::Sarif => "sarif",
+            Self::Junit => "junit",
+            Self::Markdown => "markdown",
+            Self::Mermaid => "mermaid",
         }
     }
 
     /// The format that a file's name calls for.
     pub fn of_file(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        let endings = [(".txt", Self::Text), (".json", Self::Json)];
+        let endings = [
+            (".txt", Self::Text),
+            (".sarif", Self::Sarif),
+            (".sarif.json", Self::Sarif),
+            (".json", Self::Json),
+            (".xml", Self::Junit),
+            (".md", Self::Markdown),
+            (".mmd", Self::Mermaid),
+        ];
         let (_, format) = endings.iter().find(|(ending, _)| name.ends_with(ending))?;
         Some(*format)
     }

@@ -1,17 +1,24 @@
 //! Explains what rbacproof found: one [`Report`] behind every output format.
 
 mod advice;
+mod changes;
 mod evidence;
 mod explain;
 mod format;
+mod json;
+mod junit;
+mod markdown;
+mod mermaid;
 mod outline;
 mod report;
+mod sarif;
 mod story;
 mod suite;
 mod text;
 mod warnings;
 mod wording;
 
+pub use changes::{Changes, Flip};
 pub use evidence::{Decision, Grant, NeededPermission, ObjectHistory, ObjectVersion, Use};
 pub use format::Format;
 pub use report::{

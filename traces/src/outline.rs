@@ -3,7 +3,7 @@
 use rbacproof_properties::PropertyKind;
 
 use crate::wording::list;
-use crate::{PropertyReport, Report, Step, Trace};
+use crate::{Location, PropertyReport, Report, Step, Trace};
 
 /// A run, and all the properties that it breaks.
 pub(crate) struct Counterexample<'a> {
@@ -127,5 +127,12 @@ impl Counterexample<'_> {
         } else {
             None
         }
+    }
+}
+
+impl Location {
+    /// Whether there is a file to open: not so for `<stdin>` or a built-in protocol.
+    pub(crate) fn is_in_a_file(&self) -> bool {
+        !(self.file.starts_with('<') && self.file.ends_with('>'))
     }
 }

@@ -1,13 +1,13 @@
 //! Several checks, shown together. Every format renders a suite; a lone report is a suite of one.
 
+mod json;
 mod wording;
 
 use rbacproof_properties::{PropertyKind, Verdict};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use rbacproof_rbac::Diagnostic;
+use serde::Serialize;
 
-use crate::report::SCHEMA;
-use crate::{Format, Report, TextOptions, text};
+use crate::{Changes, Format, Report, TextOptions, junit, markdown, mermaid, sarif, text};
 
 /// The results of one run of rbacproof.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,10 +15,12 @@ pub struct Suite {
     checks: Vec<Check>,
     /// Made from a bare report, and shown as that report: with no name and no summary.
     lone: bool,
+    /// The checks that a baseline had and this suite has not.
+    dropped: Vec<String>,
 }
 
 /// A report with a name, and the verdict that it ought to have.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Check {
     /// Its name.
@@ -27,6 +29,8 @@ pub struct Check {
     pub expect: Option<Verdict>,
     /// What was found.
     pub report: Report,
+    /// How it differs from a baseline, if it was compared with one.
+    pub changes: Option<Changes>,
 }
 
 /// Whether a result is the one that was wanted. A worse outcome compares greater.
@@ -48,6 +52,7 @@ impl Check {
             name: name.into(),
             expect,
             report,
+            changes: None,
         }
     }
 
@@ -81,6 +86,7 @@ impl From<Report> for Suite {
         Self {
             checks: vec![Check::new(report.protocol.clone(), None, report)],
             lone: true,
+            dropped: Vec::new(),
         }
     }
 }
@@ -90,6 +96,7 @@ impl FromIterator<Check> for Suite {
         Self {
             checks: checks.into_iter().collect(),
             lone: false,
+            dropped: Vec::new(),
         }
     }
 }
@@ -106,33 +113,50 @@ impl Suite {
         outcomes.max().unwrap_or(Outcome::Passed)
     }
 
-    /// The suite in a format. `options` bear on text, and `all_steps` on diagrams too.
+    /// Notes in each check how it differs from the check of that name in `baseline`.
+    ///
+    /// # Errors
+    ///
+    /// If one is a bare report and the other has named checks.
+    pub fn compare_with(&mut self, baseline: &Self) -> Result<(), Diagnostic> {
+        if self.lone != baseline.lone {
+            let [then, now] = [baseline.lone, self.lone]
+                .map(|lone| if lone { "a single check" } else { "a project" });
+            let message = format!("the baseline is the report of {then}, but this is {now}");
+            return Err(Diagnostic::error(message).help("make the baseline with the same command"));
+        }
+        let is_same = |a: &Check, b: &Check| self.lone || a.name == b.name;
+        for check in &mut self.checks {
+            let before = baseline.checks.iter().find(|old| is_same(old, check));
+            check.changes = Some(Changes::between(
+                before.map(|old| &old.report),
+                &check.report,
+            ));
+        }
+        let is_dropped = |old: &&Check| !self.checks.iter().any(|check| is_same(old, check));
+        let dropped = baseline.checks.iter().filter(is_dropped);
+        self.dropped = dropped.map(|old| old.name.clone()).collect();
+        Ok(())
+    }
+
+    /// The suite in a format. Only text is ever in colour.
     pub fn render(&self, format: Format, options: TextOptions) -> String {
         match format {
             Format::Text => text::suite::render(self, options),
             Format::Json => self.to_json(),
+            Format::Sarif => sarif::render(self),
+            Format::Junit => junit::render(self, options.all_steps),
+            Format::Markdown => markdown::render(self, options.all_steps),
+            Format::Mermaid => mermaid::render(self, options.all_steps),
         }
+    }
+
+    pub(crate) fn dropped(&self) -> &[String] {
+        &self.dropped
     }
 
     /// The only check, if the suite was made from a bare report.
     pub(crate) fn lone(&self) -> Option<&Check> {
         self.checks.first().filter(|_| self.lone)
-    }
-
-    fn to_json(&self) -> String {
-        if let Some(check) = self.lone() {
-            return check.report.to_json();
-        }
-        let checks = self.checks.iter().map(|check| {
-            json!({
-                "name": check.name,
-                "expect": check.expect,
-                "outcome": check.outcome(),
-                "report": check.report,
-            })
-        });
-        let checks: Vec<_> = checks.collect();
-        let suite = json!({"schema": SCHEMA, "outcome": self.outcome(), "checks": checks});
-        format!("{suite:#}\n")
     }
 }

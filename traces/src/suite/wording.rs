@@ -2,7 +2,7 @@
 
 use rbacproof_properties::Verdict;
 
-use crate::{Check, Outcome, Suite, wording};
+use crate::{Changes, Check, Outcome, Suite, wording};
 
 impl Outcome {
     pub(crate) fn word(self) -> &'static str {
@@ -28,12 +28,19 @@ impl Check {
         }
     }
 
-    /// Whether it was meant not to be proved, and is not. Its findings are then no news.
+    /// Whether its report is worth reading.
+    pub(crate) fn is_news(&self) -> bool {
+        let has_changed = |changes: &Changes| !changes.is_empty();
+        !self.fails_as_expected() || self.changes.as_ref().is_some_and(has_changed)
+    }
+
+    /// Whether it was meant not to be proved, and is not.
     pub(crate) fn fails_as_expected(&self) -> bool {
-        self.outcome() == Outcome::Passed
-            && self
-                .expect
-                .is_some_and(|verdict| verdict != Verdict::Proved)
+        self.outcome() == Outcome::Passed && !self.expects_proof()
+    }
+
+    pub(crate) fn expects_proof(&self) -> bool {
+        matches!(self.expect, None | Some(Verdict::Proved))
     }
 }
 

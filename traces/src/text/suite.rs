@@ -2,21 +2,44 @@
 
 use super::TextOptions;
 use super::page::{BAD, BOLD, GOOD, PLAIN, Page, WARN};
+use crate::changes::Trend;
 use crate::{Check, Outcome, Suite};
 
 pub(crate) fn render(suite: &Suite, options: TextOptions) -> String {
     if let Some(check) = suite.lone() {
-        return check.report.to_text(options);
+        return body(check, options);
     }
     let mut text = String::new();
     for check in suite.checks() {
-        if options.all_steps || !check.fails_as_expected() {
+        if options.all_steps || check.is_news() {
             text += &title(check, options);
-            text += &check.report.to_text(options);
+            text += &body(check, options);
             text.push('\n');
         }
     }
     text + &summary(suite, options)
+}
+
+/// The report, and then what changed since the baseline.
+pub(crate) fn body(check: &Check, options: TextOptions) -> String {
+    let mut page = Page::new(options.colour);
+    if let Some(changes) = &check.changes {
+        page.heading("Since the baseline", "");
+        if changes.is_empty() {
+            page.line(2, &[(PLAIN, "nothing changed")]);
+        }
+        for line in changes.lines() {
+            let style = match line.trend {
+                Trend::Better => GOOD,
+                Trend::Worse => BAD,
+                Trend::Neither => WARN,
+            };
+            let label = format!("{:<19}", line.label);
+            let note = format!(": {}", line.note);
+            page.line(2, &[(style, &label), (BOLD, &line.subject), (PLAIN, &note)]);
+        }
+    }
+    check.report.to_text(options) + &page.finish()
 }
 
 fn title(check: &Check, options: TextOptions) -> String {
@@ -43,6 +66,10 @@ fn summary(suite: &Suite, options: TextOptions) -> String {
                 (PLAIN, &format!(": {}", check.summary())),
             ],
         );
+    }
+    for name in suite.dropped() {
+        let note = ": in the baseline, and no longer checked";
+        page.line(2, &[(WARN, "DROPPED    "), (BOLD, name), (PLAIN, note)]);
     }
     page.finish()
 }

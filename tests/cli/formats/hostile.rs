@@ -1,0 +1,82 @@
+//! Names that hold markup stay text. `readers` hands the same reports to real parsers.
+
+use rbacproof_rbac::printable;
+use rbacproof_traces::{Check, Format, Suite, TextOptions};
+
+use super::{FORMATS, report};
+use crate::support::{Output, run};
+
+pub(super) fn hostile(format: &str) -> Output {
+    let output = run(&[
+        "check",
+        "tests/data/hostile/rbac.yaml",
+        "--protocol=tests/data/hostile/protocol.yaml",
+        "--baseline=tests/data/reports/schema-1.json",
+        "--format",
+        format,
+    ]);
+    assert_eq!(output.code, 1, "{output:#?}");
+    output
+}
+
+fn assert_inert(text: &str) {
+    for line in text.split('\n') {
+        assert_eq!(printable(line), line);
+    }
+}
+
+#[test]
+fn no_format_can_act_on_a_terminal() {
+    for format in FORMATS {
+        let output = hostile(format);
+        assert!(output.stdout.contains("script"), "{output:#?}");
+        assert_inert(&output.stdout);
+        assert_inert(&output.stderr);
+    }
+}
+
+#[test]
+fn a_name_cannot_start_a_line_of_its_own() {
+    for format in FORMATS {
+        let text = hostile(format).stdout;
+        let is_forged = |line: &str| {
+            ["# p", "# s", "end\\"]
+                .iter()
+                .any(|start| line.trim().starts_with(start))
+        };
+        assert!(!text.lines().any(is_forged), "{text}");
+    }
+}
+
+#[test]
+fn json_keeps_a_name_to_the_byte() {
+    let json = hostile("json").json();
+    assert_eq!(
+        json["properties"][0]["name"],
+        "g<script>alert(1)</script>]]>`|;\n\u{1b}[31m"
+    );
+    let actor = json["missing"][0]["actor"].as_str().unwrap();
+    assert!(actor.contains('\u{9b}') && actor.contains('\u{202e}'));
+}
+
+#[test]
+fn xml_and_diagrams_hold_none_of_the_markup() {
+    for format in ["junit", "mermaid"] {
+        let text = hostile(format).stdout;
+        for markup in ["<script", "<img", "]]>", "\u{ffff}"] {
+            assert!(!text.contains(markup), "{markup}: {text}");
+        }
+    }
+}
+
+#[test]
+fn the_name_of_a_check_is_text_too() {
+    let check = Check::new("<script>|`\n\u{1b}[2J", None, report("violated.yaml"));
+    let suite: Suite = [check].into_iter().collect();
+    let render = |format| suite.render(format, TextOptions::default());
+    Format::ALL
+        .iter()
+        .for_each(|format| assert_inert(&render(*format).replace('\t', " ")));
+    assert!(render(Format::Markdown).contains(r"| ``<script>\|`\n\u{1b}[2J`` |"));
+    assert!(!(render(Format::Junit) + &render(Format::Mermaid)).contains("<script>"));
+}

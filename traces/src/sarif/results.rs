@@ -1,0 +1,200 @@
+//! What a check has to report, and at which line.
+
+use rbacproof_properties::{Effect, PropertyKind, Verdict};
+use serde_json::{Value, json};
+
+use super::objects::{annotated, code_flow, location, message};
+use super::rules::{self, Level, Rule};
+use crate::{
+    Check, Location, MissingPermission, Outcome, PropertyReport, Report, Warning, wording,
+};
+
+/// A `result` (section 3.27) in the making.
+pub(super) struct Finding<'a> {
+    pub rule: Rule<'a>,
+    level: Level,
+    text: String,
+    /// What it is about, in a form that outlives edits to the files.
+    identity: String,
+    place: Location,
+    /// Whether the baseline lacks it, if there is a baseline that can tell.
+    is_new: Option<bool>,
+    related: Vec<Value>,
+    flows: Vec<Value>,
+    fixes: Vec<Value>,
+}
+
+pub(super) fn of(check: &Check) -> Vec<Finding<'_>> {
+    let report = &check.report;
+    let mut findings = Vec::new();
+    if check.expects_proof() {
+        let properties = report.properties.iter();
+        let open = properties.filter(|property| property.verdict != Verdict::Proved);
+        findings.extend(open.map(|open| property(check, open)));
+        findings.extend(report.missing.iter().map(|lack| missing(check, lack)));
+    } else if check.outcome() != Outcome::Passed {
+        let text = format!("The check is {}.", check.summary());
+        findings.push(Finding::new(
+            rules::VERDICT_UNEXPECTED,
+            text,
+            String::new(),
+            place(report, []),
+        ));
+    }
+    findings.extend(report.warnings.iter().map(|found| warning(report, found)));
+    findings
+}
+
+fn property<'a>(check: &Check, property: &PropertyReport) -> Finding<'a> {
+    let report = &check.report;
+    let rule = match (property.verdict, property.kind) {
+        (Verdict::Unknown, _) => rules::VERDICT_UNKNOWN,
+        (_, PropertyKind::Goal) => rules::GOAL_VIOLATED,
+        (_, PropertyKind::Invariant) => rules::INVARIANT_VIOLATED,
+        _ => rules::LEFTOVERS_VIOLATED,
+    };
+    let verdict = wording::verdict(property.verdict);
+    let mut text = format!("`{}` is {verdict}: {}.", property.name, property.meaning());
+    text.extend(
+        property
+            .symptom
+            .iter()
+            .map(|symptom| format!(" Symptom: {symptom}.")),
+    );
+    if !property.problems.is_empty() {
+        text += &format!(" Because: {}.", property.problems.join("; "));
+    }
+    text.extend(property.advice.iter().map(|advice| format!(" {advice}")));
+
+    let steps = property.trace.iter().flat_map(|trace| &trace.steps);
+    let setbacks: Vec<_> = steps
+        .filter(|step| step.is_setback() && !step.consequence)
+        .collect();
+    let causes = report.missing.iter().filter(|missing| {
+        let is_lacked = |step: &&crate::Step| step.actor == missing.actor;
+        missing.effect == Effect::Blocks && setbacks.iter().any(is_lacked)
+    });
+    let candidates = causes.flat_map(places);
+    let candidates = candidates.chain(setbacks.iter().flat_map(|step| &step.location));
+    let place = place(report, candidates.chain(&property.location));
+
+    let mut finding = Finding::new(rule, text, property.name.clone(), place);
+    finding.flows.extend(
+        property
+            .trace
+            .iter()
+            .filter_map(|trace| code_flow(trace, &finding.place)),
+    );
+    finding.relate(property.location.as_ref(), "the property");
+    finding.is_new = check.changes.as_ref().map(|changes| {
+        changes
+            .flipped
+            .iter()
+            .any(|flip| flip.name == property.name)
+    });
+    finding
+}
+
+fn missing<'a>(check: &Check, missing: &MissingPermission) -> Finding<'a> {
+    let rule = match missing.effect {
+        Effect::Blocks => rules::PERMISSION_BLOCKS,
+        Effect::Degrades => rules::PERMISSION_DEGRADES,
+    };
+    let permission = &missing.permission;
+    let identity = format!("{} lacks `{}`", permission.user, permission.request());
+    let why = missing.reason.explanation().map(|why| format!(": {why}"));
+    let text = format!("{identity}{}.", why.unwrap_or_default());
+
+    let mut finding = Finding::new(rule, text, identity, place(&check.report, places(missing)));
+    if check.fails_on_degradation() {
+        finding.level = Level::Error;
+    }
+    finding.relate(missing.location.as_ref(), "the step that needs it");
+    let changes = check.changes.as_ref();
+    finding.is_new = changes.map(|changes| changes.newly_missing.contains(missing));
+    finding
+}
+
+fn warning<'a>(report: &Report, warning: &'a Warning) -> Finding<'a> {
+    let mut text = warning.message.clone();
+    text.extend(warning.help.iter().map(|help| format!(" (help: {help})")));
+    let place = place(report, &warning.location);
+    Finding::new(
+        Rule::of_warning(&warning.id),
+        text,
+        warning.message.clone(),
+        place,
+    )
+}
+
+/// The manifest line that should grant it, and then the step that needs it.
+fn places(missing: &MissingPermission) -> impl Iterator<Item = &Location> {
+    missing.location.iter()
+}
+
+/// The first candidate that can be opened. Code scanning refuses a result with no location, so
+/// failing that it is one that cannot, and failing that where the protocol states a property.
+fn place<'a>(report: &'a Report, candidates: impl IntoIterator<Item = &'a Location>) -> Location {
+    let candidates: Vec<_> = candidates.into_iter().collect();
+    let mut stated = report
+        .properties
+        .iter()
+        .flat_map(|property| &property.location);
+    let openable = candidates.iter().find(|place| place.is_in_a_file());
+    let found = openable
+        .or(candidates.first())
+        .copied()
+        .or_else(|| stated.next());
+    found.cloned().unwrap_or_else(|| Location {
+        file: format!("<{}>", report.protocol),
+        line: 1,
+        column: 1,
+    })
+}
+
+impl<'a> Finding<'a> {
+    fn new(rule: Rule<'a>, text: String, identity: String, place: Location) -> Self {
+        Self {
+            rule,
+            level: rule.level,
+            text,
+            identity,
+            place,
+            is_new: None,
+            related: Vec::new(),
+            flows: Vec::new(),
+            fixes: Vec::new(),
+        }
+    }
+
+    fn relate(&mut self, place: Option<&Location>, text: &str) {
+        let place = place.filter(|place| place.is_in_a_file() && **place != self.place);
+        self.related
+            .extend(place.map(|place| annotated(place, text)));
+    }
+
+    /// `check` is the name of the check, if it is one of several.
+    pub(super) fn into_result(self, rule_index: usize, check: Option<&str>) -> Value {
+        let prefix = check.map(|name| format!("{name}: ")).unwrap_or_default();
+        let mut result = json!({
+            "ruleId": self.rule.id,
+            "ruleIndex": rule_index,
+            "level": self.level,
+            "message": message(&format!("{prefix}{}", self.text)),
+            "locations": [location(&self.place)],
+            "partialFingerprints": {"subject/v1": format!("{prefix}{}", self.identity)},
+        });
+        if let Some(is_new) = self.is_new {
+            result["baselineState"] = json!(if is_new { "new" } else { "unchanged" });
+        }
+        let lists = [
+            ("relatedLocations", self.related),
+            ("codeFlows", self.flows),
+            ("fixes", self.fixes),
+        ];
+        for (key, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
+            result[key] = items.into();
+        }
+        result
+    }
+}
