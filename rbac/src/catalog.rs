@@ -38,6 +38,20 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// A namespaced resource with no short name and no subresource.
+    pub fn new(group: &str, version: &str, plural: &str, kind: &str) -> Self {
+        Self {
+            group: group.into(),
+            version: version.into(),
+            plural: plural.into(),
+            singular: kind.to_lowercase(),
+            kind: kind.into(),
+            short_names: Vec::new(),
+            namespaced: true,
+            subresources: Vec::new(),
+        }
+    }
+
     fn from_row(row: &str) -> Option<Self> {
         let columns: Vec<_> = row.split_whitespace().collect();
         let [api_version, plural, kind, scope, short_names, subresources] = columns[..] else {
@@ -49,14 +63,10 @@ impl Resource {
             names.map(String::from).collect()
         };
         Some(Self {
-            group: group.into(),
-            version: version.into(),
-            plural: plural.into(),
-            singular: kind.to_lowercase(),
-            kind: kind.into(),
             short_names: list(short_names),
             namespaced: scope == "namespaced",
             subresources: list(subresources),
+            ..Self::new(group, version, plural, kind)
         })
     }
 

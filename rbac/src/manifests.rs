@@ -3,6 +3,7 @@
 //! What kubectl accepts is read the same way, what it silently gets wrong is a warning, and what
 //! it rejects is an error.
 
+mod cluster;
 mod decode;
 mod documents;
 mod fields;
@@ -19,6 +20,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::{Catalog, Diagnostic, Object, Policy, Source};
+pub use cluster::Cluster;
 pub use other::Other;
 use reader::Reader;
 
@@ -41,6 +43,7 @@ pub struct Manifests {
     others: Vec<Other>,
     catalog: Catalog,
     warnings: Vec<Diagnostic>,
+    cluster: Option<Cluster>,
 }
 
 impl Manifests {
@@ -52,27 +55,42 @@ impl Manifests {
         Self::from_sources(files::sources(paths)?, default_namespace)
     }
 
+    /// As [`read`](Self::read), laid over what [`of_cluster`](Self::of_cluster) gave.
+    pub fn read_over(
+        cluster: &Self,
+        paths: &[PathBuf],
+        default_namespace: Option<&str>,
+    ) -> Result<Self, Diagnostic> {
+        Reader::new(cluster, default_namespace)?.read_all(files::sources(paths)?)
+    }
+
     /// As [`read`](Self::read), from texts.
     pub fn from_sources(
         sources: impl IntoIterator<Item = Source>,
         default_namespace: Option<&str>,
     ) -> Result<Self, Diagnostic> {
-        let mut reader = Reader::new(default_namespace)?;
-        for source in sources {
-            reader.read(&source)?;
-        }
-        reader.finish()
+        Reader::new(&Self::default(), default_namespace)?.read_all(sources)
     }
 
     /// The roles and bindings in the order of applying, valid and with their defaults filled in.
-    /// One that is written twice stands once, as last written.
+    /// One that is written twice stands once, as last written. Those of a cluster are not among them.
     pub fn rbac(&self) -> &[Object] {
         &self.rbac
     }
 
-    /// The policy of a new cluster once the manifests are applied.
+    /// The live cluster that the manifests are laid over, if it is not a new one.
+    pub fn cluster(&self) -> Option<&Cluster> {
+        self.cluster.as_ref()
+    }
+
+    /// The policy before the manifests are applied: a live cluster's, or else the default one.
+    pub fn base_policy(&self) -> Policy {
+        (self.cluster.as_ref()).map_or_else(Policy::bootstrap, |cluster| cluster.policy.clone())
+    }
+
+    /// The policy once the manifests are applied.
     pub fn policy(&self) -> Policy {
-        self.policy_over(&Policy::bootstrap())
+        self.policy_over(&self.base_policy())
     }
 
     /// `base` once the manifests are applied.
@@ -88,15 +106,32 @@ impl Manifests {
     /// The namespaces that are built in, are declared, or hold an object.
     pub fn namespaces(&self) -> BTreeSet<&str> {
         let declared = self.others.iter().filter(|other| other.is_namespace());
+        let live = self
+            .cluster
+            .iter()
+            .flat_map(|cluster| cluster.policy.objects());
         (declared.map(|other| other.name.as_str()))
             .chain(self.others.iter().map(|other| other.namespace.as_str()))
-            .chain(self.rbac.iter().map(|object| object.namespace.as_str()))
+            .chain(
+                self.rbac
+                    .iter()
+                    .chain(live)
+                    .map(|object| object.namespace.as_str()),
+            )
             .chain(BUILTIN_NAMESPACES)
             .filter(|name| !name.is_empty())
             .collect()
     }
 
-    /// The built-in resources, and those of the manifests' CustomResourceDefinitions.
+    /// The namespaces that are being deleted.
+    pub fn terminating_namespaces(&self) -> impl Iterator<Item = &str> {
+        let others = self.others.iter();
+        others
+            .filter(|other| other.is_namespace() && other.terminating)
+            .map(|other| other.name.as_str())
+    }
+
+    /// The built-in resources, a cluster's, and those of the manifests' CustomResourceDefinitions.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }

@@ -14,11 +14,15 @@ pub use listing::{list, who_can, who_can_json};
 pub use namespaces::Namespaces;
 pub use question::{Question, Scope, select};
 
-use crate::{Object, Span, printable};
+use crate::{Object, Source, Span, printable};
 
 /// Where something was written. Without a span it is part of the default policy.
 fn place(span: Option<&Span>) -> String {
-    span.map_or_else(|| "built in".to_owned(), Span::to_string)
+    match span {
+        None => "built in".to_owned(),
+        Some(span) if span.file() == Source::CLUSTER => "in the cluster".to_owned(),
+        Some(span) => span.to_string(),
+    }
 }
 
 /// `Role shop/reader (rbac.yaml:12)`.

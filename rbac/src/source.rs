@@ -25,6 +25,9 @@ struct Inner {
 }
 
 impl Source {
+    /// The name of the source of whatever was read from a live cluster.
+    pub const CLUSTER: &str = "<cluster>";
+
     pub(crate) const STDIN: &str = "<stdin>";
 
     /// A text that is already decoded. A leading byte order mark is dropped.

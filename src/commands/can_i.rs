@@ -174,6 +174,10 @@ impl Args {
                 NamespaceState::Active,
                 manifests.namespaces().into_iter().chain(more),
             )
+            .with(
+                NamespaceState::Terminating,
+                manifests.terminating_namespaces(),
+            )
             .with(NamespaceState::Terminating, &self.terminating)
     }
 }

@@ -6,5 +6,5 @@ pub(crate) mod completions;
 mod output;
 mod problem;
 mod question;
-mod search;
+pub(crate) mod search;
 pub(crate) mod who_can;

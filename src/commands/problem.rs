@@ -11,7 +11,7 @@ use crate::input;
 #[group(skip)]
 pub(crate) struct Problem {
     /// Files, folders, or `-` for standard input, laid over Kubernetes' default policy
-    #[arg(value_name = "MANIFESTS", required = true)]
+    #[arg(value_name = "MANIFESTS", required_unless_present = "cluster")]
     pub manifests: Vec<PathBuf>,
 
     /// A protocol file, or the name of a built-in protocol
@@ -41,6 +41,9 @@ pub(crate) struct Problem {
     /// Model an admission plugin: `OwnerReferencesPermissionEnforcement`
     #[arg(long, value_name = "PLUGIN", value_delimiter = ',')]
     pub admission: Vec<String>,
+
+    #[command(flatten)]
+    pub cluster: input::Cluster,
 }
 
 impl Problem {
@@ -58,7 +61,8 @@ impl Problem {
         let protocol = Protocol::parse(&protocol_source(&self.protocol)?, &self.parameters)?;
         let mut setup = Setup::new(
             protocol,
-            input::manifests(&self.manifests, self.namespace.as_deref())?,
+            self.cluster
+                .manifests(&self.manifests, self.namespace.as_deref())?,
         );
         setup.tenant.clone_from(&self.tenant);
         setup.tenants = self.tenants;

@@ -30,11 +30,15 @@ pub(crate) struct Args {
     /// The namespace of objects in the manifests that name none [default: default]
     #[arg(long, value_name = "NAMESPACE")]
     manifest_namespace: Option<String>,
+
+    #[command(flatten)]
+    cluster: input::Cluster,
 }
 
 impl Args {
     pub(crate) fn manifests(&self) -> Result<Manifests, Diagnostic> {
-        input::manifests(&self.files, self.manifest_namespace.as_deref())
+        self.cluster
+            .manifests(&self.files, self.manifest_namespace.as_deref())
     }
 
     pub(crate) fn scope(&self) -> Scope<'_> {

@@ -131,6 +131,7 @@ fn coverage(findings: &Findings) -> Coverage {
     let setup = model.setup();
     Coverage {
         kubernetes: KUBERNETES_VERSION.to_owned(),
+        cluster: (setup.manifests.cluster()).map(|cluster| cluster.description().to_owned()),
         faults: setup.faults.names().map(str::to_owned).collect(),
         tenants: setup.tenants_needed(),
         any_number_of_tenants: model.is_independent(),

@@ -249,6 +249,9 @@ pub struct Warning {
 pub struct Coverage {
     /// The version of Kubernetes that is modelled.
     pub kubernetes: String,
+    /// The live cluster whose policy was read. If absent: the default policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     /// The kinds of fault that runs may suffer.
     pub faults: Vec<String>,
     /// How many namespaces are onboarded at once.

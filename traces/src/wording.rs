@@ -186,7 +186,9 @@ impl Coverage {
             None if self.tenants == 1 => "any one new namespace".to_owned(),
             None => format!("any {} at once", count(self.tenants, "new namespace")),
         };
+        let cluster = Vec::from_iter(self.cluster.clone());
         let lists = [
+            ("cluster", &cluster),
             ("admission", &self.admission),
             ("assumed", &self.assumed),
             ("not modelled", &self.not_modelled),

@@ -300,6 +300,21 @@ impl Binder<'_> {
         target: &Selector,
         span: &Span,
     ) -> Result<(), Diagnostic> {
+        let Address {
+            namespace, name, ..
+        } = &call.address;
+        let namespace = if call.address.is_namespace() {
+            name
+        } else {
+            namespace
+        };
+        if (self.setup.manifests.terminating_namespaces()).any(|name| name == namespace) {
+            let message =
+                format!("the namespace `{namespace}` is being deleted, which is not modelled");
+            let doubt = Diagnostic::warning("terminating-namespace", message);
+            self.notes
+                .doubt(span, doubt.help("check again once it is gone"));
+        }
         let is_rbac = call.address.rbac_kind().is_some();
         let changes_state = !call.labels.is_empty()
             || is_rbac

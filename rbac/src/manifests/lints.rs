@@ -235,7 +235,7 @@ fn summarize(
 
 /// kustomize's `namePrefix` renames a ClusterRole and the bindings' references to it, but not its
 /// name in `resourceNames`, so a `bind` that is limited by name stops working.
-pub(super) fn stale_role_names(objects: &[Object], warnings: &mut Warnings) {
+pub(super) fn stale_role_names(objects: &[Object], base: &Policy, warnings: &mut Warnings) {
     let roles = || {
         objects
             .iter()
@@ -266,9 +266,7 @@ pub(super) fn stale_role_names(objects: &[Object], warnings: &mut Warnings) {
         for (dash, _) in role.name.match_indices('-') {
             let name = &role.name[dash + 1..];
             if let Some(rule) = undefined.remove(name)
-                && Policy::bootstrap()
-                    .get(Kind::ClusterRole, "", name)
-                    .is_none()
+                && base.get(Kind::ClusterRole, "", name).is_none()
             {
                 let message = format!(
                     "`resourceNames` has ClusterRole `{name}`, which the manifests do not define"

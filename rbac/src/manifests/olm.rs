@@ -302,6 +302,7 @@ impl Permission {
 
     fn service_account(&self, home: &str) -> Other {
         Other {
+            terminating: false,
             api_group: String::new(),
             kind: SERVICE_ACCOUNT.into(),
             resource: "serviceaccounts".into(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::fields::Fields;
-use crate::{Catalog, Diagnostic, Resource, Span};
+use crate::{Catalog, Diagnostic, Resource, Source, Span};
 
 /// An object that is not a role or a binding. Its contents are not kept.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct Other {
     pub name: String,
     /// `metadata.labels`.
     pub labels: BTreeMap<String, String>,
+    /// Whether it is being deleted, as a dump or a cluster can show.
+    pub terminating: bool,
     /// Where its name is written.
     pub span: Span,
 }
@@ -121,14 +123,26 @@ pub(super) fn defined_resource(definition: Fields) -> Result<Resource, Diagnosti
     })
 }
 
-/// Keeps the last of each name, in the place of the first.
-pub(super) fn without_repeats(others: Vec<Other>) -> Vec<Other> {
+/// Keeps the last of each name, in the place of the first. Applying an object does not stop its
+/// deletion, and leaves the other labels of one that is in a cluster.
+pub(super) fn without_repeats(others: impl Iterator<Item = Other>) -> Vec<Other> {
     let key = |other: &Other| {
         [&other.api_group, &other.kind, &other.namespace, &other.name].map(String::clone)
     };
-    let by_name: IndexMap<_, _> = others
-        .into_iter()
-        .map(|other| (key(&other), other))
-        .collect();
+    let mut by_name = IndexMap::<_, Other>::new();
+    for mut other in others {
+        if let Some(earlier) = by_name.get(&key(&other)) {
+            other.terminating |= earlier.terminating;
+            if earlier.span.file() == Source::CLUSTER {
+                other.labels = earlier
+                    .labels
+                    .clone()
+                    .into_iter()
+                    .chain(other.labels)
+                    .collect();
+            }
+        }
+        by_name.insert(key(&other), other);
+    }
     by_name.into_values().collect()
 }

@@ -15,6 +15,8 @@ use crate::{Catalog, Diagnostic, Kind, Object, Policy, Source};
 
 #[derive(Default)]
 pub(super) struct Reader {
+    /// What the manifests are laid over.
+    base: Manifests,
     /// The namespace that the caller asked for.
     asked_namespace: Option<String>,
     /// That, or else the one that the current source names in its header.
@@ -35,16 +37,28 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(namespace: Option<&str>) -> Result<Self, Diagnostic> {
+    pub(super) fn new(base: &Manifests, namespace: Option<&str>) -> Result<Self, Diagnostic> {
         let namespace = namespace.filter(|name| !name.is_empty());
         namespace.map(metadata::check_namespace).transpose()?;
         Ok(Self {
+            base: base.clone(),
+            catalog: base.catalog.clone(),
             asked_namespace: namespace.map(String::from),
             ..Self::default()
         })
     }
 
-    pub(super) fn read(&mut self, source: &Source) -> Result<(), Diagnostic> {
+    pub(super) fn read_all(
+        mut self,
+        sources: impl IntoIterator<Item = Source>,
+    ) -> Result<Manifests, Diagnostic> {
+        for source in sources {
+            self.read(&source)?;
+        }
+        self.finish()
+    }
+
+    fn read(&mut self, source: &Source) -> Result<(), Diagnostic> {
         let documents = documents::split(source, &mut self.warnings)?;
         let namespace = self
             .asked_namespace
@@ -140,7 +154,7 @@ impl Reader {
 
     /// Adds `object`, or puts it in the place of an earlier one of its name. Gives its index.
     fn apply(&mut self, mut object: Object) -> Result<usize, Diagnostic> {
-        keeps_default_role(&object)?;
+        keeps_role(&object, &self.base.base_policy())?;
         let entry = self
             .rbac
             .entry((object.kind, object.namespace.clone(), object.name.clone()));
@@ -195,6 +209,11 @@ impl Reader {
             namespace: meta.text("namespace")?.into(),
             name: meta.text("name")?.into(),
             labels: metadata::labels(meta, "labels", &mut self.warnings)?,
+            terminating: meta.get("deletionTimestamp").is_some()
+                || (node
+                    .get("status")
+                    .and_then(|status| status.get("phase")?.as_str())
+                    == Some("Terminating")),
             span: name.span().clone(),
         };
         let default_namespace = self.default_namespace().to_owned();
@@ -224,7 +243,7 @@ impl Reader {
         self.namespace.as_deref().unwrap_or("default")
     }
 
-    pub(super) fn finish(mut self) -> Result<Manifests, Diagnostic> {
+    fn finish(mut self) -> Result<Manifests, Diagnostic> {
         if !self.found_object && !self.source_names.is_empty() {
             return Err(nothing_found(&self.source_names));
         }
@@ -245,7 +264,7 @@ impl Reader {
         lints::default_namespace(&unplaced, &mut self.warnings);
         lints::resources(&rbac, &self.catalog, &mut self.warnings);
         lints::helm_hooks(&rbac, &mut self.warnings);
-        lints::stale_role_names(&rbac, &mut self.warnings);
+        lints::stale_role_names(&rbac, &self.base.base_policy(), &mut self.warnings);
         if rbac.is_empty() && self.found_object {
             let warning =
                 Diagnostic::warning("no-rbac", "the manifests hold no role and no binding");
@@ -255,20 +274,25 @@ impl Reader {
         }
         Ok(Manifests {
             rbac,
-            others: other::without_repeats(others),
+            others: other::without_repeats(self.base.others.into_iter().chain(others)),
+            cluster: self.base.cluster,
             catalog: self.catalog,
-            warnings: self.warnings.finish(),
+            warnings: [self.base.warnings, self.warnings.finish()].concat(),
         })
     }
 }
 
-/// The server refuses to point one of its own bindings at another role.
-fn keeps_default_role(object: &Object) -> Result<(), Diagnostic> {
-    let defaults = Policy::bootstrap();
-    match defaults.get(object.kind, &object.namespace, &object.name) {
-        Some(default) if default.role_ref != object.role_ref => {
+/// The server refuses to point a binding at another role.
+fn keeps_role(object: &Object, base: &Policy) -> Result<(), Diagnostic> {
+    match base.get(object.kind, &object.namespace, &object.name) {
+        Some(stored) if stored.role_ref != object.role_ref => {
             let (kind, name) = (object.kind, &object.name);
-            let message = format!("{kind} `{name}` is built in, and its `roleRef` cannot change");
+            let place = stored
+                .origin
+                .object
+                .as_ref()
+                .map_or("built in", |_| "in the cluster");
+            let message = format!("{kind} `{name}` is {place}, and its `roleRef` cannot change");
             Err(Diagnostic::error(message)
                 .at_some(object.origin.role_ref.as_ref())
                 .help("give this binding another name"))

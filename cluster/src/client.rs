@@ -1,0 +1,230 @@
+//! Requests to an API server, each answered or given up within the timeout.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use http::Method;
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use rbacproof_rbac::Diagnostic;
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+use crate::Connection;
+use crate::connection::cause;
+use crate::request::Request;
+
+/// How often a read is tried while the server fails or cannot be reached.
+const ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+
+pub(crate) struct Client {
+    /// Absent only while it is dropped.
+    runtime: Option<Runtime>,
+    inner: kube::Client,
+    /// The server's host and port. Its whole URL could hold a password.
+    pub server: String,
+    pub timeout: Duration,
+}
+
+pub(crate) struct Response {
+    pub code: u16,
+    /// Null unless it is JSON.
+    pub body: Value,
+    retry_after: Option<Duration>,
+}
+
+impl Response {
+    pub(crate) fn is_success(&self) -> bool {
+        (200..300).contains(&self.code)
+    }
+
+    /// The server's message, if the request failed. A proxy may echo a header in it.
+    pub(crate) fn message(&self) -> String {
+        let message = self.body["message"].as_str().filter(|_| !self.is_success());
+        let mut parts = message.unwrap_or_default().split("Bearer ");
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |text, part| {
+            text + "Bearer …" + part.trim_start_matches(|c: char| !c.is_whitespace())
+        })
+    }
+
+    /// An error that says what could not be done: "cannot `purpose`".
+    pub(crate) fn failure(&self, purpose: &str) -> Diagnostic {
+        let (code, message) = (self.code, self.message());
+        let colon = if message.is_empty() { "" } else { ": " };
+        Diagnostic::error(format!(
+            "cannot {purpose}: the server answered {code}{colon}{message}"
+        ))
+    }
+
+    /// The body of a success.
+    pub(crate) fn into_body(self, purpose: &str) -> Result<Value, Diagnostic> {
+        if self.is_success() {
+            Ok(self.body)
+        } else {
+            Err(self.failure(purpose))
+        }
+    }
+}
+
+impl Client {
+    pub(crate) fn new(connection: &Connection) -> Result<Self, Diagnostic> {
+        let config = connection.config()?;
+        let authority = config
+            .cluster_url
+            .authority()
+            .map_or("", |found| found.as_str());
+        let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        let runtime = runtime.map_err(|error| unreachable(&server, &error.to_string()))?;
+
+        // Building a client runs the credential plugin, which may never end.
+        let (sender, receiver) = mpsc::channel();
+        let handle = runtime.handle().clone();
+        std::thread::spawn(move || {
+            let _context = handle.enter();
+            sender.send(kube::Client::try_from(config).map_err(|error| cause(&error)))
+        });
+        let timeout = connection.timeout;
+        let inner = receiver
+            .recv_timeout(timeout)
+            .map_err(|_| timed_out("the credential plugin", timeout))?
+            .map_err(|cause| unreachable(&server, &cause))?;
+        Ok(Self {
+            runtime: Some(runtime),
+            inner,
+            server,
+            timeout,
+        })
+    }
+
+    /// Sends a request that changes nothing, and so may be repeated if it fails.
+    pub(crate) fn read(&self, request: &Request) -> Result<Response, Diagnostic> {
+        self.persist(request, ATTEMPTS)
+    }
+
+    fn persist(&self, request: &Request, mut attempts: u32) -> Result<Response, Diagnostic> {
+        let started = Instant::now();
+        let time_left = || self.timeout.saturating_sub(started.elapsed());
+        let mut backoff = FIRST_PAUSE;
+        loop {
+            let outcome = self.attempt(request, time_left());
+            let pause = match &outcome {
+                Ok(Response { code: 401, .. }) => return Err(self.rejected()),
+                Ok(response) if response.code == 429 => {
+                    let pause = response.retry_after.unwrap_or(backoff).max(FIRST_PAUSE);
+                    if pause + FIRST_PAUSE >= time_left() {
+                        return Err(self.throttled());
+                    }
+                    pause
+                }
+                Ok(Response { code: ..500, .. }) => return outcome,
+                _ if attempts <= 1 || backoff * 2 >= time_left() => return outcome,
+                _ => {
+                    attempts -= 1;
+                    backoff
+                }
+            };
+            std::thread::sleep(pause);
+            backoff = (backoff * 2).min(Duration::from_secs(2));
+        }
+    }
+
+    fn attempt(&self, request: &Request, limit: Duration) -> Result<Response, Diagnostic> {
+        let sent = encode(request).map_err(|error| {
+            Diagnostic::error(format!(
+                "cannot send a request to `{}`: {error}",
+                request.path
+            ))
+        })?;
+        let exchange = async {
+            let (head, body) = self.inner.send(sent).await?.into_parts();
+            // A watch that is granted has no end.
+            let body = if request.streams && head.status.is_success() {
+                Value::Null
+            } else {
+                serde_json::from_slice(&body.collect_bytes().await?).unwrap_or_default()
+            };
+            let seconds = head
+                .headers
+                .get(RETRY_AFTER)
+                .and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
+            Ok(Response {
+                code: head.status.as_u16(),
+                body,
+                retry_after: seconds.map(|seconds| Duration::from_secs(seconds.into())),
+            })
+        };
+        let limited = async { tokio::time::timeout(limit, exchange).await.ok() };
+        (self
+            .runtime
+            .as_ref()
+            .and_then(|runtime| runtime.block_on(limited)))
+        .ok_or_else(|| timed_out(&format!("the API server at {}", self.server), self.timeout))?
+        .map_err(|error| unreachable(&self.server, &cause(&error)))
+    }
+
+    fn rejected(&self) -> Diagnostic {
+        let server = &self.server;
+        Diagnostic::error(format!(
+            "the API server at {server} did not accept the credential"
+        ))
+        .help("it may have expired: log in again")
+    }
+
+    fn throttled(&self) -> Diagnostic {
+        let (server, timeout) = (&self.server, self.timeout);
+        let message =
+            format!("the API server at {server} throttles requests for longer than {timeout:?}");
+        Diagnostic::error(message).help(MORE_TIME)
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        // A plain drop would wait for a plugin or a name lookup that hangs.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+fn encode(request: &Request) -> Result<http::Request<kube::client::Body>, http::Error> {
+    let mut builder = http::Request::builder()
+        .method(&request.method)
+        .uri(request.uri())
+        .header(USER_AGENT, concat!("rbacproof/", env!("CARGO_PKG_VERSION")))
+        .header(ACCEPT, request.accept);
+    if request.method != Method::GET {
+        builder = builder.header(CONTENT_TYPE, request.content_type);
+    }
+    if let Some(user) = &request.user {
+        builder = builder.header("impersonate-user", user.name().as_bytes());
+        for group in user.groups() {
+            builder = builder.header("impersonate-group", group.as_bytes());
+        }
+    }
+    let body = request
+        .body
+        .as_ref()
+        .map(Value::to_string)
+        .unwrap_or_default();
+    builder.body(body.into_bytes().into())
+}
+
+const MORE_TIME: &str = "try again, or allow more time with `--request-timeout`";
+
+fn timed_out(who: &str, timeout: Duration) -> Diagnostic {
+    Diagnostic::error(format!("{who} did not answer within {timeout:?}")).help(MORE_TIME)
+}
+
+fn unreachable(server: &str, cause: &str) -> Diagnostic {
+    let error = Diagnostic::error(format!("cannot reach the API server at {server}: {cause}"));
+    if cause.contains("certificate") {
+        error.help("check the kubeconfig's `certificate-authority`, and that its certificates are still valid")
+    } else {
+        error
+    }
+}

@@ -1,0 +1,164 @@
+//! Finding a cluster and its credentials, as kubectl does.
+//!
+//! The errors of `kube` can quote a kubeconfig or a plugin's output, and so a credential. Those are
+//! put into other words here.
+
+use std::io::IsTerminal;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use kube::Config;
+use kube::client::AuthError;
+use kube::config::{ExecInteractiveMode, Kubeconfig, KubeconfigError};
+use rbacproof_rbac::Diagnostic;
+
+/// How to reach a cluster.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Connection {
+    /// The kubeconfig. If absent: those in `KUBECONFIG`, or `~/.kube/config`, or a pod's own.
+    pub kubeconfig: Option<PathBuf>,
+    /// The context. If absent: the current one.
+    pub context: Option<String>,
+    /// How long one request may take, with its retries. A credential plugin gets as long.
+    pub timeout: Duration,
+}
+
+impl Connection {
+    /// The cluster that kubectl would talk to.
+    pub fn new(timeout: Duration) -> Self {
+        Self {
+            kubeconfig: None,
+            context: None,
+            timeout,
+        }
+    }
+
+    pub(crate) fn config(&self) -> Result<Config, Diagnostic> {
+        let mut config = match self.kubeconfigs()? {
+            Some(kubeconfig) => self.select(kubeconfig)?,
+            None => Config::incluster().map_err(|_| {
+                Diagnostic::error("no kubeconfig was found")
+                    .help("set `KUBECONFIG`, or give `--kubeconfig FILE`")
+            })?,
+        };
+        config.default_retry = false;
+        // A plugin must not take the manifests that are piped in for the answer to its prompt.
+        if let Some(plugin) = &mut config.auth_info.exec
+            && !std::io::stdin().is_terminal()
+        {
+            plugin.interactive_mode = Some(ExecInteractiveMode::Never);
+        }
+        Ok(config)
+    }
+
+    fn kubeconfigs(&self) -> Result<Option<Kubeconfig>, Diagnostic> {
+        if let Some(path) = &self.kubeconfig {
+            return read(path).map(Some);
+        }
+        let paths: Vec<_> = match std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
+            Some(list) => std::env::split_paths(&list).collect(),
+            None => Vec::from_iter(std::env::home_dir().map(|home| home.join(".kube/config"))),
+        };
+        let mut merged = None::<Kubeconfig>;
+        for path in paths.iter().filter(|path| path.exists()) {
+            let next = merged.unwrap_or_default().merge(read(path)?);
+            merged = Some(next.map_err(|error| unusable(&error))?);
+        }
+        Ok(merged)
+    }
+
+    fn select(&self, mut kubeconfig: Kubeconfig) -> Result<Config, Diagnostic> {
+        let name =
+            (self.context.clone().or(kubeconfig.current_context.take())).ok_or_else(|| {
+                Diagnostic::error("the kubeconfig has no current context")
+                    .help("give `--context NAME`")
+            })?;
+        let names = kubeconfig.contexts.iter().map(|context| &context.name);
+        if !names.clone().any(|known| *known == name) {
+            let message = format!("the kubeconfig has no context `{name}`");
+            return Err(Diagnostic::error(message).suggest(&name, names));
+        }
+        let mut clusters = kubeconfig.clusters.iter().flat_map(|named| &named.cluster);
+        let names_a_proxy = clusters.any(|cluster| cluster.proxy_url.is_some());
+        kubeconfig.current_context = Some(name);
+        let mut config = Config::try_from(kubeconfig).map_err(|error| unusable(&error))?;
+        // As in Go, `HTTPS_PROXY` is not for this machine.
+        if !names_a_proxy && config.cluster_url.host().is_some_and(is_loopback) {
+            config.proxy_url = None;
+        }
+        Ok(config)
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+}
+
+fn read(path: &Path) -> Result<Kubeconfig, Diagnostic> {
+    let name = path.display();
+    // A merge takes the first current context that is set, and kubectl writes "" for none.
+    let mut kubeconfig = Kubeconfig::read_from(path).map_err(|error| match error {
+        KubeconfigError::ReadConfig(cause, _) => {
+            Diagnostic::error(format!("cannot read the kubeconfig `{name}`: {cause}"))
+        }
+        KubeconfigError::Parse(cause) => {
+            let line = cause
+                .location()
+                .map(|place| format!(": see line {}", place.line()));
+            let line = line.unwrap_or_default();
+            Diagnostic::error(format!("`{name}` is not a valid kubeconfig{line}"))
+        }
+        other => unusable(&other),
+    })?;
+    kubeconfig.current_context.take_if(|name| name.is_empty());
+    Ok(kubeconfig)
+}
+
+fn unusable(error: &KubeconfigError) -> Diagnostic {
+    Diagnostic::error(format!("cannot use the kubeconfig: {error}"))
+}
+
+/// Why a client failed, without any credential.
+pub(crate) fn cause(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Auth(error) => credential_cause(error),
+        kube::Error::ProxyProtocolUnsupported { .. }
+        | kube::Error::ProxyProtocolDisabled { .. } => {
+            "the proxy's protocol is not supported".to_owned()
+        }
+        _ => {
+            let first: &dyn std::error::Error = error;
+            let deepest = std::iter::successors(Some(first), |error| error.source()).last();
+            deepest.unwrap_or(first).to_string()
+        }
+    }
+}
+
+fn credential_cause(error: &AuthError) -> String {
+    match error {
+        AuthError::AuthExecRun { cmd, out } => {
+            let complaint = String::from_utf8_lossy(&out.stderr);
+            let last = complaint
+                .trim()
+                .lines()
+                .last()
+                .map(|line| format!(": {line}"));
+            let last = last.unwrap_or_default();
+            format!(
+                "the credential plugin `{cmd}` failed ({}){last}",
+                out.status
+            )
+        }
+        AuthError::AuthExecStart(cause) => format!("the credential plugin did not start: {cause}"),
+        AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => {
+            "the credential plugin printed no valid ExecCredential".to_owned()
+        }
+        AuthError::ReadTokenFile(cause, path) => {
+            format!("cannot read the token file `{}`: {cause}", path.display())
+        }
+        _ => "the kubeconfig's credential cannot be used".to_owned(),
+    }
+}
