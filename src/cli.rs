@@ -57,6 +57,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Check(commands::check::Args),
+    Export(commands::export::Args),
     CanI(commands::can_i::Args),
     WhoCan(commands::who_can::Args),
     Completions(commands::completions::Args),
@@ -66,6 +67,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
         match self {
             Self::Check(args) => args.run(),
+            Self::Export(args) => args.run(),
             Self::CanI(args) => args.run(),
             Self::WhoCan(args) => args.run(),
             Self::Completions(args) => args.run(),

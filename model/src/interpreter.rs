@@ -90,10 +90,21 @@ impl Model {
     }
 
     /// Visits each way in which the call of `op` can go wrong.
-    pub(crate) fn twists(&self, state: &State, task: usize, op: &Op, mut visit: impl FnMut(Twist)) {
+    pub(crate) fn twists(&self, state: &State, task: usize, op: &Op, visit: impl FnMut(Twist)) {
+        self.twists_of(self.rulings(state, task, op), task, op, visit);
+    }
+
+    /// The same, given the replies that the call can get.
+    pub(crate) fn twists_of(
+        &self,
+        rulings: &[Ruling],
+        task: usize,
+        op: &Op,
+        mut visit: impl FnMut(Twist),
+    ) {
         // An informer hides errors from its user, and is only delayed.
         let errors = self.program.tasks[task].faults.errors && op.awaits.is_none();
-        for (reply, ruling) in self.rulings(state, task, op).iter().enumerate() {
+        for (reply, ruling) in rulings.iter().enumerate() {
             if reply > 0 {
                 visit(Twist { reply, error: None });
             } else if errors {

@@ -16,6 +16,7 @@ mod leftovers;
 mod model;
 mod names;
 mod program;
+mod promela;
 mod protocol;
 mod reduction;
 mod reply;

@@ -26,7 +26,7 @@ impl Outcome {
 }
 
 /// What a call does to the object that it is sent to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Effect {
     None,
     Create,

@@ -222,6 +222,34 @@ impl Snapshots {
     }
 }
 
+/// What has been worked out so far, for an export. Snapshots come in the order of their numbers.
+impl Snapshots {
+    pub(crate) fn count(&self) -> usize {
+        self.all.count()
+    }
+
+    pub(crate) fn known_rulings(
+        &self,
+        exchange: &Exchange,
+    ) -> impl Iterator<Item = (usize, Situation, &[Ruling])> {
+        let first = exchange.index * Situation::COUNT;
+        self.all.iter().flat_map(move |(number, snapshot)| {
+            let cells = Situation::all().zip(&snapshot.rulings[first..]);
+            cells.filter_map(move |(situation, cell)| Some((number, situation, &**cell.get()?)))
+        })
+    }
+
+    pub(crate) fn known_after_pass(&self, task: usize) -> impl Iterator<Item = (usize, usize)> {
+        let all = self.all.iter();
+        all.filter_map(move |(number, snapshot)| Some((number, *snapshot.after_pass[task].get()?)))
+    }
+
+    pub(crate) fn breaking(&self, invariant: usize) -> impl Iterator<Item = usize> {
+        let all = self.all.iter();
+        all.filter_map(move |(number, snapshot)| snapshot.broken[invariant].then_some(number))
+    }
+}
+
 fn empty_cells<T>(count: usize) -> Box<[OnceLock<T>]> {
     std::iter::repeat_with(OnceLock::new).take(count).collect()
 }

@@ -77,6 +77,13 @@ pub(crate) struct Field {
     mask: u64,
 }
 
+impl Field {
+    /// The largest number that fits.
+    pub(crate) fn largest(self) -> usize {
+        self.mask as usize
+    }
+}
+
 /// The number of the [`Snapshot`](crate::snapshot::Snapshot) in force.
 pub(crate) const SNAPSHOT: Field = Field {
     word: 0,

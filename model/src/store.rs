@@ -61,6 +61,15 @@ pub(crate) struct Situation {
 impl Situation {
     pub(crate) const COUNT: usize = 8;
 
+    /// Every situation, in the order of [`Self::index`].
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        (0..Self::COUNT).map(|index| Self {
+            found: index & 1 != 0,
+            namespace_found: index & 2 != 0,
+            account_found: index & 4 != 0,
+        })
+    }
+
     #[inline]
     pub(crate) fn index(self) -> usize {
         usize::from(self.found)

@@ -20,6 +20,7 @@
 
 mod components;
 mod danger;
+mod export;
 mod findings;
 mod graph;
 mod liveness;
@@ -29,6 +30,7 @@ mod refusals;
 mod search;
 
 pub use danger::Danger;
+pub use export::{Export, promela};
 pub use findings::{Findings, Judgement, PropertyKind, Verdict, check};
 pub use liveness::{Run, counterexample};
 pub use missing::{Effect, Missing};

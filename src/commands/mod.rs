@@ -3,6 +3,7 @@
 pub(crate) mod can_i;
 pub(crate) mod check;
 pub(crate) mod completions;
+pub(crate) mod export;
 mod output;
 mod problem;
 mod question;

@@ -10,3 +10,5 @@
 mod agreement;
 mod naive;
 mod random;
+mod spin;
+mod verifier;

@@ -1,0 +1,30 @@
+//! How fast and how small a check is: `cargo bench --bench speed [-- commands|search]`.
+//!
+//! It needs GNU `time`, and for `search` also `spin` and a C compiler. Each contestant is a whole
+//! process, timed in turn with its peers so that a busy machine slows them all alike.
+
+#![expect(
+    clippy::unwrap_used,
+    clippy::panic,
+    clippy::print_stdout,
+    reason = "a benchmark prints its results, and has nobody to hand an error to"
+)]
+
+mod commands;
+mod process;
+mod search;
+#[path = "../../tests/oracles/verifier.rs"]
+mod verifier;
+
+fn main() {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    match args.first().map(String::as_str) {
+        Some(search::BREADTH_FIRST) => search::breadth_first(&args[1..]),
+        Some("commands") => commands::bench(),
+        Some("search") => search::bench(),
+        _ => {
+            commands::bench();
+            search::bench();
+        }
+    }
+}
