@@ -326,18 +326,18 @@ impl System for Actors {
         self.model.task_count()
     }
 
-    fn steps(&self, state: &ActorsState, mut visit: impl FnMut(Move, ActorsState)) {
+    fn steps(&self, state: &ActorsState, mut visit: impl FnMut(Move, &ActorsState)) {
         for task in 0..self.task_count() {
             if let Some(next) = self.after(state, Action::Step(task)) {
-                visit(Move::of(task), next);
+                visit(Move::of(task), &next);
             }
         }
     }
 
-    fn faults(&self, state: &ActorsState, mut visit: impl FnMut(Fault, ActorsState)) {
+    fn faults(&self, state: &ActorsState, mut visit: impl FnMut(Fault, &ActorsState)) {
         for fault in self.possible_faults(state) {
             if let Some(next) = self.after(state, Action::Fault(fault)) {
-                visit(fault, next);
+                visit(fault, &next);
             }
         }
     }

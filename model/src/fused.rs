@@ -5,9 +5,10 @@ use crate::system::Twist;
 use crate::{Action, Fault, Model, Move, System};
 
 impl Model {
-    /// The step of `task`, if it is enabled.
+    /// The step of `task`, if it is enabled. It leads to `next`, which the caller lends because
+    /// moving a state that was just written stalls the processor.
     #[inline]
-    pub(crate) fn step(&self, state: &State, task: usize, twist: Twist) -> Option<(Move, State)> {
+    fn step(&self, state: &State, task: usize, twist: Twist, next: &mut State) -> Option<Move> {
         let mover = &self.program.tasks[task];
         let position = state.get(mover.position);
         let op = &mover.ops[position];
@@ -15,25 +16,27 @@ impl Model {
             return None;
         }
         let ruling = self.rulings(state, task, op).get(twist.reply);
-        let mut next = state.clone();
-        let outcome = self.perform(&mut next, task, position, ruling, twist.error);
+        next.clone_from(state);
+        let outcome = self.perform(next, task, position, ruling, twist.error);
         next.set(mover.position, op.jump(outcome).to);
         let refused = ruling.is_some_and(|ruling| !ruling.reply.lacks.is_empty());
-        Some((Move { task, refused }, next))
+        Some(Move { task, refused })
     }
 
     /// The state after `action`, if it can happen in `state`.
     pub fn after(&self, state: &State, action: Action) -> Option<State> {
         match action {
-            Action::Step(task) if task < self.task_count() => self
-                .step(state, task, Twist::default())
-                .map(|(_, next)| next),
+            Action::Step(task) if task < self.task_count() => {
+                let mut next = state.clone();
+                self.step(state, task, Twist::default(), &mut next)?;
+                Some(next)
+            }
             Action::Step(_) => None,
             Action::Fault(wanted) => {
                 let mut found = None;
                 self.every_fault(state, |fault, next| {
                     if fault == wanted {
-                        found = Some(next);
+                        found = Some(next.clone());
                     }
                 });
                 found
@@ -41,21 +44,22 @@ impl Model {
         }
     }
 
-    fn every_fault(&self, state: &State, mut visit: impl FnMut(Fault, State)) {
+    fn every_fault(&self, state: &State, mut visit: impl FnMut(Fault, &State)) {
+        let mut next = state.clone();
         for (task, mover) in self.program.tasks.iter().enumerate() {
             let op = mover.op(state);
             if (mover.faults.errors || mover.faults.lag) && op.guard.holds(state) {
                 self.twists(state, task, op, |twist| {
-                    if let Some((_, next)) = self.step(state, task, twist) {
-                        visit(Fault::Call { task, twist }, next);
+                    if self.step(state, task, twist, &mut next).is_some() {
+                        visit(Fault::Call { task, twist }, &next);
                     }
                 });
             }
         }
         for actor in self.restartable() {
-            let mut next = state.clone();
+            next.clone_from(state);
             self.restart(&mut next, actor);
-            visit(Fault::Restart { actor }, next);
+            visit(Fault::Restart { actor }, &next);
         }
     }
 }
@@ -73,18 +77,19 @@ impl System for Model {
     }
 
     #[inline]
-    fn steps(&self, state: &State, mut visit: impl FnMut(Move, State)) {
+    fn steps(&self, state: &State, mut visit: impl FnMut(Move, &State)) {
         let tasks = self
             .eager_task(state)
             .map_or(0..self.task_count(), |task| task..task + 1);
+        let mut next = state.clone();
         for task in tasks {
-            if let Some((step, next)) = self.step(state, task, Twist::default()) {
-                visit(step, next);
+            if let Some(step) = self.step(state, task, Twist::default(), &mut next) {
+                visit(step, &next);
             }
         }
     }
 
-    fn faults(&self, state: &State, visit: impl FnMut(Fault, State)) {
+    fn faults(&self, state: &State, visit: impl FnMut(Fault, &State)) {
         if self.eager_task(state).is_none() {
             self.every_fault(state, visit);
         }

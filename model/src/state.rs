@@ -21,6 +21,16 @@ impl Clone for State {
             ref words => Self(SmallVec::from_slice(words)),
         }
     }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        match (self.0.as_mut_slice(), source.0.as_slice()) {
+            ([a], [x]) => *a = *x,
+            ([a, b], [x, y]) => (*a, *b) = (*x, *y),
+            (ours, theirs) if ours.len() == theirs.len() => ours.copy_from_slice(theirs),
+            _ => *self = source.clone(),
+        }
+    }
 }
 
 impl PartialEq for State {

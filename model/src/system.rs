@@ -20,10 +20,10 @@ pub trait System {
     fn task_count(&self) -> usize;
 
     /// Visits the step of each enabled task, and the state that it leads to.
-    fn steps(&self, state: &Self::State, visit: impl FnMut(Move, Self::State));
+    fn steps(&self, state: &Self::State, visit: impl FnMut(Move, &Self::State));
 
     /// Visits each fault that can strike, and the state that it leads to.
-    fn faults(&self, state: &Self::State, visit: impl FnMut(Self::Fault, Self::State));
+    fn faults(&self, state: &Self::State, visit: impl FnMut(Self::Fault, &Self::State));
 }
 
 /// A fault-free step.

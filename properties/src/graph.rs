@@ -4,18 +4,13 @@
 //! fewest steps, and the lowest-numbered state with some property ends the best path to one.
 //! Only fault-free edges are kept: a cycle that goes on for ever has no other kind.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use rbacproof_model::{Action, System};
-use rustc_hash::FxBuildHasher;
 
 use crate::Stop;
-
-/// The number of a state.
-pub(crate) type Node = u32;
+pub(crate) use crate::states::Node;
+use crate::states::States;
 
 /// How many states are handled between two questions to the guard.
 const STRIDE: usize = 1024;
@@ -39,6 +34,9 @@ impl Edge {
 
 pub(crate) struct Graph<S: System> {
     states: States<S::State>,
+    /// For each node, the one that it was first reached from, and in how many transitions in all.
+    parents: Vec<Node>,
+    depths: Vec<u32>,
     /// The edges of node `n` are `edges[starts[n]..starts[n + 1]]`, once it has been expanded.
     starts: Vec<usize>,
     edges: Vec<Edge>,
@@ -46,48 +44,14 @@ pub(crate) struct Graph<S: System> {
     layers: Vec<usize>,
 }
 
-/// Whole states are kept and compared: a collision of fingerprints could be a false proof.
-struct States<T> {
-    all: Vec<T>,
-    numbers: HashTable<Node>,
-    parents: Vec<Node>,
-    depths: Vec<u32>,
-}
-
-impl<T: Eq + std::hash::Hash> States<T> {
-    #[inline]
-    fn number(&mut self, state: T, parent: Node, depth: u32) -> Node {
-        let all = &self.all;
-        let is_same = |node: &Node| all[*node as usize] == state;
-        let rehash = |node: &Node| FxBuildHasher.hash_one(&all[*node as usize]);
-        match self
-            .numbers
-            .entry(FxBuildHasher.hash_one(&state), is_same, rehash)
-        {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(unknown) => {
-                let node = self.all.len() as Node;
-                unknown.insert(node);
-                self.all.push(state);
-                self.parents.push(parent);
-                self.depths.push(depth);
-                node
-            }
-        }
-    }
-}
-
 impl<S: System> Graph<S> {
     pub(crate) fn new(system: &S) -> Self {
-        let mut states = States {
-            all: Vec::new(),
-            numbers: HashTable::new(),
-            parents: Vec::new(),
-            depths: Vec::new(),
-        };
-        states.number(system.initial(), 0, 0);
+        let mut states = States::new();
+        states.number(&system.initial());
         Self {
             states,
+            parents: vec![0],
+            depths: vec![0],
             starts: vec![0],
             edges: Vec::new(),
             layers: Vec::new(),
@@ -95,7 +59,7 @@ impl<S: System> Graph<S> {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.states.all.len()
+        self.states.len()
     }
 
     fn expanded(&self) -> usize {
@@ -103,7 +67,7 @@ impl<S: System> Graph<S> {
     }
 
     pub(crate) fn state(&self, node: Node) -> &S::State {
-        &self.states.all[node as usize]
+        self.states.get(node)
     }
 
     /// A node that has not been expanded has no edges yet.
@@ -149,7 +113,7 @@ impl<S: System> Graph<S> {
                 guard(self)?;
             }
             // Two queues, each in order of depth: the last layer's faults, and this layer's steps.
-            let depths = &self.states.depths;
+            let depths = &self.depths;
             let frontier = depths.get(self.expanded());
             if let Some(source) = sources
                 .next_if(|source| frontier.is_none_or(|depth| depths[*source as usize] < *depth))
@@ -165,13 +129,10 @@ impl<S: System> Graph<S> {
     }
 
     fn strike(&mut self, system: &S, node: Node) {
-        let (state, depth) = (
-            self.state(node).clone(),
-            self.states.depths[node as usize] + 1,
-        );
+        let state = self.state(node).clone();
         system.faults(&state, |_, next| {
-            if next != state {
-                self.states.number(next, node, depth);
+            if *next != state {
+                self.reach(next, node);
             }
         });
     }
@@ -179,15 +140,12 @@ impl<S: System> Graph<S> {
     #[inline]
     fn expand(&mut self, system: &S) {
         let node = self.expanded() as Node;
-        let (state, depth) = (
-            self.state(node).clone(),
-            self.states.depths[node as usize] + 1,
-        );
+        let state = self.state(node).clone();
         system.steps(&state, |step, next| {
-            let target = if next == state {
+            let target = if *next == state {
                 node
             } else {
-                self.states.number(next, node, depth)
+                self.reach(next, node)
             };
             self.edges.push(Edge {
                 target,
@@ -197,11 +155,21 @@ impl<S: System> Graph<S> {
         self.starts.push(self.edges.len());
     }
 
+    #[inline]
+    fn reach(&mut self, state: &S::State, parent: Node) -> Node {
+        let node = self.states.number(state);
+        if node as usize == self.parents.len() {
+            self.parents.push(parent);
+            self.depths.push(self.depths[parent as usize] + 1);
+        }
+        node
+    }
+
     /// The way to `node` with the fewest faults, and then the fewest steps.
     pub(crate) fn path_to(&self, system: &S, mut node: Node) -> Vec<Action<S::Fault>> {
         let mut actions = Vec::new();
         while node != 0 {
-            let parent = self.states.parents[node as usize];
+            let parent = self.parents[node as usize];
             let mut action = self
                 .edges(parent)
                 .iter()
@@ -209,7 +177,7 @@ impl<S: System> Graph<S> {
                 .map(|edge| Action::Step(edge.task()));
             if action.is_none() {
                 system.faults(self.state(parent), |fault, next| {
-                    if action.is_none() && next == *self.state(node) {
+                    if action.is_none() && next == self.state(node) {
                         action = Some(Action::Fault(fault));
                     }
                 });

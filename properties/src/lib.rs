@@ -28,6 +28,7 @@ mod missing;
 mod options;
 mod refusals;
 mod search;
+mod states;
 
 pub use danger::Danger;
 pub use export::{Export, promela};

@@ -25,18 +25,18 @@ impl System for Drawn {
         3
     }
 
-    fn steps(&self, state: &u8, mut visit: impl FnMut(Move, u8)) {
+    fn steps(&self, state: &u8, mut visit: impl FnMut(Move, &u8)) {
         self.steps
             .iter()
             .filter(|(from, ..)| from == state)
-            .for_each(|(_, task, to)| visit(Move::of(*task), *to));
+            .for_each(|(_, task, to)| visit(Move::of(*task), to));
     }
 
-    fn faults(&self, state: &u8, mut visit: impl FnMut(u8, u8)) {
+    fn faults(&self, state: &u8, mut visit: impl FnMut(u8, &u8)) {
         self.faults
             .iter()
             .filter(|(from, _)| from == state)
-            .for_each(|(_, to)| visit(*to, *to));
+            .for_each(|(_, to)| visit(*to, to));
     }
 }
 
@@ -174,7 +174,7 @@ impl Model for Drawn {
     }
 
     fn actions(&self, state: &u8, actions: &mut Vec<u8>) {
-        self.steps(state, |_, to| actions.push(to));
+        self.steps(state, |_, to| actions.push(*to));
     }
 
     fn next_state(&self, _: &u8, to: u8) -> Option<u8> {
