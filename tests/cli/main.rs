@@ -7,14 +7,17 @@
     reason = "a panic is how a test fails"
 )]
 
+mod bounds;
 mod can_i;
 mod can_i_batch;
 mod control_plane;
 mod docs;
 mod evidence;
 mod formats;
+mod faults;
 mod incident;
 mod manifests;
 mod manners;
 mod output;
 mod support;
+mod tenants;

@@ -108,3 +108,10 @@ impl Folder {
         finish(command().current_dir(self.path()).args(args), "")
     }
 }
+
+/// Checks `protocol` under Kubernetes' default policy alone, for a JSON report.
+pub(crate) fn check_protocol(protocol: &str, args: &[&str]) -> Output {
+    let shop = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
+    let folder = Folder::with(&[("p.yaml", protocol), ("m.yaml", shop)]);
+    folder.run(&[&["check", "m.yaml", "-p=p.yaml", "--format=json"], args].concat())
+}
