@@ -58,6 +58,7 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     Check(commands::check::Args),
     Export(commands::export::Args),
+    Fix(commands::fix::Args),
     CanI(commands::can_i::Args),
     WhoCan(commands::who_can::Args),
     Completions(commands::completions::Args),
@@ -68,6 +69,7 @@ impl Command {
         match self {
             Self::Check(args) => args.run(),
             Self::Export(args) => args.run(),
+            Self::Fix(args) => args.run(),
             Self::CanI(args) => args.run(),
             Self::WhoCan(args) => args.run(),
             Self::Completions(args) => args.run(),

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 
 use anstream::{AutoStream, ColorChoice};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_rbac::{Diagnostic, printable};
 
 /// Whether results should be in colour: on a terminal, unless `NO_COLOR` is set.
 pub(crate) fn colour() -> bool {
@@ -33,4 +33,9 @@ pub(crate) fn report(diagnostic: &Diagnostic) {
         "{}\n",
         diagnostic.render(colour).trim_end()
     );
+}
+
+/// Says something that is neither a result nor a warning.
+pub(crate) fn note(text: &str) {
+    let _ = writeln!(std::io::stderr(), "note: {}", printable(text));
 }

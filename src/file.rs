@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rbacproof_rbac::Diagnostic;
+use rbacproof_rbac::edit::Revision;
 use tempfile::{Builder, NamedTempFile};
 
 /// Replaces the file in one step. A link is followed, and an existing file keeps its permissions.
@@ -22,6 +23,27 @@ pub(crate) fn probe(path: &Path) -> Result<(), Diagnostic> {
     attempt.map_err(|error| cannot_write(path, &error))
 }
 
+/// Makes edits to the files that they are for. No file is replaced until all are ready to be.
+pub(crate) fn revise(revisions: &[Revision]) -> Result<(), Diagnostic> {
+    let mut staged = Vec::new();
+    for revision in revisions {
+        let source = revision.source();
+        let attempt = || {
+            let path = source.path().ok_or(io::Error::other("it is not a file"))?;
+            let bytes = source.encode(&revision.text(), fs::read(path)?);
+            stage(
+                path,
+                &bytes.ok_or(io::Error::other("it has changed since it was read"))?,
+            )
+        };
+        staged.push(attempt().map_err(|error| cannot_write(source.name().as_ref(), &error))?);
+    }
+    staged.into_iter().try_for_each(|(file, path)| {
+        let outcome = file.persist(&path).map(drop);
+        outcome.map_err(|failure| cannot_write(&path, &failure.error))
+    })
+}
+
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // A pipe or a device must not be swapped for a file, nor the log that `/dev/stderr` leads to.
@@ -34,18 +56,30 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
             .open(path)?
             .write_all(text.as_bytes());
     }
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut file = sibling(&path)?;
-    if let Some(permissions) = existing.map(|found| found.permissions()) {
-        if permissions.readonly() {
-            return Err(io::Error::other("it is read-only"));
-        }
-        file.as_file().set_permissions(permissions)?;
-    }
-    file.as_file_mut().write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
+    let (file, path) = stage(path, text.as_bytes())?;
     file.persist(path)?;
     Ok(())
+}
+
+/// A file that is ready to take the place of another, and the path to give it.
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<(NamedTempFile, PathBuf)> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut file = sibling(&path)?;
+    if let Ok(existing) = fs::metadata(&path) {
+        if existing.permissions().readonly() {
+            return Err(io::Error::other("it is read-only"));
+        }
+        // Only root may give a file away, and only then would the owner otherwise be surprised.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(file.as_file(), Some(existing.uid()), Some(existing.gid()));
+        }
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.as_file_mut().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok((file, path))
 }
 
 /// A temporary file in the same folder: a rename is atomic only within one file system.

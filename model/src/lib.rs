@@ -26,6 +26,7 @@ mod snapshot;
 mod state;
 mod store;
 mod system;
+mod writes;
 
 pub use actors::{Actors, ActorsState};
 pub use authorization::{Demand, Warrant};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::missing::{Diagnosis, diagnose};
 use crate::search::{Search, Until};
-use crate::{Missing, Options, Run, Stop};
+use crate::{Fix, Missing, Options, Preferences, Run, Stop, fix, hints};
 
 /// The answer for one property, or for several. A worse answer compares greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -68,6 +68,8 @@ pub struct Findings {
     pub missing: Vec<Missing>,
     /// Whether the goals hold once the blocking permissions are granted.
     pub curable: bool,
+    /// The objects that grant what is missing, if anything is and the list is complete.
+    pub fix: Option<Fix>,
     /// What some fair run leaves behind for good.
     pub leftovers: Vec<Leftover>,
     /// Why the search did not see every state.
@@ -93,19 +95,72 @@ impl Findings {
 ///
 /// If `setup` does not compile to a model.
 pub fn check(setup: &Setup, options: &Options) -> Result<Findings, Diagnostic> {
-    let search = Search::run(
-        setup,
-        options,
-        if options.strict {
-            Until::Complete
-        } else {
-            Until::EverythingFails
-        },
-    )?;
-    let model = &search.model;
+    repair(setup, options, Preferences::default())
+}
 
+/// [`check`], with a say in what is to be granted.
+///
+/// # Errors
+///
+/// If `setup` does not compile to a model.
+pub fn repair(
+    setup: &Setup,
+    options: &Options,
+    preferences: Preferences,
+) -> Result<Findings, Diagnostic> {
+    let search = Search::run(setup, options, until(options))?;
+    let model = &search.model;
+    let judgements = judgements(&search, options);
+    let mut diagnosis = match search.stop {
+        _ if !options.diagnosis || model.undecided().is_some() => Diagnosis::default(),
+        Some(stop) if search.failed_goal().is_none() => Diagnosis {
+            stop: Some(stop),
+            ..Diagnosis::default()
+        },
+        _ => diagnose(&search, options, preferences)?,
+    };
+    hints::attach(model, &mut diagnosis.missing);
+    let fix = fix::find(&search, &diagnosis, options, preferences)?;
+    let leftovers: BTreeSet<_> = search
+        .settled()
+        .flat_map(|node| model.leftovers(search.graph.state(node)))
+        .collect();
+    let meets_all = |state: &_| (0..search.goals.len()).all(|goal| model.meets(state, goal));
+    let mut calm_rests = search
+        .rests
+        .iter()
+        .take_while(|rest| search.graph.fault_free().contains(&rest.nodes()[0]));
+    let good_rest = calm_rests.find(|rest| {
+        rest.nodes()
+            .iter()
+            .all(|node| meets_all(search.graph.state(*node)))
+    });
+    Ok(Findings {
+        states: search.graph.len(),
+        judgements,
+        example: good_rest.and_then(|rest| rest.run_through(model, &search.graph, |_| true)),
+        missing: diagnosis.missing,
+        curable: diagnosis.curable,
+        fix,
+        leftovers: leftovers.into_iter().collect(),
+        stop: search.stop,
+        diagnosis_stop: diagnosis.stop,
+        model: search.model,
+    })
+}
+
+/// How far a search has to go to judge every property.
+pub(crate) fn until(options: &Options) -> Until {
+    if options.strict {
+        Until::Complete
+    } else {
+        Until::EverythingFails
+    }
+}
+
+pub(crate) fn judgements(search: &Search, options: &Options) -> Vec<Judgement> {
+    let model = &search.model;
     let judged = |kind| {
-        let search = &search;
         move |(number, (property, run)): (usize, (Property<'_>, &Option<Run>))| {
             judge(
                 search,
@@ -131,7 +186,7 @@ pub fn check(setup: &Setup, options: &Options) -> Result<Findings, Diagnostic> {
     if options.strict {
         let run = search.run_through(|state| !model.leftovers(state).is_empty());
         judgements.push(judge(
-            &search,
+            search,
             LEFTOVERS,
             PropertyKind::Leftovers,
             0,
@@ -139,40 +194,7 @@ pub fn check(setup: &Setup, options: &Options) -> Result<Findings, Diagnostic> {
             run,
         ));
     }
-
-    let diagnosis = match search.stop {
-        _ if !options.diagnosis || model.undecided().is_some() => Diagnosis::default(),
-        Some(stop) if search.failed_goal().is_none() => Diagnosis {
-            stop: Some(stop),
-            ..Diagnosis::default()
-        },
-        _ => diagnose(&search, options)?,
-    };
-    let leftovers: BTreeSet<_> = search
-        .settled()
-        .flat_map(|node| model.leftovers(search.graph.state(node)))
-        .collect();
-    let meets_all = |state: &_| (0..search.goals.len()).all(|goal| model.meets(state, goal));
-    let mut calm_rests = search
-        .rests
-        .iter()
-        .take_while(|rest| search.graph.fault_free().contains(&rest.nodes()[0]));
-    let good_rest = calm_rests.find(|rest| {
-        rest.nodes()
-            .iter()
-            .all(|node| meets_all(search.graph.state(*node)))
-    });
-    Ok(Findings {
-        states: search.graph.len(),
-        judgements,
-        example: good_rest.and_then(|rest| rest.run_through(model, &search.graph, |_| true)),
-        missing: diagnosis.missing,
-        curable: diagnosis.curable,
-        leftovers: leftovers.into_iter().collect(),
-        stop: search.stop,
-        diagnosis_stop: diagnosis.stop,
-        model: search.model,
-    })
+    judgements
 }
 
 fn judge(

@@ -7,16 +7,17 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rbacproof_model::{Event, Faults, Lack, Need, Setup};
-use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Request, RoleRef, Subject, User};
+use rbacproof_rbac::hint::Hint;
+use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Request, Subject, User};
 use serde::{Deserialize, Serialize};
 
 use crate::refusals::{Refusal, Refusals};
 use crate::search::{Search, Until};
-use crate::{Options, Stop};
+use crate::{Options, Preferences, Stop};
 
 /// Up to this many permissions lacked by one call are each tried for need. Only an escalation
 /// lacks more, and it passes with all of them or not at all.
-const TRIED_ONE_BY_ONE: usize = 16;
+pub(crate) const TRIED_ONE_BY_ONE: usize = 16;
 
 /// A permission that the manifests should grant and do not.
 #[derive(Clone, Debug)]
@@ -32,6 +33,10 @@ pub struct Missing {
     pub need: Need,
     /// A step that is refused for want of it, perhaps only once other permissions are granted.
     pub refusal: Arc<Event>,
+    /// The lines that were evidently meant to grant it, or that make it necessary.
+    pub hints: Vec<Hint>,
+    /// What that step lacked. It differs from `permission` where that is a way around it.
+    pub(crate) lack: Lack,
 }
 
 /// What comes of a missing permission.
@@ -52,6 +57,14 @@ impl Missing {
             && (namespace.is_empty() || *namespace == other.namespace)
             && self.permission.to_rule().allows(other)
     }
+
+    /// If it is needed in order to grant something: the `bind` or `escalate` that would do.
+    pub(crate) fn bypass(&self) -> Option<&Request> {
+        match &self.need {
+            Need::Escalation { bypass, .. } => Some(bypass),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -69,10 +82,15 @@ enum Halt {
 }
 
 /// `first` is the search of the setup as it is.
-pub(crate) fn diagnose(first: &Search, options: &Options) -> Result<Diagnosis, Diagnostic> {
+pub(crate) fn diagnose(
+    first: &Search,
+    options: &Options,
+    preferences: Preferences,
+) -> Result<Diagnosis, Diagnostic> {
     let mut doctor = Doctor {
         setup: first.model.setup(),
         options,
+        preferences,
         granted: Vec::new(),
         curable: false,
     };
@@ -102,6 +120,7 @@ pub(crate) fn diagnose(first: &Search, options: &Options) -> Result<Diagnosis, D
 struct Doctor<'a> {
     setup: &'a Setup,
     options: &'a Options,
+    preferences: Preferences,
     /// One batch for each refused call.
     granted: Vec<Vec<Missing>>,
     curable: bool,
@@ -147,7 +166,7 @@ impl Doctor<'_> {
     }
 
     fn is_new(&self, lack: &Lack) -> bool {
-        let (user, permission) = (lack.user(), lack.permission());
+        let (user, permission) = (lack.user(), self.preferences.remedy(lack));
         !self
             .granted
             .iter()
@@ -170,17 +189,22 @@ impl Doctor<'_> {
             Effect::Degrades
         };
         let event = Arc::new(event);
-        let batch = lacks
-            .iter()
+        let mut batch: Vec<_> = lacks
+            .into_iter()
             .filter(|lack| self.is_new(lack))
             .map(|lack| Missing {
                 user: lack.user(),
-                permission: lack.permission(),
+                permission: self.preferences.remedy(&lack),
                 effect,
                 need: lack.need().clone(),
                 refusal: Arc::clone(&event),
-            });
-        self.granted.push(batch.collect());
+                hints: Vec::new(),
+                lack,
+            })
+            .collect();
+        // One `bind` is the remedy for all that a binding lacks.
+        batch.dedup_by(|a, b| a.permission == b.permission);
+        self.granted.push(batch);
     }
 
     /// Grants until the goals hold. Returns whether they do.
@@ -289,7 +313,7 @@ impl Doctor<'_> {
 }
 
 /// `policy` with a role and a binding for each user and namespace in `missing`.
-fn granting<'a>(policy: &Policy, missing: impl Iterator<Item = &'a Missing>) -> Policy {
+pub(crate) fn granting<'a>(policy: &Policy, missing: impl Iterator<Item = &'a Missing>) -> Policy {
     let mut rules: IndexMap<_, Vec<_>> = IndexMap::new();
     for Missing {
         user, permission, ..
@@ -303,18 +327,15 @@ fn granting<'a>(policy: &Policy, missing: impl Iterator<Item = &'a Missing>) -> 
     rules.into_iter().enumerate().fold(
         policy.clone(),
         |policy, (index, ((user, namespace), rules))| {
-            let kinds = if namespace.is_empty() {
-                (Kind::ClusterRole, Kind::ClusterRoleBinding)
+            let kind = if namespace.is_empty() {
+                Kind::ClusterRole
             } else {
-                (Kind::Role, Kind::RoleBinding)
+                Kind::Role
             };
             // No valid object has a `/` in its name, so this replaces none.
-            let name = format!("missing/{index}");
-            let mut role = Object::new(kinds.0, namespace, &name);
+            let mut role = Object::new(kind, namespace, format!("missing/{index}"));
             role.rules = rules;
-            let mut binding = Object::new(kinds.1, namespace, &name);
-            binding.role_ref = RoleRef::new(kinds.0, name);
-            binding.subjects = vec![Subject::of(&User::named(user))];
+            let binding = Object::binding(&role, namespace, Subject::of(&User::named(user)));
             policy.put(role).put(binding)
         },
     )

@@ -98,6 +98,11 @@ impl Catalog {
         BUILTIN.clone()
     }
 
+    /// [`Catalog::builtin`], without the copy.
+    pub(crate) fn shared() -> &'static Self {
+        &BUILTIN
+    }
+
     /// The resource that RBAC rules know by this group and plural.
     pub fn get(&self, group: &str, plural: &str) -> Option<&Resource> {
         self.groups.get(group)?.get(plural)

@@ -8,7 +8,7 @@ use std::fmt;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::Span;
-use excerpt::Excerpt;
+pub(crate) use excerpt::{Excerpt, may_show};
 pub use text::{closest, printable};
 
 /// The most candidates that [`Diagnostic::suggest`] lists.

@@ -17,8 +17,11 @@ mod types;
 mod warnings;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use crate::edit::Revision;
 use crate::{Catalog, Diagnostic, Object, Policy, Source};
 pub use cluster::Cluster;
 pub use other::Other;
@@ -44,6 +47,16 @@ pub struct Manifests {
     catalog: Catalog,
     warnings: Vec<Diagnostic>,
     cluster: Option<Cluster>,
+    reading: Reading,
+}
+
+/// What manifests were read from, so that they can be read again.
+#[derive(Clone, Debug, Default)]
+struct Reading {
+    base: Option<Arc<Manifests>>,
+    sources: Vec<Source>,
+    /// The namespace that the caller asked for.
+    namespace: Option<String>,
 }
 
 impl Manifests {
@@ -70,6 +83,36 @@ impl Manifests {
         default_namespace: Option<&str>,
     ) -> Result<Self, Diagnostic> {
         Reader::new(&Self::default(), default_namespace)?.read_all(sources)
+    }
+
+    /// The manifests as they would be read after some edits.
+    pub fn revised(&self, revisions: &[Revision]) -> Result<Self, Diagnostic> {
+        let Reading {
+            base,
+            sources,
+            namespace,
+        } = &self.reading;
+        let sources = sources.iter().map(|source| {
+            let revision = revisions.iter().find(|own| own.source() == source);
+            revision.map_or_else(
+                || source.clone(),
+                |own| Source::new(source.name(), own.text()),
+            )
+        });
+        Reader::new(&base.clone().unwrap_or_default(), namespace.as_deref())?.read_all(sources)
+    }
+
+    /// The manifests with further roles and bindings, whose names are new.
+    #[must_use]
+    pub fn including(&self, objects: impl IntoIterator<Item = Object>) -> Self {
+        let mut all = self.clone();
+        all.rbac.extend(objects);
+        all
+    }
+
+    /// The texts that were read, in order.
+    pub fn sources(&self) -> &[Source] {
+        &self.reading.sources
     }
 
     /// The roles and bindings in the order of applying, valid and with their defaults filled in.
@@ -147,4 +190,9 @@ impl Manifests {
         let names = others.map(|other| format!("{}/{}", other.kind, other.name));
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
+}
+
+/// The bytes of each document of a source.
+pub(crate) fn document_ranges(source: &Source) -> Result<Vec<Range<usize>>, Diagnostic> {
+    Ok(documents::split(source, &mut warnings::Warnings::default())?.ranges)
 }

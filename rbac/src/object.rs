@@ -142,6 +142,21 @@ impl Object {
         }
     }
 
+    /// A binding of the role's own name that grants it in a namespace, or cluster-wide if that is
+    /// empty.
+    pub fn binding(role: &Self, namespace: &str, subject: Subject) -> Self {
+        let kind = if namespace.is_empty() {
+            Kind::ClusterRoleBinding
+        } else {
+            Kind::RoleBinding
+        };
+        Self {
+            role_ref: RoleRef::new(role.kind, &role.name),
+            subjects: vec![subject],
+            ..Self::new(kind, namespace, &role.name)
+        }
+    }
+
     /// Fills in the API groups that the server fills in.
     pub fn apply_defaults(&mut self) {
         if self.kind.is_binding() && self.role_ref.api_group.is_empty() {

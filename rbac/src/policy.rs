@@ -219,8 +219,19 @@ impl Policy {
         entry.aggregates() || self.is_aggregation_source(entry.written())
     }
 
+    /// Whether a binding refers to the role, or an `aggregationRule` selects it.
+    pub(crate) fn is_in_use(&self, role: &Object) -> bool {
+        self.bindings_to(role).next().is_some() || self.is_aggregation_source(role)
+    }
+
+    /// The bindings that refer to a role.
+    pub fn bindings_to<'a>(&'a self, role: &'a Object) -> impl Iterator<Item = &'a Object> {
+        let objects = self.entries().map(|entry| entry.written());
+        objects.filter(|binding| binding.role_key() == Some(role.key()))
+    }
+
     /// Whether some `aggregationRule` selects the object. It may be one that has been removed.
-    pub(crate) fn is_aggregation_source(&self, object: &Object) -> bool {
+    pub fn is_aggregation_source(&self, object: &Object) -> bool {
         object.kind == Kind::ClusterRole
             && (self.base.aggregators().chain(self.put_entries()))
                 .flat_map(|role| role.written().selectors())

@@ -4,7 +4,7 @@
 mod answer;
 mod batch;
 mod listing;
-mod miss;
+pub(crate) mod miss;
 mod namespaces;
 mod question;
 

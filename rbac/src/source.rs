@@ -75,6 +75,20 @@ impl Source {
         }))
     }
 
+    /// `text` in the encoding of `stored`, with its byte order mark if it has one. There is no
+    /// result unless `stored` is what this source was decoded from.
+    pub fn encode(&self, text: &str, stored: Vec<u8>) -> Option<Vec<u8>> {
+        let marked = format!("\u{feff}{text}");
+        let utf16 = |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect();
+        let bytes = match stored.as_slice() {
+            [0xff, 0xfe, ..] => utf16(u16::to_le_bytes),
+            [0xfe, 0xff, ..] => utf16(u16::to_be_bytes),
+            [0xef, 0xbb, 0xbf, ..] => marked.into_bytes(),
+            _ => text.into(),
+        };
+        (Self::from_bytes("", stored).ok()?.text() == self.text()).then_some(bytes)
+    }
+
     /// The name to show to the user.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -122,6 +136,15 @@ impl Source {
         (number, start..start + length)
     }
 }
+
+/// Sources are equal when they are the same reading of a text.
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Source {}
 
 // The text is left out because it may hold a Secret.
 impl fmt::Debug for Source {
@@ -175,7 +198,7 @@ impl Span {
 /// Spans are equal when they cover the same bytes of the same reading of a text.
 impl PartialEq for Span {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.source.0, &other.source.0) && self.range() == other.range()
+        self.source == other.source && self.range() == other.range()
     }
 }
 

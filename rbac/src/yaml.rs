@@ -19,6 +19,7 @@ mod syntax;
 use crate::{Diagnostic, Source};
 pub(crate) use loader::Loader;
 pub use node::{Node, Value};
+pub(crate) use scalar::is_string_when_plain;
 
 /// Parses every document of `source`, leaving out those that are empty or null.
 ///

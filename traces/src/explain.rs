@@ -6,8 +6,8 @@ use rbacproof_rbac::KUBERNETES_VERSION;
 
 use crate::report::SCHEMA;
 use crate::{
-    Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report, Trace,
-    Warning, advice, evidence, warnings,
+    Coverage, Fix, Hint, Location, MissingPermission, Permission, PropertyReport, Reason, Report,
+    Trace, Warning, advice, evidence, warnings,
 };
 
 impl Report {
@@ -38,6 +38,7 @@ impl Report {
                 .collect(),
             missing: findings.missing.iter().map(missing).collect(),
             curable: findings.curable,
+            fix: findings.fix.as_ref().and_then(Fix::new),
             warnings: warnings.collect(),
             coverage: coverage(findings),
             needs: evidence::needs(findings),
@@ -110,6 +111,7 @@ fn missing(missing: &Missing) -> MissingPermission {
         reason: Reason::from(&missing.need),
         actor: missing.refusal.actor.clone(),
         location: missing.refusal.span.as_ref().map(Location::from),
+        hints: missing.hints.iter().map(Hint::new).collect(),
     }
 }
 

@@ -4,12 +4,14 @@ mod advice;
 mod changes;
 mod evidence;
 mod explain;
+mod fixing;
 mod format;
 mod json;
 mod junit;
 mod markdown;
 mod mermaid;
 mod outline;
+mod remedy;
 mod report;
 mod sarif;
 mod story;
@@ -20,7 +22,9 @@ mod wording;
 
 pub use changes::{Changes, Flip};
 pub use evidence::{Decision, Grant, NeededPermission, ObjectHistory, ObjectVersion, Use};
+pub use fixing::{fix_failure, fix_notes, fix_warnings};
 pub use format::Format;
+pub use remedy::{Edit, Excerpt, Fix, Hint};
 pub use report::{
     Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report, Step, Trace,
     Wait, Warning,

@@ -5,7 +5,7 @@ use rbacproof_properties::{Effect, PropertyKind, Verdict};
 use rbacproof_rbac::{Request, Span};
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, NeededPermission, ObjectHistory};
+use crate::{Decision, Fix, Hint, NeededPermission, ObjectHistory};
 
 /// The version of the JSON form.
 pub(crate) const SCHEMA: u32 = 1;
@@ -29,6 +29,9 @@ pub struct Report {
     pub missing: Vec<MissingPermission>,
     /// Whether the goals hold once the blocking permissions are granted.
     pub curable: bool,
+    /// The objects that grant what is missing.
+    #[serde(default)]
+    pub fix: Option<Fix>,
     /// Likely mistakes in the input, leftovers, and limits that the check ran into.
     pub warnings: Vec<Warning>,
     /// What the verdict is about.
@@ -206,6 +209,9 @@ pub struct MissingPermission {
     pub actor: String,
     /// That step in the protocol.
     pub location: Option<Location>,
+    /// The lines that were evidently meant to grant it, or that make it necessary.
+    #[serde(default)]
+    pub hints: Vec<Hint>,
 }
 
 /// Why a step needs a permission.

@@ -1,5 +1,6 @@
 //! The report for a terminal: the verdict first, then the causes, then the evidence.
 
+mod hints;
 mod page;
 mod run;
 pub(crate) mod suite;
@@ -31,6 +32,7 @@ impl Report {
             run::story(&mut page, &run, options.all_steps);
         }
         missing(&mut page, self);
+        hints::hints(&mut page, self);
         advice(&mut page, self);
         coverage(&mut page, self);
         page.finish()
@@ -109,7 +111,14 @@ fn missing(page: &mut Page, report: &Report) {
 }
 
 fn advice(page: &mut Page, report: &Report) {
-    let advice = report.advice();
+    let mut advice = report.advice();
+    if report
+        .fix
+        .as_ref()
+        .is_some_and(|fix| fix.verdict == Verdict::Proved)
+    {
+        advice.push("Run `rbacproof fix` in place of `check` for the least objects that grant what is missing.");
+    }
     if !advice.is_empty() {
         page.heading("What to do", "");
     }

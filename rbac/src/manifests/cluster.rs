@@ -51,6 +51,7 @@ impl Manifests {
             .for_each(|resource| catalog.define(resource));
         Self {
             rbac: Vec::new(),
+            reading: super::Reading::default(),
             others: others
                 .iter()
                 .map(|(resource, metadata)| other(resource, metadata))

@@ -8,7 +8,7 @@ use super::fields::Fields;
 use super::olm::{self, Olm};
 use super::types::Type;
 use super::warnings::Warnings;
-use super::{Manifests, Other, decode, documents, files, lints, metadata, other};
+use super::{Manifests, Other, Reading, decode, documents, files, lints, metadata, other};
 use crate::catalog::split_api_version;
 use crate::yaml::{Loader, Node};
 use crate::{Catalog, Diagnostic, Kind, Object, Policy, Source};
@@ -21,7 +21,7 @@ pub(super) struct Reader {
     asked_namespace: Option<String>,
     /// That, or else the one that the current source names in its header.
     namespace: Option<String>,
-    source_names: Vec<String>,
+    sources: Vec<Source>,
     found_object: bool,
     /// Whether the current document bears on the policy, and so has to be read exactly.
     document_grants: bool,
@@ -66,7 +66,7 @@ impl Reader {
             .or(documents.release_namespace);
         namespace.map(metadata::check_namespace).transpose()?;
         self.namespace = namespace.map(String::from);
-        self.source_names.push(source.name().into());
+        self.sources.push(source.clone());
         for range in documents.ranges {
             let nodes = self.loader.load(source, range.clone())?;
             self.document_grants = false;
@@ -244,8 +244,8 @@ impl Reader {
     }
 
     fn finish(mut self) -> Result<Manifests, Diagnostic> {
-        if !self.found_object && !self.source_names.is_empty() {
-            return Err(nothing_found(&self.source_names));
+        if !self.found_object && !self.sources.is_empty() {
+            return Err(nothing_found(&self.sources));
         }
         let settle = |(mut other, namespace): (Other, String)| {
             other.settle(&self.catalog, &namespace);
@@ -273,6 +273,15 @@ impl Reader {
             ));
         }
         Ok(Manifests {
+            reading: Reading {
+                base: self
+                    .base
+                    .cluster
+                    .is_some()
+                    .then(|| self.base.clone().into()),
+                sources: self.sources,
+                namespace: self.asked_namespace,
+            },
             rbac,
             others: other::without_repeats(self.base.others.into_iter().chain(others)),
             cluster: self.base.cluster,
@@ -309,11 +318,11 @@ fn is_bystander(node: &Node) -> bool {
         && (has(["protocol", "actors"]) || (has(["Pulled", "Digest"]) && only_two_keys))
 }
 
-fn nothing_found(sources: &[String]) -> Diagnostic {
+fn nothing_found(sources: &[Source]) -> Diagnostic {
     match sources {
-        [name] if name == Source::STDIN => Diagnostic::error("no objects in standard input")
+        [only] if only.name() == Source::STDIN => Diagnostic::error("no objects in standard input")
             .help("check that the command before the `|` succeeds and prints manifests"),
-        [name] => Diagnostic::error(format!("no objects in `{name}`")),
+        [only] => Diagnostic::error(format!("no objects in `{}`", only.name())),
         _ => Diagnostic::error(format!("no objects in any of the {} files", sources.len())),
     }
 }

@@ -133,7 +133,8 @@ fn remedy(policy: &Policy, user: &User, object: &Object, cause: &Cause) -> Vec<S
 
 fn why_not(policy: &Policy, user: &User, request: &Request) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some(miss::Miss { grant, differences }) = miss::nearest(policy, user, request)
+    if let Some(miss::Miss { grant, differences }) =
+        miss::all(policy, user, request).into_iter().next()
         && let Some(binding) = grant.binding()
     {
         lines.push("nearest miss:".into());

@@ -1,7 +1,7 @@
 //! The rule that comes nearest to allowing a refused request.
 
 use crate::subject::USER_GROUP;
-use crate::{Grant, Object, Policy, Request, Rule, Subject, User};
+use crate::{Catalog, Grant, Object, Policy, Request, Rule, Subject, User};
 
 /// The distance of what looks like a slip of the pen.
 const SLIP: u32 = 1;
@@ -11,13 +11,13 @@ const OTHER: u32 = 2;
 const UNRELATED: u32 = 4;
 
 /// A grant, and the ways in which it falls short.
-pub(super) struct Miss<'a> {
-    pub(super) grant: Grant<'a>,
-    pub(super) differences: Vec<Difference<'a>>,
+pub(crate) struct Miss<'a> {
+    pub(crate) grant: Grant<'a>,
+    pub(crate) differences: Vec<Difference<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Difference<'a> {
+pub(crate) enum Difference<'a> {
     Subject(&'a Subject),
     Namespace(&'a str),
     Verb,
@@ -27,8 +27,9 @@ pub(super) enum Difference<'a> {
     Url,
 }
 
-/// Among equally near misses, one from the manifests wins over one from the default policy.
-pub(super) fn nearest<'a>(policy: &'a Policy, user: &User, request: &Request) -> Option<Miss<'a>> {
+/// Every grant that comes near, the nearest first. Among equals, one from the manifests comes
+/// before one from the default policy.
+pub(crate) fn all<'a>(policy: &'a Policy, user: &User, request: &Request) -> Vec<Miss<'a>> {
     let mut misses = Vec::new();
     for binding in policy.entries().map(|entry| entry.written()) {
         let Some(reach) = binding_differences(binding, user, request) else {
@@ -38,41 +39,26 @@ pub(super) fn nearest<'a>(policy: &'a Policy, user: &User, request: &Request) ->
             .role_of(binding)
             .into_iter()
             .flat_map(|role| Grant::all(binding, role));
-        let best = grants
-            .filter_map(|grant| Some((grant, rule_differences(grant.rule()?, request))))
-            .min_by_key(|(_, differences)| distance(differences));
-        misses.extend(best.map(|(grant, differences)| (grant, [reach, differences].concat())));
+        let near = grants.filter_map(|grant| {
+            let differences = [reach.clone(), rule_differences(grant.rule()?, request)].concat();
+            let rank = (distance(&differences), binding.origin.object.is_none());
+            let differences = differences.into_iter().map(|(difference, _)| difference);
+            let differences = differences.collect();
+            (rank.0 < UNRELATED).then_some((rank, Miss { grant, differences }))
+        });
+        misses.extend(near);
     }
-    let (grant, differences) = misses
-        .into_iter()
-        .filter(|(_, differences)| distance(differences) < UNRELATED)
-        .min_by_key(|(grant, differences)| {
-            (
-                distance(differences),
-                grant
-                    .binding()
-                    .is_some_and(|binding| binding.origin.object.is_none()),
-            )
-        })?;
-    Some(Miss {
-        grant,
-        differences: differences
-            .into_iter()
-            .map(|(difference, _)| difference)
-            .collect(),
-    })
+    misses.sort_by_key(|(rank, _)| *rank);
+    misses.into_iter().map(|(_, miss)| miss).collect()
 }
 
 /// A role of the manifests that would allow the request, but that no binding refers to.
-pub(super) fn unbound_role<'a>(policy: &'a Policy, request: &Request) -> Option<&'a Object> {
-    let objects = || policy.entries().map(|entry| entry.written());
-    let bound: rustc_hash::FxHashSet<_> = objects().filter_map(Object::role_key).collect();
-    objects().find(|role| {
+pub(crate) fn unbound_role<'a>(policy: &'a Policy, request: &Request) -> Option<&'a Object> {
+    policy.entries().map(|entry| entry.written()).find(|role| {
         role.origin.object.is_some()
             && (role.namespace.is_empty() || role.namespace == request.scope())
             && role.rules.iter().any(|rule| rule.allows(request))
-            && !bound.contains(&role.key())
-            && !policy.is_aggregation_source(role)
+            && !policy.is_in_use(role)
     })
 }
 
@@ -114,9 +100,21 @@ fn resembles(subject: &Subject, user: &User) -> bool {
         || (subject.namespace == namespace && is_one_slip_from(&subject.name, name))
 }
 
-fn is_one_slip_from(written: &str, meant: &str) -> bool {
+pub(crate) fn is_one_slip_from(written: &str, meant: &str) -> bool {
     written.len().abs_diff(meant.len()) <= 1
         && strsim::osa_distance(&written.to_lowercase(), &meant.to_lowercase()) <= 1
+}
+
+/// Whether `written` is the request's resource as kubectl or English would have it, or a typo.
+pub(crate) fn is_slip_for_resource(written: &str, request: &Request) -> bool {
+    let (written, meant) = (written.to_lowercase(), request.base_resource());
+    let name = written.split('.').next().unwrap_or_default();
+    let stem = name.strip_suffix("ys").or(name.strip_suffix('y'));
+    let known = Catalog::shared().get(&request.api_group, meant);
+    is_one_slip_from(name, meant)
+        || meant.strip_suffix("es") == Some(name)
+        || (stem.is_some() && meant.strip_suffix("ies") == stem)
+        || known.is_some_and(|known| known.has_short_name(name))
 }
 
 fn rule_differences(rule: &Rule, request: &Request) -> Differences<'static> {
@@ -153,8 +151,9 @@ fn rule_differences(rule: &Rule, request: &Request) -> Differences<'static> {
         let mut bases = rule
             .resources
             .iter()
+            .flat_map(|own| own.split([',', ' ']))
             .filter_map(|own| own.split('/').next());
-        bases.any(|own| is_one_slip_from(own, request.base_resource()))
+        bases.any(|own| is_slip_for_resource(own, request))
     };
     check(
         rule.has_resource(resource),
@@ -174,7 +173,7 @@ fn rule_differences(rule: &Rule, request: &Request) -> Differences<'static> {
 
 impl Difference<'_> {
     /// Completes "but ...".
-    pub(super) fn describe(self, binding: &Object, user: &User, request: &Request) -> String {
+    pub(crate) fn describe(self, binding: &Object, user: &User, request: &Request) -> String {
         match self {
             Self::Subject(subject) => {
                 format!(

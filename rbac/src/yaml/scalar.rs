@@ -24,6 +24,11 @@ pub(super) fn value(
     Ok(typed.unwrap_or_else(|| Value::String(text.into_owned())))
 }
 
+/// Whether `text` without quotes is not taken for a null, a boolean or a number.
+pub(crate) fn is_string_when_plain(text: &str) -> bool {
+    resolve(text).is_none()
+}
+
 /// The null, boolean or number that `text` spells, or `None` if it is a string.
 fn resolve(text: &str) -> Option<Value> {
     match text {

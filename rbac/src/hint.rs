@@ -1,0 +1,243 @@
+//! The line at fault: where manifests were evidently meant to grant a permission, and do not.
+
+mod aggregation;
+mod binding;
+mod rule;
+
+use std::ops::Range;
+
+use crate::diagnostic::Excerpt;
+use crate::edit::{Draft, Editor, Revision};
+use crate::query::miss::{self, Difference, Miss};
+use crate::{Manifests, Object, Policy, Request, Span, User};
+
+/// A slip in the user's text, and how to correct it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hint {
+    /// Its kind. Ids are stable, and the manual has an entry for each.
+    pub id: &'static str,
+    /// What is wrong.
+    pub message: String,
+    /// Where.
+    pub span: Span,
+    /// What to do about it.
+    pub help: String,
+    /// That, as edits. Empty if it takes a decision, or the text cannot be edited safely.
+    pub revisions: Vec<Revision>,
+}
+
+impl Hint {
+    /// A hint without edits.
+    pub fn new(id: &'static str, message: String, span: Span, help: String) -> Self {
+        Self {
+            id,
+            message,
+            span,
+            help,
+            revisions: Vec::new(),
+        }
+    }
+
+    /// The line at fault, safe to print, and the bytes of it to underline. There is none if its
+    /// document may hold a Secret.
+    pub fn excerpt(&self) -> Option<(String, Range<usize>)> {
+        let Excerpt {
+            text, underline, ..
+        } = Excerpt::of(&self.span).ok()?;
+        Some((text.trim_end_matches('\n').to_owned(), underline))
+    }
+}
+
+/// A permission that a user lacks, and what is known of the call that needs it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Wanted<'a> {
+    /// Who lacks it.
+    pub user: &'a User,
+    /// The narrowest grant that a manifest can state.
+    pub permission: &'a Request,
+    /// What was refused. It may have a name or namespace that no manifest can know.
+    pub refused: &'a Request,
+    /// The call as a whole, if it asks for more than one permission.
+    pub call: Option<&'a Request>,
+    /// If it is needed in order to grant it: the `bind` or `escalate` that would do in its place.
+    pub bypass: Option<&'a Request>,
+}
+
+impl<'a> Wanted<'a> {
+    /// A permission that is needed just as it is.
+    pub fn new(user: &'a User, permission: &'a Request) -> Self {
+        Self {
+            user,
+            permission,
+            refused: permission,
+            call: None,
+            bypass: None,
+        }
+    }
+}
+
+/// Looks for slips in manifests.
+pub struct Proofreader<'a> {
+    context: Context<'a>,
+    editor: Editor,
+}
+
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    policy: &'a Policy,
+    manifests: &'a Manifests,
+    /// Bindings that are made later. A role that one refers to has not been forgotten.
+    later: &'a [Object],
+}
+
+impl<'a> Proofreader<'a> {
+    /// `policy` has `manifests` applied, and `later` are the objects that are written after that.
+    pub fn new(policy: &'a Policy, manifests: &'a Manifests, later: &'a [Object]) -> Self {
+        Self {
+            context: Context {
+                policy,
+                manifests,
+                later,
+            },
+            editor: Editor::default(),
+        }
+    }
+
+    /// The likeliest explanation: as a rule one slip, at times two that add up, often none.
+    pub fn hints(&mut self, wanted: Wanted) -> Vec<Hint> {
+        let slips = self.context.slips(wanted).into_iter();
+        slips.filter_map(|slip| self.hint(slip)).collect()
+    }
+
+    fn hint(&mut self, slip: Slip) -> Option<Hint> {
+        let span = self.editor.locate(slip.object, &slip.path)?;
+        let changes = slip.changes.into_iter().map(|change| match change {
+            Change::Rewrite(written, wanted) => self.editor.rewrite(written, &wanted.into()),
+            Change::Add(object) => self.editor.insert(&span, &[Draft::from(object)]),
+        });
+        let edits = changes.collect::<Option<Vec<_>>>().unwrap_or_default();
+        Some(Hint {
+            revisions: Revision::of(edits.concat()),
+            ..Hint::new(slip.id, slip.message, span, slip.help)
+        })
+    }
+}
+
+impl<'a> Context<'a> {
+    fn slips(self, wanted: Wanted) -> Vec<Slip<'a>> {
+        let misses = miss::all(self.policy, wanted.user, wanted.permission).into_iter();
+        let mut explanations: Vec<_> = [
+            aggregation::overwritten(self, wanted),
+            binding::wrong_role(self, wanted),
+            aggregation::unselected(self, wanted),
+            aggregation::grown(self, wanted),
+            rule::wrong_finalizers(self, wanted),
+        ]
+        .into_iter()
+        .flatten()
+        .map(|slip| vec![slip])
+        .chain(misses.filter_map(|miss| self.explain(&miss, wanted)))
+        .chain(binding::unbound(self, wanted).map(|slip| vec![slip]))
+        .chain(binding::dangling(self, wanted).map(|slip| vec![slip]))
+        .collect();
+        // Two things that might each be meant are a coincidence, not an explanation.
+        let guesses = |slips: &Vec<Slip>| slips.iter().filter(|slip| !slip.is_certain).count();
+        explanations.retain(|slips| guesses(slips) < 2);
+        let rank = |slips: &Vec<Slip>| (slips.len(), guesses(slips));
+        explanations
+            .into_iter()
+            .min_by_key(rank)
+            .unwrap_or_default()
+    }
+
+    /// One slip for each way in which a grant falls short, if each looks like one.
+    fn explain(self, miss: &Miss<'a>, wanted: Wanted) -> Option<Vec<Slip<'a>>> {
+        let binding = miss.grant.binding()?;
+        let slips = miss.differences.iter().map(|difference| {
+            let said = difference.describe(binding, wanted.user, wanted.permission);
+            let slip = match difference {
+                Difference::Subject(subject) => {
+                    binding::subject(self, wanted, binding, subject, said)
+                }
+                Difference::Namespace(_) => binding::scope(self, wanted, binding, said),
+                _ => rule::slip(self, wanted, miss.grant, *difference, said),
+            };
+            slip.filter(|slip| slip.object.origin.object.is_some())
+        });
+        slips.collect()
+    }
+
+    /// The roles of the manifests that would allow `request`, as they are written.
+    fn roles_allowing(self, request: &Request) -> impl Iterator<Item = &'a Object> {
+        let roles = self.policy.entries().map(|entry| entry.written());
+        roles.filter(|role| role.origin.object.is_some() && allows(role, request))
+    }
+
+    /// Whether nothing binds or aggregates the role, now or later.
+    fn is_idle(self, role: &Object) -> bool {
+        let mut later = self.later.iter().map(|binding| &binding.role_ref);
+        !later.any(|own| own.role_kind() == Some(role.kind) && own.name == role.name)
+            && !self.policy.is_in_use(role)
+    }
+}
+
+fn allows(role: &Object, request: &Request) -> bool {
+    role.rules.iter().any(|rule| rule.allows(request))
+}
+
+/// A hint that has not been given its place in the text yet.
+struct Slip<'a> {
+    id: &'static str,
+    message: String,
+    object: &'a Object,
+    /// The keys and indices that lead from `object` to the value at fault.
+    path: Vec<String>,
+    help: String,
+    changes: Vec<Change<'a>>,
+    /// Whether the text cannot be meant as it is. If not, it may serve some other purpose.
+    is_certain: bool,
+}
+
+enum Change<'a> {
+    Rewrite(&'a Object, Object),
+    Add(Object),
+}
+
+impl<'a> Slip<'a> {
+    /// `path` has `/` between its steps.
+    fn new(id: &'static str, message: String, object: &'a Object, path: &str) -> Self {
+        Self {
+            id,
+            message,
+            object,
+            path: path.split('/').map(String::from).collect(),
+            help: String::new(),
+            changes: Vec::new(),
+            is_certain: true,
+        }
+    }
+
+    fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = help.into();
+        self
+    }
+
+    fn uncertain(mut self) -> Self {
+        self.is_certain = false;
+        self
+    }
+
+    fn changing(mut self, written: &'a Object, change: impl FnOnce(&mut Object)) -> Self {
+        let mut wanted = written.clone();
+        change(&mut wanted);
+        self.changes.push(Change::Rewrite(written, wanted));
+        self
+    }
+
+    fn adding(mut self, object: Object) -> Self {
+        self.changes.push(Change::Add(object));
+        self
+    }
+}

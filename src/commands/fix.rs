@@ -1,0 +1,134 @@
+//! `rbacproof fix`.
+
+use rbacproof_properties::{Findings, Fix, Preferences, Verdict, repair};
+use rbacproof_rbac::edit::Revision;
+use rbacproof_rbac::{Diagnostic, Manifests};
+use rbacproof_traces::{Report, fix_failure, fix_notes, fix_warnings};
+
+use super::problem::Problem;
+use super::search::Search;
+use crate::exit::Exit;
+use crate::{console, file};
+
+/// Print the least roles and bindings that make a check pass, or add them to the manifests
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rbacproof fix deploy/ --protocol onboarding.yaml > more-rbac.yaml
+  rbacproof fix deploy/ --protocol onboarding.yaml --diff
+
+Exit codes: 0 proved with the fix, or no fix needed; 1 permissions alone do not help;
+2 bad input or usage; 3 unknown.")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    problem: Problem,
+
+    /// Require what `check --strict` does: no leftover objects either
+    #[arg(long)]
+    strict: bool,
+
+    /// Leave out the permissions that only degrade
+    #[arg(long, conflicts_with = "strict", help_heading = "What to grant")]
+    required_only: bool,
+
+    /// To hand out a role, grant `bind` on its name and not what is in it
+    #[arg(long, help_heading = "What to grant")]
+    bind: bool,
+
+    /// To write and hand out a role, grant `escalate` and `bind` and not what is in it
+    #[arg(long, help_heading = "What to grant")]
+    escalate: bool,
+
+    /// Show the fix as a diff of the manifests
+    #[arg(long, conflicts_with = "format", help_heading = "Output")]
+    diff: bool,
+
+    /// Edit the manifests in place, keeping their comments and layout
+    #[arg(long, help_heading = "Output")]
+    write: bool,
+
+    /// Print the objects, or the report of `check` with the fix in it
+    #[arg(long, value_enum, default_value_t = Format::Yaml, help_heading = "Output")]
+    format: Format,
+
+    #[command(flatten)]
+    search: Search,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    #[value(alias = "text")]
+    Yaml,
+    Json,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
+        let setup = self.problem.setup()?;
+        if self.write {
+            refuse_pipes(&setup.manifests)?;
+        }
+        let mut preferences = Preferences::default();
+        preferences.required_only = self.required_only;
+        preferences.bind = self.bind;
+        preferences.escalate = self.escalate;
+        let (findings, revisions) = self.search.run(|mut options| {
+            options.strict = self.strict;
+            let findings = repair(&setup, &options, preferences)?;
+            let is_wanted =
+                |fix: &&Fix| self.diff || (self.write && fix.verdict == Verdict::Proved);
+            let revisions = match findings.fix.as_ref().filter(is_wanted) {
+                Some(fix) => fix.revisions(&findings.model, &options)?,
+                None => Vec::new(),
+            };
+            Ok::<_, Diagnostic>((findings, revisions))
+        })?;
+
+        console::print(&self.render(&findings, &revisions)?)?;
+        fix_warnings(&findings).iter().for_each(console::report);
+        fix_notes(&findings)
+            .iter()
+            .for_each(|note| console::note(note));
+        if let Some((verdict, error)) = fix_failure(&findings) {
+            console::report(&error);
+            if self.write {
+                console::note("no file was changed");
+            }
+            return Ok(if verdict == Verdict::Unknown {
+                Exit::Unknown
+            } else {
+                Exit::No
+            });
+        }
+        if self.write {
+            file::revise(&revisions)?;
+            for revision in &revisions {
+                console::note(&format!("changed `{}`", revision.source().name()));
+            }
+        }
+        Ok(Exit::Yes)
+    }
+
+    fn render(&self, findings: &Findings, revisions: &[Revision]) -> Result<String, Diagnostic> {
+        match &findings.fix {
+            _ if self.format == Format::Json => Ok(Report::new(findings).to_json()),
+            _ if self.diff => revisions.iter().map(Revision::diff).collect(),
+            Some(fix) if !self.write => Ok(fix.yaml.clone()),
+            _ => Ok(String::new()),
+        }
+    }
+}
+
+fn refuse_pipes(manifests: &Manifests) -> Result<(), Diagnostic> {
+    match manifests
+        .sources()
+        .iter()
+        .find(|source| source.path().is_none())
+    {
+        Some(pipe) => Err(Diagnostic::error(format!(
+            "`--write` cannot edit `{}`, which is a pipe and not a file",
+            pipe.name()
+        ))
+        .help("leave out `--write`, and add the objects to whatever the input is rendered from")),
+        None => Ok(()),
+    }
+}
