@@ -28,7 +28,7 @@ pub use authorizer::{Allowed, Grant};
 pub use catalog::{Catalog, Resource};
 pub use diagnostic::{Diagnostic, closest, printable};
 pub use json::DecodeError;
-pub use manifests::{Cluster, Manifests, Other};
+pub use manifests::{Cluster, Manifests, Other, misspelt_verb};
 pub use object::{GROUP, Kind, Object, Origin};
 pub use policy::{KUBERNETES_VERSION, Policy};
 pub use request::Request;

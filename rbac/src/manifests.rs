@@ -24,6 +24,7 @@ use std::sync::Arc;
 use crate::edit::Revision;
 use crate::{Catalog, Diagnostic, Object, Policy, Source};
 pub use cluster::Cluster;
+pub use lints::misspelt_verb;
 pub use other::Other;
 use reader::Reader;
 

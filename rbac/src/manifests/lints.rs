@@ -127,6 +127,11 @@ fn malformed_help(entry: &str) -> Option<String> {
     }
 }
 
+/// What was probably meant by `verb`. `None` if it is known, or could be an add-on's own.
+pub fn misspelt_verb(verb: &str) -> Option<String> {
+    verb_help(verb, false)
+}
+
 /// `None` for a verb that is known, or that could be an add-on's own.
 fn verb_help(verb: &str, is_for_urls: bool) -> Option<String> {
     if VERBS.contains(&verb) || looks_unrendered(verb) {
