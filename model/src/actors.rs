@@ -144,10 +144,13 @@ impl Actor for Node {
         if self.actor.is_none() {
             return Memory::Server(self.model.initial());
         }
-        self.tasks()
-            .iter()
-            .for_each(|task| Self::request(*task, 0, out));
-        Memory::Client(vec![0; self.tasks().len()])
+        let program = &self.model.program;
+        let starts = self.tasks().iter().map(|task| {
+            let start = program.start(&program.tasks[*task]);
+            Self::request(*task, start, out);
+            start
+        });
+        Memory::Client(starts.collect())
     }
 
     /// A message that changes nothing and causes no other is one that stateright does not deliver.

@@ -195,10 +195,7 @@ impl Call {
 
     /// Whether the call takes objects away.
     pub(crate) fn removes(&self) -> bool {
-        match self.subresource.as_deref() {
-            None => matches!(self.verb, Verb::Delete | Verb::DeleteCollection),
-            Some(subresource) => self.verb == Verb::Create && subresource == "eviction",
-        }
+        self.verb.removes(self.subresource.as_deref())
     }
 
     /// Reviews are answered, and not stored.

@@ -2,10 +2,13 @@
 //! stock of the objects that the steps touch, and link the steps to those objects.
 
 mod bind;
+mod bound;
 mod flow;
 mod inventory;
 mod link;
+mod owners;
 mod resources;
+mod sites;
 mod slots;
 
 use indexmap::IndexMap;

@@ -233,6 +233,13 @@ impl Narrator<'_> {
             };
             event.detail = Some(format!("{} is {answer}", names::shown(user.name())));
         }
+        if let (Purpose::Informer, Some(slot), Outcome::NotFound) =
+            (&exchange.purpose, exchange.site.slot, reply.outcome)
+        {
+            let sought = &self.model.program.store.slots[slot];
+            let absent = !state.is_set(sought.present);
+            event.detail = absent.then(|| self.shown(&format!("no {}", sought.address)));
+        }
         reply.outcome
     }
 

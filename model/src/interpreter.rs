@@ -73,7 +73,7 @@ impl Model {
         for &task in &self.program.actors[actor].tasks {
             self.end_pass(state, task);
             let task = &self.program.tasks[task];
-            state.set(task.position, 0);
+            state.set(task.position, self.program.start(task));
             if let Some(woken) = task.woken {
                 state.set(woken, 0);
             }

@@ -23,6 +23,11 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    /// The position of `task` at first, and after a restart.
+    pub(crate) fn start(&self, task: &Task) -> usize {
+        self.initial.get(task.position)
+    }
+
     /// Every exchange with the server, and the task that makes it.
     pub(crate) fn exchanges(&self) -> impl Iterator<Item = (&Task, &Exchange)> {
         self.tasks.iter().flat_map(|task| {
@@ -48,7 +53,7 @@ pub(crate) struct Task {
     pub faults: Faults,
     /// The index in `ops` at which the task stands.
     pub position: Field,
-    /// The steps; then those that follow a wake-up; then "done" and "aborted".
+    /// The steps; then the informers of `rerunOn`, which run before each pass; then "done" and "aborted".
     pub ops: Vec<Op>,
     /// Set when an object under `rerunOn` has changed since this pass began.
     pub woken: Option<Field>,
@@ -106,7 +111,7 @@ pub(crate) struct Exchange {
 #[derive(Clone)]
 pub(crate) enum Purpose {
     Plain,
-    /// A list, to be followed by a watch.
+    /// A list, to be followed by a watch. A cached read then looks among what was listed.
     Informer,
     /// Asks whether `user` may make all of `requests`. If `insists`, a no counts as an error.
     Review {

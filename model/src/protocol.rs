@@ -1,22 +1,27 @@
 //! The protocol language: who makes which calls, and what should come true.
 
 mod builtin;
+mod call;
+mod collector;
 mod condition;
 mod fields;
 mod parse;
 mod selector;
+mod shorthand;
 mod step;
 mod text;
+mod verb;
 
 use std::sync::Arc;
 
 use rbacproof_rbac::{Diagnostic, Source, Span};
 
+pub(crate) use call::Reach;
 pub(crate) use condition::{Claim, Condition, TaskName};
-pub(crate) use selector::Selector;
-pub use step::Verb;
+pub(crate) use selector::{Mark, Selector};
 pub(crate) use step::{Action, Branch, OnError, Step};
 pub(crate) use text::{Scope, Text};
+pub use verb::Verb;
 
 /// A parsed protocol, with its parameters filled in. It is cheap to clone.
 #[derive(Clone, Debug)]
@@ -47,19 +52,22 @@ pub(crate) struct Definition {
 }
 
 impl Definition {
-    pub(crate) fn creates_tenant(&self) -> bool {
+    /// Every step of every task.
+    pub(crate) fn steps(&self) -> Vec<&Step> {
         let tasks = self.actors.iter().flat_map(|actor| &actor.tasks);
-        tasks
-            .flat_map(|task| Step::flatten(&task.steps))
-            .any(|step| match &step.action {
-                Action::Call {
-                    verb: Verb::Create | Verb::Apply,
-                    target,
-                    subresource: None,
-                    ..
-                } => target.is_namespace() && target.name.is_tenant(),
-                _ => false,
-            })
+        tasks.flat_map(|task| Step::flatten(&task.steps)).collect()
+    }
+
+    pub(crate) fn creates_tenant(&self) -> bool {
+        self.steps().iter().any(|step| match &step.action {
+            Action::Call {
+                verb: Verb::Create | Verb::Apply,
+                target,
+                subresource: None,
+                ..
+            } => target.is_namespace() && target.name.is_tenant(),
+            _ => false,
+        })
     }
 }
 
@@ -78,7 +86,21 @@ pub(crate) struct Task {
     pub steps: Vec<Step>,
     /// Informers whose objects start the task again when they change.
     pub rerun_on: Vec<Step>,
+    /// Its last step leads back to its first.
+    pub endless: bool,
     pub span: Span,
+}
+
+impl Task {
+    fn new(name: String, steps: Vec<Step>, span: &Span) -> Self {
+        Self {
+            name,
+            steps,
+            rerun_on: Vec::new(),
+            endless: false,
+            span: span.clone(),
+        }
+    }
 }
 
 #[derive(Debug)]

@@ -183,6 +183,7 @@ impl Usage {
             .iter()
             .flat_map(|exchange| exchange.writes(program));
         let harmless = !call.removes()
+            && site.sweeps.is_empty()
             && (plain_write || !call.stores())
             && seeds_are_unwatched
             && writes
@@ -243,6 +244,7 @@ impl Exchange {
     fn writes(&self, program: &Program) -> Vec<(Field, usize)> {
         let slots = &program.store.slots;
         let mut writes = self.site.labels.clone();
+        writes.extend(self.site.holds.iter().map(|(_, field, _)| (*field, 1)));
         let mut cleared: Vec<_> = self
             .site
             .sweeps

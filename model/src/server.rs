@@ -134,6 +134,11 @@ impl Handling<'_> {
         Verb::Watch.name().clone_into(&mut watch.verb);
         let lacks = (!self.policy.allows(self.user, &watch)).then(|| self.lack(watch, Need::Watch));
         Reply {
+            outcome: if self.situation.found {
+                Outcome::Success
+            } else {
+                Outcome::NotFound
+            },
             lacks: lacks.into_iter().collect(),
             ..Reply::success(200, Effect::None)
         }

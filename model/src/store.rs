@@ -21,7 +21,7 @@ pub(crate) struct Slot {
     /// For a generated name: whether the copy made by the current pass exists.
     pub present: Field,
     pub generated: Option<Generated>,
-    /// A field for each label that some step writes. Zero is "absent".
+    /// A field for each label that some step writes, and for finalizers and the like. Zero is "absent".
     pub labels: Vec<Field>,
     /// For each of `labels`: its key, and the values that the numbers from one on stand for.
     pub label_texts: Vec<(String, Vec<String>)>,
@@ -46,8 +46,10 @@ pub(crate) struct Site {
     pub labels: Vec<(Field, usize)>,
     /// What a new namespace comes with.
     pub seeds: Vec<usize>,
-    /// What a removal takes along, each if its test holds.
+    /// What a removal, or the end of a finalizer, takes away: each in turn, if its test holds.
     pub sweeps: Vec<(usize, Test)>,
+    /// What a removal only gives a deletion timestamp, in this field, if its test holds.
+    pub holds: Vec<(usize, Field, Test)>,
 }
 
 /// All that the server's answer depends on in the store.
@@ -108,16 +110,27 @@ impl Store {
                 // task's own to put back what it wants there, or it would wake itself for ever.
                 let relabelled = write_labels(state, site);
                 slot.wake(state, (!relabelled).then_some(task));
+                self.sweep(state, site);
             }
             (Effect::Remove, _) => {
                 slot.iter().for_each(|slot| slot.remove(state));
-                for (swept, test) in &site.sweeps {
-                    if test.holds(state) {
-                        self.slots[*swept].remove_every_copy(state);
+                self.sweep(state, site);
+                for (held, deleting, test) in &site.holds {
+                    if test.holds(state) && state.set(*deleting, 1) {
+                        self.slots[*held].wake(state, None);
                     }
                 }
             }
             (Effect::None, _) | (_, None) => {}
+        }
+    }
+
+    #[inline]
+    fn sweep(&self, state: &mut State, site: &Site) {
+        for (swept, test) in &site.sweeps {
+            if test.holds(state) {
+                self.slots[*swept].remove_every_copy(state);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rbacproof_model::{Faults, Plugin, Protocol, Setup};
-use rbacproof_rbac::{Diagnostic, Source};
+use rbacproof_rbac::{Diagnostic, Source, closest};
 
 use crate::input;
 
@@ -79,13 +79,32 @@ pub(crate) fn protocol_source(argument: &Path) -> Result<Source, Diagnostic> {
         return Ok(source);
     }
     let looks_like_a_file = argument.extension().is_some() || argument.components().count() > 1;
-    if looks_like_a_file || argument.exists() {
+    if argument.exists() {
         return Source::read(argument);
+    } else if looks_like_a_file {
+        return Source::read(argument).map_err(|error| error.help(absent_file_help(argument)));
     }
     Err(Diagnostic::error(format!(
         "`{name}` is neither a built-in protocol nor a file"
     ))
     .suggest(&name, Protocol::builtin_names()))
+}
+
+fn absent_file_help(path: &Path) -> String {
+    let folder = path.parent().unwrap_or(path);
+    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten();
+    let mut files: Vec<_> = entries
+        .flatten()
+        .map(|entry| folder.join(entry.file_name()).display().to_string())
+        .collect();
+    files.sort();
+    match closest(&path.to_string_lossy(), files.iter().map(String::as_str)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => {
+            let names: Vec<_> = Protocol::builtin_names().collect();
+            format!("give a protocol file, or one of: {}", names.join(", "))
+        }
+    }
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

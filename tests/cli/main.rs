@@ -20,5 +20,6 @@ mod incident;
 mod manifests;
 mod manners;
 mod output;
+mod protocols;
 mod support;
 mod tenants;

@@ -205,9 +205,17 @@ impl<'a> Naive<'a> {
                 .collect(),
             rbac: (false, false),
             past: BTreeSet::new(),
-            places: vec![Place::At(0, None); self.case.tasks.len()],
+            places: (0..self.case.tasks.len())
+                .map(|task| self.start(task))
+                .collect(),
             woken: vec![false; self.case.tasks.len()],
         }
+    }
+
+    fn start(&self, task: usize) -> Place {
+        self.case.tasks[task]
+            .rerun_on
+            .map_or(Place::At(0, None), |_| Place::Listing)
     }
 
     fn matches(&self, world: &World, map: Map, label: Option<&str>) -> bool {
@@ -264,7 +272,7 @@ impl<'a> Naive<'a> {
         for user in (0..USERS.len()).filter(|_| faults.restarts) {
             let mut next = world.clone();
             for task in (0..world.places.len()).filter(|task| self.case.tasks[*task].user == user) {
-                (next.places[task], next.woken[task]) = (Place::At(0, None), false);
+                (next.places[task], next.woken[task]) = (self.start(task), false);
             }
             worlds.push(next);
         }

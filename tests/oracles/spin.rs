@@ -47,6 +47,18 @@ fn incident(protocol: &str, stage: usize, faults: &str) -> Setup {
     setup
 }
 
+/// Finalizers and garbage collection, which no random protocol has.
+fn teardown() -> Setup {
+    let read = |name| Source::read(format!("examples/teardown/{name}.yaml")).unwrap();
+    let protocol = Protocol::parse(&read("protocol"), &[]).unwrap();
+    let mut setup = Setup::new(
+        protocol,
+        Manifests::from_sources([read("rbac")], None).unwrap(),
+    );
+    setup.faults = Faults::ALL;
+    setup
+}
+
 #[test]
 #[ignore = "needs spin and a C compiler"]
 fn spin_agrees_on_every_stage_with_and_without_faults() {
@@ -89,7 +101,7 @@ fn the_export_has_exactly_our_states() {
     let eventful = series(5)
         .filter(|case| case.generated || case.tasks.iter().any(|task| task.rerun_on.is_some()));
     let random = eventful.map(|case| case.setup()).take(25);
-    for setup in random.chain([incident("fission", 3, "restarts")]) {
+    for setup in random.chain([incident("fission", 3, "restarts"), teardown()]) {
         let text = export(&setup).unwrap();
         // `-o2` keeps the variables that are never read.
         let verifier = Verifier::build(&text, &["-o2"], &["-DNOCLAIM", "-DNOREDUCE"]);

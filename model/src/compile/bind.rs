@@ -1,72 +1,14 @@
 //! The first pass: each tenant's copy of the protocol, with every variable filled in.
 
-use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Span, User};
-use serde_json::{Value, json};
+mod calls;
+mod invariants;
 
-use super::flow::{self, Jumps};
-use super::{Notes, resources};
-use crate::call::{Labels, with_labels};
-use crate::program::{Invariant, Purpose};
-use crate::protocol::{
-    self, Action, Branch, Claim, Condition, Scope, Selector, Step, TaskName, Text,
-};
-use crate::reply::Outcome;
-use crate::{Address, Call, Setup, Verb, names};
+use rbacproof_rbac::{Diagnostic, User};
 
-pub(super) struct Bound<'a> {
-    pub tenants: Vec<String>,
-    pub tasks: Vec<Task<'a>>,
-    /// For each goal, its leaves for all tenants.
-    pub goals: Vec<Vec<Leaf>>,
-    pub invariants: Vec<Invariant>,
-}
-
-pub(super) struct Task<'a> {
-    pub actor: usize,
-    pub tenant: usize,
-    pub written: &'a protocol::Task,
-    pub user: User,
-    pub ops: Vec<Op>,
-    pub triggers: Vec<Pattern>,
-}
-
-pub(super) struct Op {
-    /// What must hold for the step to be enabled.
-    pub guard: Vec<Leaf>,
-    pub call: Option<Sent>,
-    pub jumps: Jumps,
-    pub span: Span,
-}
-
-/// The call of a step, and what it is for.
-pub(super) type Sent = (Call, Purpose);
-
-/// The smallest part of a condition.
-pub(super) struct Leaf {
-    pub fact: Fact,
-    pub symptom: Option<String>,
-}
-
-pub(super) enum Fact {
-    Done { task: usize, name: String },
-    Exists(Pattern),
-    Gone(Pattern),
-}
-
-/// The objects at an address that have some labels.
-#[derive(Clone)]
-pub(super) struct Pattern {
-    pub address: Address,
-    pub labels: Labels,
-    pub span: Span,
-}
-
-impl std::fmt::Display for Pattern {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let address = self.address.renamed(|name| names::any_copy(name, "*"));
-        write!(f, "{address}{}", with_labels(&self.labels))
-    }
-}
+use super::bound::{Bound, Fact, Leaf, Mark, Op, Pattern, Task};
+use super::{Notes, flow, resources};
+use crate::protocol::{self, Action, Claim, Condition, Scope, Selector, TaskName, Text};
+use crate::{Address, Setup, names};
 
 /// Binds the tasks and goals of the first `copies` of `tenants`.
 pub(super) fn protocol<'a>(
@@ -110,32 +52,14 @@ pub(super) fn protocol<'a>(
         }
     }
     for invariant in &definition.invariants {
-        resources::check(&invariant.target, true, setup.manifests.catalog(), notes)?;
-        bound.invariants.push(forbidden(invariant, tenants));
+        let (target, catalog) = (&invariant.target, setup.manifests.catalog());
+        resources::check(target, true, catalog, notes)?;
+        resources::check_subresource(target, invariant.subresource.as_deref(), catalog, notes);
+        bound
+            .invariants
+            .push(invariants::forbidden(invariant, tenants));
     }
     Ok(bound)
-}
-
-fn forbidden(invariant: &protocol::Invariant, tenants: &[String]) -> Invariant {
-    let mut forbidden = Vec::new();
-    for tenant in tenants {
-        let others = tenants
-            .iter()
-            .filter(|other| (*other != tenant) == invariant.spans_tenants());
-        for other_tenant in others {
-            let scope = Scope {
-                tenant,
-                other_tenant,
-                random: "",
-            };
-            let mut call = Call::new(Verb::Get, address(&invariant.target, scope));
-            call.subresource.clone_from(&invariant.subresource);
-            let mut request = call.request();
-            request.verb.clone_from(&invariant.verb);
-            forbidden.push((user(&invariant.user, &invariant.groups, scope), request));
-        }
-    }
-    Invariant { forbidden }
 }
 
 fn user(name: &Text, groups: &[Text], scope: Scope<'_>) -> User {
@@ -215,191 +139,17 @@ impl Binder<'_> {
         })
     }
 
-    fn step(
-        &mut self,
-        step: &Step,
-        caller: &User,
-        anonymous: String,
-    ) -> Result<(Vec<Leaf>, Option<Sent>), Diagnostic> {
-        Ok(match &step.action {
-            Action::Until(condition) => (self.leaves(condition, None)?, None),
-            Action::Await {
-                target,
-                cluster_wide,
-                gone,
-            } => {
-                let pattern = self.pattern(target, true)?;
-                let namespace = if *cluster_wide {
-                    String::new()
-                } else {
-                    pattern.address.namespace.clone()
-                };
-                let list = Call::new(
-                    Verb::List,
-                    Address {
-                        namespace,
-                        name: String::new(),
-                        ..pattern.address.clone()
-                    },
-                );
-                let fact = if *gone {
-                    Fact::Gone(pattern)
-                } else {
-                    Fact::Exists(pattern)
-                };
-                (
-                    vec![Leaf {
-                        fact,
-                        symptom: None,
-                    }],
-                    Some((list, Purpose::Informer)),
-                )
-            }
-            Action::Call {
-                verb,
-                target,
-                subresource,
-                body,
-            } => {
-                let collection = matches!(verb, Verb::List | Verb::Watch | Verb::DeleteCollection);
-                let Pattern {
-                    address, labels, ..
-                } = self.pattern(target, collection)?;
-                let body = body.as_ref().map(|body| self.scope().fill_json(body));
-                let mut call = Call {
-                    verb: *verb,
-                    address,
-                    subresource: subresource.clone(),
-                    labels,
-                    body,
-                };
-                // Nobody counts events, so they need no name to be told apart by.
-                if call.creates()
-                    && call.address.name.is_empty()
-                    && call.address.resource != "events"
-                {
-                    call.address.name = anonymous;
-                }
-                self.check_call(&call, target, &step.span)?;
-                (Vec::new(), Some((call, Purpose::Plain)))
-            }
-            Action::Review {
-                user,
-                namespace,
-                rules,
-            } => (
-                Vec::new(),
-                Some(self.review(step, caller, user.as_ref(), namespace, rules)?),
-            ),
-        })
-    }
-
-    fn check_call(
-        &mut self,
-        call: &Call,
-        target: &Selector,
-        span: &Span,
-    ) -> Result<(), Diagnostic> {
-        let Address {
-            namespace, name, ..
-        } = &call.address;
-        let namespace = if call.address.is_namespace() {
-            name
-        } else {
-            namespace
-        };
-        if (self.setup.manifests.terminating_namespaces()).any(|name| name == namespace) {
-            let message =
-                format!("the namespace `{namespace}` is being deleted, which is not modelled");
-            let doubt = Diagnostic::warning("terminating-namespace", message);
-            self.notes
-                .doubt(span, doubt.help("check again once it is gone"));
-        }
-        let is_rbac = call.address.rbac_kind().is_some();
-        let changes_state = !call.labels.is_empty()
-            || is_rbac
-            || call.address.is_namespace()
-            || call.verb == Verb::Apply;
-        let single = call.verb != Verb::Create && (call.stores() || call.verb == Verb::Delete);
-        if single && changes_state && target.name.is_empty() {
-            return Err(Diagnostic::error(format!(
-                "this `{}` needs the name of an object",
-                call.verb.name()
-            ))
-            .at(&target.span));
-        }
-        if call.verb == Verb::DeleteCollection && call.address.is_namespace() {
-            return Err(
-                Diagnostic::error("namespaces can only be deleted one by one").at(&target.span),
-            );
-        }
-        let Some(kind) = call.address.rbac_kind().filter(|_| call.stores()) else {
-            return Ok(());
-        };
-        call.resulting_object(kind, None)
-            .map_err(|error| decode_error(&error, span))?;
-        if call.creates() && call.body.is_none() {
-            let message = format!(
-                "the {kind} has no `object`, so what it grants and whether it may be granted are unknown"
-            );
-            self.notes.doubt(
-                span,
-                Diagnostic::warning("unknown-body", message)
-                    .help("give its rules, or its `roleRef` and subjects"),
-            );
-        }
-        Ok(())
-    }
-
-    fn review(
-        &self,
-        step: &Step,
-        caller: &User,
-        subject: Option<&Text>,
-        namespace: &Text,
-        rules: &Value,
-    ) -> Result<Sent, Diagnostic> {
-        let namespace = namespace.fill(self.scope());
-        let rules = self.scope().fill_json(rules);
-        let role = Object::from_json(Kind::ClusterRole, &json!({ "rules": rules }))
-            .map_err(|error| decode_error(&error, &step.span))?;
-        let requests = Policy::empty().uncovered(&User::named("nobody"), &namespace, &role.rules);
-        if requests.is_empty() {
-            return Err(Diagnostic::error("the review asks about no permission")
-                .at(&step.span)
-                .help("each rule needs `apiGroups`, `resources` and `verbs`"));
-        }
-        let (resource, sent_to) = match (subject, namespace.as_str()) {
-            (None, _) => ("selfsubjectaccessreviews", ""),
-            (Some(_), "") => ("subjectaccessreviews", ""),
-            (Some(_), namespace) => ("localsubjectaccessreviews", namespace),
-        };
-        let address = Address {
-            api_group: "authorization.k8s.io".to_owned(),
-            ..Address::core(resource, sent_to, "")
-        };
-        let reviewed = subject.map_or_else(|| caller.clone(), |name| user(name, &[], self.scope()));
-        let insists = step
-            .branches
-            .iter()
-            .any(|branch| matches!(branch, (Outcome::Denied, Branch::Error)));
-        Ok((
-            Call::new(Verb::Create, address),
-            Purpose::Review {
-                user: reviewed,
-                requests,
-                insists,
-            },
-        ))
-    }
-
     fn pattern(&mut self, selector: &Selector, collection: bool) -> Result<Pattern, Diagnostic> {
-        resources::check(
-            selector,
-            collection,
-            self.setup.manifests.catalog(),
-            self.notes,
-        )?;
+        let mut selector = selector.clone();
+        if selector.is_owner && self.is_cluster_scoped(&selector) {
+            selector.namespace = Text::default();
+        }
+        let catalog = self.setup.manifests.catalog();
+        resources::check(&selector, collection, catalog, self.notes)?;
+        let mut marks = Vec::new();
+        for (mark, set) in &selector.marks {
+            marks.push((self.mark(mark)?, *set));
+        }
         let scope = self.scope();
         let labels = selector.labels.iter().map(|(key, value)| {
             (
@@ -408,10 +158,31 @@ impl Binder<'_> {
             )
         });
         Ok(Pattern {
-            address: address(selector, scope),
+            address: address(&selector, scope),
             labels: labels.collect(),
+            marks,
             span: selector.span.clone(),
         })
+    }
+
+    fn mark(&mut self, mark: &protocol::Mark) -> Result<Mark, Diagnostic> {
+        Ok(match mark {
+            protocol::Mark::Finalizer(name) => Mark::Finalizer(name.fill(self.scope())),
+            protocol::Mark::Deleting => Mark::Deleting,
+            protocol::Mark::Owner(owner) => Mark::Owner(self.pattern(owner, false)?.address),
+        })
+    }
+
+    /// For a resource with no definition in the manifests, the protocol's own calls show it.
+    fn is_cluster_scoped(&self, selector: &Selector) -> bool {
+        let catalog = self.setup.manifests.catalog();
+        match catalog.get(&selector.group, &selector.resource) {
+            Some(resource) => !resource.namespaced,
+            None => self.setup.protocol.0.steps().iter().any(|step| {
+                matches!(&step.action, Action::Call { target, .. }
+                    if target.has_resource_of(selector) && !target.name.is_empty() && target.namespace.is_empty())
+            }),
+        }
     }
 
     /// A leaf without a symptom has that of the nearest `all` around it.
@@ -460,24 +231,5 @@ impl Binder<'_> {
                 .label("expected `ACTOR.TASK`")
                 .suggest(text, self.task_names)),
         }
-    }
-}
-
-impl Fact {
-    pub(super) fn pattern(&self) -> Option<&Pattern> {
-        match self {
-            Self::Exists(pattern) | Self::Gone(pattern) => Some(pattern),
-            Self::Done { .. } => None,
-        }
-    }
-}
-
-fn decode_error(error: &rbacproof_rbac::DecodeError, span: &Span) -> Diagnostic {
-    let diagnostic = Diagnostic::error(error.to_string()).at(span);
-    match error {
-        rbacproof_rbac::DecodeError::UnknownField { path, known } => {
-            diagnostic.suggest(path.rsplit('.').next().unwrap_or(path), *known)
-        }
-        _ => diagnostic,
     }
 }

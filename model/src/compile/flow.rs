@@ -18,6 +18,15 @@ pub(super) fn steps(task: &Task) -> Vec<(&Step, Jumps)> {
     };
     flow.block(&task.steps, done);
     flow.block(&task.rerun_on, 0);
+    if task.endless {
+        let jumps = flow.table.iter_mut().flat_map(|(_, jumps)| jumps);
+        jumps.filter(|jump| jump.to == done).for_each(|jump| {
+            *jump = Jump {
+                to: 0,
+                sequel: Sequel::Reruns,
+            };
+        });
+    }
     flow.table
 }
 
@@ -27,6 +36,15 @@ pub(super) fn wake_up(task: &Task) -> Jumps {
         to: first_trigger(task),
         sequel: Sequel::Reruns,
     })
+}
+
+/// Where a task stands at first: a controller reconciles nothing until its informers have synced.
+pub(super) fn start(task: &Task) -> usize {
+    if task.rerun_on.is_empty() {
+        0
+    } else {
+        first_trigger(task)
+    }
 }
 
 fn first_trigger(task: &Task) -> usize {
@@ -61,11 +79,12 @@ impl<'a> Flow<'a> {
             to,
             sequel: Sequel::Proceeds,
         };
+        let retry = Jump {
+            to: here,
+            sequel: Sequel::Retries,
+        };
         let failure = match step.on_error {
-            OnError::Retry => Jump {
-                to: here,
-                sequel: Sequel::Retries,
-            },
+            OnError::Retry => retry,
             OnError::Requeue => Jump {
                 to: 0,
                 sequel: Sequel::Requeues,
@@ -99,6 +118,16 @@ impl<'a> Flow<'a> {
                 Branch::Steps(_) => proceed(start),
             };
             start += Step::flatten(branch.steps()).len();
+        }
+        if matches!(
+            step.action,
+            Action::Call {
+                cached: Some(_),
+                ..
+            }
+        ) {
+            // The informer lists until it succeeds, and its reader only waits.
+            jumps[Outcome::Failure as usize] = retry;
         }
         if matches!(step.action, Action::Review { .. }) && step.on_error == OnError::Ignore {
             // A review that failed has not said yes.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 use rbacproof_rbac::{Diagnostic, Span};
 
+use super::bound::{Mark, Marks};
 use crate::call::Labels;
 use crate::{Address, Call, Setup, Verb, names};
 
@@ -35,6 +36,8 @@ pub(super) struct Entry {
     pub generated: Option<(usize, Labels)>,
     /// The labels that can change, each with all of its values.
     pub written: IndexMap<String, IndexSet<String>>,
+    /// The marks that it can have. Their fields follow those of the labels.
+    pub marks: IndexSet<Mark>,
 }
 
 /// Why an object is there at first, or that it is not.
@@ -111,6 +114,20 @@ impl<'a> Inventory<'a> {
                 .extend(first.into_iter().chain(value).cloned());
         }
         Ok(())
+    }
+
+    /// Takes note of the marks that a write sets. A finalizer also holds up the object's namespace.
+    pub(super) fn add_marks(&mut self, address: &Address, marks: &Marks) {
+        for (mark, _) in marks.iter().filter(|(_, set)| *set) {
+            self.add(address).marks.insert(mark.clone());
+            if matches!(mark, Mark::Finalizer(_)) {
+                self.add(address).marks.insert(Mark::Deleting);
+                if !address.namespace.is_empty() {
+                    let namespace = self.add(&Address::of_namespace(&address.namespace));
+                    namespace.marks.insert(Mark::Deleting);
+                }
+            }
+        }
     }
 
     /// Takes note of an object that is read, or without a name, of all that the manifests hold there.

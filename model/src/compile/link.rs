@@ -2,27 +2,31 @@
 
 use rbacproof_rbac::{Diagnostic, Request, Span};
 
-use super::bind::{self, Bound, Fact, Leaf};
+use super::bound::{self, Bound, Fact, Leaf, Mark, Pattern, Sent};
 use super::inventory::Inventory;
 use super::slots::Slots;
-use super::{Notes, flow, resources};
+use super::{Notes, flow, owners};
 use crate::program::{Actor, Exchange, Goal, GoalPart, Op, Program, Task};
 use crate::state::{Field, Layout, Test};
 use crate::store::Store;
-use crate::{Call, Faults, Plugin, Setup};
+use crate::{Faults, Plugin, Setup};
 
 pub(super) fn program(
     setup: &Setup,
     bound: Bound<'_>,
-    notes: Notes,
+    mut notes: Notes,
 ) -> Result<Program, Diagnostic> {
+    owners::doubt_uncollected(&bound, setup.manifests.catalog(), &mut notes);
     let inventory = take_stock(setup, &bound)?;
     let mut layout = Layout::new();
     // Two more positions than there are steps: "done" and "aborted".
     let positions = bound
         .tasks
         .iter()
-        .map(|task| (layout.field(task.ops.len() + 1, 0), task.ops.len()))
+        .map(|task| {
+            let position = layout.field(task.ops.len() + 1, flow::start(task.written));
+            (position, task.ops.len())
+        })
         .collect();
     let slots = Slots::new(&inventory, &mut layout);
     let mut linker = Linker {
@@ -82,11 +86,11 @@ pub(super) fn program(
 
 fn take_stock<'a>(setup: &'a Setup, bound: &Bound<'_>) -> Result<Inventory<'a>, Diagnostic> {
     let mut inventory = Inventory::new(setup);
-    for (index, task) in bound.tasks.iter().enumerate() {
-        for op in &task.ops {
-            if let Some((call, _)) = &op.call {
-                inventory.add_call(index, call, &op.span)?;
-            }
+    for (task, sent, span) in bound.calls() {
+        inventory.add_call(task, &sent.call, span)?;
+        inventory.add_marks(&sent.call.address, &sent.marks);
+        if let Some(sought) = &sent.sought {
+            inventory.add_collection(&sought.address);
         }
     }
     let guards = bound
@@ -171,15 +175,20 @@ impl Linker<'_> {
         })
     }
 
-    fn op(&mut self, op: &bind::Op) -> Result<Op, Diagnostic> {
-        let exchange = op.call.as_ref().map(|(call, purpose)| {
+    fn op(&mut self, op: &bound::Op) -> Result<Op, Diagnostic> {
+        let sought = op.call.iter().flat_map(|sent| &sent.sought);
+        let patterns = op.guard.iter().filter_map(|leaf| leaf.fact.pattern());
+        patterns
+            .chain(sought)
+            .for_each(|pattern| self.check_deleting(pattern));
+        let exchange = op.call.as_ref().map(|sent| {
             self.exchanges += 1;
             Ok(Exchange {
                 index: self.exchanges - 1,
-                call: call.clone(),
-                purpose: purpose.clone(),
-                owner_checks: self.owner_checks(call, &op.span)?,
-                site: self.slots.site(call, &op.span)?,
+                call: sent.call.clone(),
+                purpose: sent.purpose.clone(),
+                owner_checks: self.owner_checks(sent, &op.span)?,
+                site: self.slots.site(sent, &op.span)?,
             })
         });
         let exchange = exchange.transpose()?;
@@ -197,38 +206,45 @@ impl Linker<'_> {
         })
     }
 
+    fn check_deleting(&mut self, pattern: &Pattern) {
+        let can_be_held = |slot: &usize| self.slots.mark_field(*slot, &Mark::Deleting).is_some();
+        if pattern.marks.contains(&(Mark::Deleting, true))
+            && !self.slots.at(&pattern.address).iter().any(can_be_held)
+        {
+            self.notes.warn(
+                "no-finalizer",
+                &pattern.span,
+                &format!("nobody can see {pattern}: it has no finalizer, so it goes at once"),
+                "give it one with `addFinalizer`",
+            );
+        }
+    }
+
     fn owner_checks(
         &self,
-        call: &Call,
+        sent: &Sent,
         span: &Span,
     ) -> Result<Vec<(Request, &'static str)>, Diagnostic> {
-        if !self
-            .setup
-            .admission
-            .contains(&Plugin::OwnerReferencesPermissionEnforcement)
-        {
+        let plugin = Plugin::OwnerReferencesPermissionEnforcement;
+        if !self.setup.admission.contains(&plugin) {
             return Ok(Vec::new());
         }
         // The plugin looks only at references that change.
-        let calls = self
-            .bound
-            .tasks
-            .iter()
-            .flat_map(|task| &task.ops)
-            .filter_map(|op| Some(&op.call.as_ref()?.0));
-        let mut makers = calls.filter(|other| other.may_create() && other.address == call.address);
-        let made_here = self
-            .inventory
-            .entries
-            .get(&call.address)
-            .is_some_and(|entry| entry.created && entry.declared.is_none());
+        let call = &sent.call;
+        let others = self.bound.calls().map(|(_, other, _)| other);
+        let mut makers =
+            others.filter(|other| other.call.may_create() && other.call.address == call.address);
+        let entry = self.inventory.entries.get(&call.address);
         if !call.may_create()
-            && made_here
-            && makers.all(|maker| maker.owner_references() == call.owner_references())
+            && entry.is_some_and(|entry| entry.created && entry.declared.is_none())
+            && makers.all(|maker| {
+                maker.call.owner_references() == call.owner_references()
+                    && maker.owner() == sent.owner()
+            })
         {
             return Ok(Vec::new());
         }
-        resources::owner_checks(call, self.setup.manifests.catalog())
+        owners::admission_checks(sent, self.setup.manifests.catalog())
             .map_err(|error| error.at(span))
     }
 

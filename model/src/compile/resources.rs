@@ -1,10 +1,10 @@
 //! Checks a step against what is known of its resource.
 
-use rbacproof_rbac::{Catalog, Diagnostic, Request};
+use rbacproof_rbac::{Catalog, Diagnostic};
 
 use super::Notes;
+use crate::Call;
 use crate::protocol::Selector;
-use crate::{Call, Verb};
 
 /// Rejects a resource or scope that no server has. `collection` says that the step may span
 /// namespaces.
@@ -70,59 +70,64 @@ pub(super) fn check(
     Ok(())
 }
 
-fn qualified(resource: &str, group: &str) -> String {
+/// Warns of `pods/log`, which RBAC rules would read as a subresource and a protocol reads as a name,
+/// and of a subresource that the resource does not have.
+pub(super) fn check_subresource(
+    selector: &Selector,
+    subresource: Option<&str>,
+    catalog: &Catalog,
+    notes: &mut Notes,
+) {
+    let resource = catalog.get(&selector.group, &selector.resource);
+    // RBAC gives every resource `finalizers`; one with no definition here probably has the rest.
+    let known: Vec<_> = match resource {
+        Some(resource) => resource.subresources.iter().map(String::as_str).collect(),
+        None => vec!["status", "scale"],
+    };
+    let (name, span) = (selector.name.written(), &selector.span);
+    let written = qualified(&selector.resource, &selector.group);
+    match subresource {
+        None if name == "finalizers" || known.contains(&name.as_str()) => notes.warn(
+            "subresource-as-name",
+            span,
+            &format!("`{name}` is read as the name of one of the `{written}`"),
+            &format!("for the subresource, write `subresource: {name}`"),
+        ),
+        Some(part) if resource.is_some() && part != "finalizers" && !known.contains(&part) => {
+            let help = rbacproof_rbac::closest(part, known).map_or_else(
+                || "the API server would answer 404".to_owned(),
+                |meant| format!("did you mean `{meant}`?"),
+            );
+            let message = format!("`{written}` have no subresource `{part}`");
+            notes.warn("unknown-resource", span, &message, &help);
+        }
+        _ => {}
+    }
+}
+
+/// Rejects a body of another type than its resource holds, which a server answers with 400.
+pub(super) fn check_body(call: &Call, catalog: &Catalog) -> Result<(), Diagnostic> {
+    let address = &call.address;
+    let resource = catalog.get(&address.api_group, &address.resource);
+    let (Some(resource), Some(body), None) = (resource, &call.body, &call.subresource) else {
+        return Ok(());
+    };
+    // Other resources may be served in more versions than the catalog knows.
+    let version = format!("{}/{}", resource.group, resource.version);
+    let version = address.rbac_kind().map(|_| ("apiVersion", &version));
+    for (key, expected) in [("kind", &resource.kind)].into_iter().chain(version) {
+        if let Some(found) = body[key].as_str().filter(|found| found != expected) {
+            let message = format!("the `{key}` of `{}` cannot be `{found}`", address.resource);
+            return Err(Diagnostic::error(message).help(format!("expected `{expected}`")));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn qualified(resource: &str, group: &str) -> String {
     if group.is_empty() {
         resource.to_owned()
     } else {
         format!("{resource}.{group}")
     }
-}
-
-/// What the plugin OwnerReferencesPermissionEnforcement asks when `call` sets its owner references.
-pub(super) fn owner_checks(
-    call: &Call,
-    catalog: &Catalog,
-) -> Result<Vec<(Request, &'static str)>, Diagnostic> {
-    const NO_DELETE: &str = "cannot set an ownerRef on a resource you can't delete";
-    const NO_FINALIZERS: &str = "cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on";
-
-    let owners = if call.stores() {
-        call.owner_references()
-    } else {
-        &[]
-    };
-    let mut checks = Vec::new();
-    if !owners.is_empty() && matches!(call.verb, Verb::Update | Verb::Patch) {
-        checks.push((
-            Call::new(Verb::Delete, call.address.clone()).request(),
-            NO_DELETE,
-        ));
-    }
-    for owner in owners
-        .iter()
-        .filter(|owner| owner["blockOwnerDeletion"] == true)
-    {
-        let text = |key: &str| owner[key].as_str().unwrap_or_default();
-        let group = text("apiVersion")
-            .split_once('/')
-            .map_or("", |(group, _)| group);
-        let resource = catalog.by_kind(group, text("kind")).ok_or_else(|| {
-            Diagnostic::error(format!(
-                "the owner's kind `{}` is not known",
-                qualified(text("kind"), group)
-            ))
-            .help("add its CustomResourceDefinition to the manifests")
-        })?;
-        let namespace = if resource.namespaced {
-            call.address.namespace.as_str()
-        } else {
-            ""
-        };
-        let request = Request::resource("update", group, format!("{}/finalizers", resource.plural));
-        checks.push((
-            request.named(text("name")).in_namespace(namespace),
-            NO_FINALIZERS,
-        ));
-    }
-    Ok(checks)
 }

@@ -1,18 +1,17 @@
-//! Gives each object its fields, and turns patterns and calls into tests on them.
+//! Gives each object its fields, and turns patterns into tests on them.
 
 use indexmap::IndexMap;
-use rbacproof_rbac::{Diagnostic, Span};
 
-use super::bind::Pattern;
+use super::bound::{Mark, Pattern};
 use super::inventory::{Entry, Inventory, Start, is_seed};
 use crate::call::Labels;
 use crate::state::{Field, Layout, Test};
-use crate::store::{Generated, MANY, Site, Slot};
-use crate::{Address, Assumption, Call, Verb, names};
+use crate::store::{Generated, MANY, Slot};
+use crate::{Address, Assumption, names};
 
 pub(super) struct Slots<'a> {
-    inventory: &'a Inventory<'a>,
-    starts: Vec<Start>,
+    pub inventory: &'a Inventory<'a>,
+    pub starts: Vec<Start>,
     pub slots: Vec<Slot>,
     /// By slot.
     pub assumptions: IndexMap<usize, Assumption>,
@@ -45,17 +44,7 @@ impl<'a> Slots<'a> {
                     task: *task,
                     earlier: layout.field(MANY, 0),
                 }),
-                labels: entry
-                    .written
-                    .iter()
-                    .map(|(key, values)| {
-                        let first = entry
-                            .declared
-                            .as_ref()
-                            .and_then(|labels| values.get_index_of(labels.get(key)?));
-                        layout.field(values.len(), first.map_or(0, |index| index + 1))
-                    })
-                    .collect(),
+                labels: label_fields(entry, layout),
                 label_texts: (entry.written.iter())
                     .map(|(key, values)| (key.clone(), values.iter().cloned().collect()))
                     .collect(),
@@ -69,7 +58,7 @@ impl<'a> Slots<'a> {
         }
     }
 
-    fn entry(&self, slot: usize) -> &'a Entry {
+    pub(super) fn entry(&self, slot: usize) -> &'a Entry {
         &self.inventory.entries[slot]
     }
 
@@ -99,7 +88,10 @@ impl<'a> Slots<'a> {
     pub(super) fn matching(
         &mut self,
         Pattern {
-            address, labels, ..
+            address,
+            labels,
+            marks,
+            ..
         }: &Pattern,
     ) -> Match {
         let mut found = Match {
@@ -112,7 +104,8 @@ impl<'a> Slots<'a> {
             let assumed_labels = self.assumed_labels(slot, labels);
             let is_waited_on = labels
                 .keys()
-                .any(|key| self.entry(slot).written.contains_key(key));
+                .any(|key| self.entry(slot).written.contains_key(key))
+                || marks.iter().any(|(_, set)| *set);
             let can_exist = self.starts[slot] != Start::Absent
                 || self.entry(slot).created
                 || is_seed(&self.slots[slot].address);
@@ -129,7 +122,13 @@ impl<'a> Slots<'a> {
             } else {
                 self.slots[slot].exists()
             };
-            tests.push(Test::all(vec![exists, self.has_labels(slot, labels, true)]));
+            let mut parts = vec![exists, self.has_labels(slot, labels, true)];
+            parts.extend(
+                marks
+                    .iter()
+                    .map(|(mark, set)| self.has_mark(slot, mark, *set)),
+            );
+            tests.push(Test::all(parts));
         }
         Match {
             test: Test::any(tests),
@@ -184,7 +183,7 @@ impl<'a> Slots<'a> {
             .collect()
     }
 
-    fn has_labels(&self, slot: usize, labels: &Labels, assume: bool) -> Test {
+    pub(super) fn has_labels(&self, slot: usize, labels: &Labels, assume: bool) -> Test {
         let assumed = if assume {
             self.assumed_labels(slot, labels)
         } else {
@@ -207,10 +206,28 @@ impl<'a> Slots<'a> {
     }
 
     /// The field of a label that can change, and the number that stands for `value` in it.
-    fn label_value(&self, slot: usize, key: &str, value: Option<&str>) -> Option<(Field, usize)> {
+    pub(super) fn label_value(
+        &self,
+        slot: usize,
+        key: &str,
+        value: Option<&str>,
+    ) -> Option<(Field, usize)> {
         let (index, _, values) = self.entry(slot).written.get_full(key)?;
         let number = value.map_or(Some(0), |value| Some(values.get_index_of(value)? + 1))?;
         Some((self.slots[slot].labels[index], number))
+    }
+
+    pub(super) fn mark_field(&self, slot: usize, mark: &Mark) -> Option<Field> {
+        let entry = self.entry(slot);
+        let index = entry.written.len() + entry.marks.get_index_of(mark)?;
+        Some(self.slots[slot].labels[index])
+    }
+
+    pub(super) fn has_mark(&self, slot: usize, mark: &Mark, set: bool) -> Test {
+        self.mark_field(slot, mark)
+            .map_or(Test::Constant(!set), |field| {
+                Test::Is(field, usize::from(set))
+            })
     }
 
     fn assume(&mut self, slot: usize, labels: Vec<(String, String)>) {
@@ -229,110 +246,17 @@ impl<'a> Slots<'a> {
             );
         }
     }
+}
 
-    fn exists(&mut self, address: Address, span: &Span) -> Test {
-        self.matching(&Pattern {
-            address,
-            labels: Labels::new(),
-            span: span.clone(),
-        })
-        .test
-    }
-
-    pub(super) fn site(&mut self, call: &Call, span: &Span) -> Result<Site, Diagnostic> {
-        let address = &call.address;
-        let mut site = Site {
-            found: Test::TRUE,
-            namespace_found: Test::TRUE,
-            account_found: Test::TRUE,
-            slot: None,
-            labels: Vec::new(),
-            seeds: Vec::new(),
-            sweeps: Vec::new(),
-        };
-        match call.verb {
-            _ if call.is_review() => return Ok(site),
-            Verb::List | Verb::Watch => return Ok(site),
-            Verb::DeleteCollection => {
-                return Ok(Site {
-                    sweeps: self.selected(call),
-                    ..site
-                });
-            }
-            _ => {}
-        }
-        site.slot = self
-            .inventory
-            .entries
-            .get_index_of(address)
-            .filter(|_| !address.name.is_empty() || call.creates());
-        if names::is_generated(&address.name)
-            && !site.slot.is_some_and(|slot| self.entry(slot).created)
-        {
-            return Err(Diagnostic::error(
-                "only the task that creates an object can know its generated name",
-            )
-            .at(span)
-            .help("other tasks can `await` it, and goals can say that it `exists`"));
-        }
-        if call.removes()
-            && site.slot.is_none()
-            && self
-                .at(address)
-                .iter()
-                .any(|slot| !self.slots[*slot].address.name.is_empty())
-        {
-            return Err(
-                Diagnostic::error("it is not clear which object this removes")
-                    .at(span)
-                    .help("name it, or use `deletecollection`"),
-            );
-        }
-        site.found = self.exists(address.clone(), span);
-        if call.may_create() && !address.namespace.is_empty() {
-            site.namespace_found = self.exists(Address::of_namespace(&address.namespace), span);
-        }
-        if let Some(account) = call.pod_account() {
-            site.account_found = self.exists(account, span);
-        }
-        if let Some(slot) = site.slot.filter(|_| call.stores()) {
-            let is_dropped = |key: &&String| call.replaces() && !call.labels.contains_key(*key);
-            let dropped = self
-                .entry(slot)
-                .written
-                .keys()
-                .filter(is_dropped)
-                .map(|key| (key, &None));
-            site.labels = dropped
-                .chain(&call.labels)
-                .filter_map(|(key, value)| self.label_value(slot, key, value.as_deref()))
-                .collect();
-        }
-        if address.is_namespace() {
-            let contents = (0..self.slots.len())
-                .filter(|slot| self.slots[*slot].address.namespace == address.name);
-            if call.creates() {
-                site.seeds = contents
-                    .filter(|slot| is_seed(&self.slots[*slot].address))
-                    .collect();
-            } else if call.removes() {
-                site.sweeps = contents.map(|slot| (slot, Test::TRUE)).collect();
-            }
-        }
-        Ok(site)
-    }
-
-    /// What a `deletecollection` removes. Only an object that is itself assumed is assumed to have
-    /// the labels: otherwise a mistyped selector would still prove that everything goes.
-    fn selected(&self, call: &Call) -> Vec<(usize, Test)> {
-        let slots = self.at(&call.address).into_iter();
-        slots
-            .map(|slot| {
-                (
-                    slot,
-                    self.has_labels(slot, &call.labels, self.starts[slot] == Start::Assumed),
-                )
-            })
-            .collect()
-    }
+/// A field for each label that can change, and then one for each mark.
+fn label_fields(entry: &Entry, layout: &mut Layout) -> Vec<Field> {
+    let labels = entry.written.iter().map(|(key, values)| {
+        let declared = entry.declared.as_ref();
+        let first = declared.and_then(|labels| values.get_index_of(labels.get(key)?));
+        (values.len(), first.map_or(0, |index| index + 1))
+    });
+    let fields = labels.chain(entry.marks.iter().map(|_| (1, 0)));
+    fields
+        .map(|(max, first)| layout.field(max, first))
+        .collect()
 }

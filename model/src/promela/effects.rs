@@ -31,8 +31,8 @@ impl Export<'_> {
         for &task in &program.actors[actor].tasks {
             body.extend(self.end_pass(task));
             let task = &program.tasks[task];
-            let fields = [task.position].into_iter().chain(task.woken);
-            body.extend(fields.map(|field| self.set(field, 0)));
+            body.push(self.set(task.position, program.start(task)));
+            body.extend(task.woken.map(|woken| self.set(woken, 0)));
         }
         body.join("; ")
     }
@@ -76,21 +76,31 @@ impl Export<'_> {
                 }
                 body.extend(labelled);
                 body.extend(self.wake(slot, |other| other != task));
+                body.extend(self.sweep(site));
             }
             (Effect::Remove, slot) => {
                 body.extend(slot.into_iter().flat_map(|slot| self.remove(slot, None)));
-                for (swept, test) in &site.sweeps {
-                    let swept = self.slot(*swept);
-                    let earlier = swept.generated.map(|generated| generated.earlier);
-                    body.extend(when(
-                        &self.variables.test(test),
-                        self.remove(swept, earlier),
-                    ));
+                body.extend(self.sweep(site));
+                for (held, deleting, test) in &site.holds {
+                    let unmarked = format!("!{}", self.variables.name(*deleting));
+                    let mut marking = self.wake(self.slot(*held), |_| true);
+                    marking.push(self.set(*deleting, 1));
+                    let condition = format!("{} && {unmarked}", self.variables.test(test));
+                    body.extend(when(&condition, marking));
                 }
             }
             (Effect::None, _) | (_, None) => {}
         }
         body
+    }
+
+    fn sweep(&self, site: &Site) -> Vec<String> {
+        let each = site.sweeps.iter().filter_map(|(swept, test)| {
+            let swept = self.slot(*swept);
+            let earlier = swept.generated.map(|generated| generated.earlier);
+            when(&self.variables.test(test), self.remove(swept, earlier))
+        });
+        each.collect()
     }
 
     fn retire(&self, slot: &Slot) -> Option<String> {

@@ -2,9 +2,19 @@
 
 use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
 
-use super::fields::{Fields, discriminant, list, scalar};
+use super::fields::{Kinds, list, scalar};
 use super::selector::Selector;
 use super::text::{Text, Variables};
+
+pub(super) const CONDITIONS: Kinds = Kinds {
+    what: "a condition",
+    kinds: &[
+        ("done", &["symptom"]),
+        ("exists", &["in", "labels", "symptom"]),
+        ("gone", &["in", "labels", "symptom"]),
+        ("all", &["symptom"]),
+    ],
+};
 
 #[derive(Debug)]
 pub(crate) struct Condition {
@@ -30,14 +40,7 @@ pub(crate) struct TaskName {
 
 impl Condition {
     pub(super) fn parse(node: &Node, variables: Variables<'_>) -> Result<Self, Diagnostic> {
-        let kinds = ["done", "exists", "gone", "all"];
-        let (kind, value) =
-            discriminant(node, "a condition", &kinds, &["in", "labels", "symptom"])?;
-        let what = format!("a condition with `{kind}`");
-        let fields = match kind {
-            "exists" | "gone" => Fields::new(node, &what, &[kind, "in", "labels", "symptom"])?,
-            _ => Fields::new(node, &what, &[kind, "symptom"])?,
-        };
+        let (kind, value, fields) = CONDITIONS.read(node)?;
         let claim = match kind {
             "done" => Claim::Done(TaskName::parse(value)?),
             "exists" => Claim::Exists(Selector::parse(value, &fields, variables)?),
@@ -55,6 +58,15 @@ impl Condition {
         match &self.claim {
             Claim::All(parts) => parts.iter().flat_map(Self::leaves).collect(),
             _ => vec![self],
+        }
+    }
+}
+
+impl From<Claim> for Condition {
+    fn from(claim: Claim) -> Self {
+        Self {
+            claim,
+            symptom: None,
         }
     }
 }

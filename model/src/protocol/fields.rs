@@ -1,16 +1,17 @@
 //! Strict reading of YAML nodes. A key that was silently ignored could turn into a false proof.
 
+use indexmap::IndexSet;
 use rbacproof_rbac::{Diagnostic, yaml::Node};
 
 /// A mapping whose keys are all known.
 pub(super) struct Fields<'a> {
     node: &'a Node,
-    what: &'a str,
+    what: String,
 }
 
 impl<'a> Fields<'a> {
     /// `what` names the mapping in errors, as in "an actor".
-    pub(super) fn new(node: &'a Node, what: &'a str, known: &[&str]) -> Result<Self, Diagnostic> {
+    pub(super) fn new(node: &'a Node, what: &str, known: &[&str]) -> Result<Self, Diagnostic> {
         for (key, _) in entries(node, what)? {
             let name = scalar(key)?;
             if !known.contains(&name) {
@@ -19,6 +20,7 @@ impl<'a> Fields<'a> {
                     .suggest(name, known));
             }
         }
+        let what = what.to_owned();
         Ok(Self { node, what })
     }
 
@@ -73,29 +75,50 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// The one key of a mapping that says what kind of thing it is, and that key's value.
-pub(super) fn discriminant<'a>(
-    node: &'a Node,
-    what: &'a str,
-    kinds: &[&str],
-    other_keys: &[&str],
-) -> Result<(&'a str, &'a Node), Diagnostic> {
-    let fields = Fields::new(node, what, &[kinds, other_keys].concat())?;
-    let mut found = entries(node, what)?.iter().filter_map(|(key, _)| {
-        key.scalar_text()
-            .filter(|name| kinds.contains(name))
-            .map(|name| (name, key))
-    });
-    match (found.next(), found.next()) {
-        (Some((kind, _)), None) => Ok((kind, fields.required(kind)?)),
-        (Some((first, _)), Some((second, key))) => Err(Diagnostic::error(format!(
-            "{what} cannot have both `{first}` and `{second}`"
-        ))
-        .at(key.span())
-        .help("make them two items of a list")),
-        (None, _) => Err(
-            Diagnostic::error(format!("{what} needs one of: {}", kinds.join(", "))).at(node.span()),
-        ),
+/// A mapping in which one key says what kind of thing it is.
+pub(super) struct Kinds {
+    pub what: &'static str,
+    /// Each such key, with those that may stand beside it.
+    pub kinds: &'static [(&'static str, &'static [&'static str])],
+}
+
+impl Kinds {
+    /// The kind of `node`, the value of that key, and the whole mapping.
+    pub(super) fn read<'a>(
+        &self,
+        node: &'a Node,
+    ) -> Result<(&'static str, &'a Node, Fields<'a>), Diagnostic> {
+        let what = self.what;
+        let names: Vec<_> = self.kinds.iter().map(|(kind, _)| *kind).collect();
+        let mut found = entries(node, what)?.iter().filter_map(|(key, _)| {
+            let mut kinds = self.kinds.iter();
+            Some((
+                kinds.find(|(kind, _)| key.scalar_text() == Some(kind))?,
+                key,
+            ))
+        });
+        match (found.next(), found.next()) {
+            (Some((&(kind, keys), _)), None) => {
+                let what = format!("{what} with `{kind}`");
+                let fields = Fields::new(node, &what, &[&[kind], keys].concat())?;
+                Ok((kind, fields.required(kind)?, fields))
+            }
+            (Some(((first, _), _)), Some(((second, _), key))) => Err(Diagnostic::error(format!(
+                "{what} cannot have both `{first}` and `{second}`"
+            ))
+            .at(key.span())
+            .help("make them two items of a list")),
+            (None, _) => {
+                let missing = format!("one of: {}", names.join(", "));
+                let others = self.kinds.iter().flat_map(|(_, keys)| *keys).copied();
+                let known: IndexSet<_> = names.iter().copied().chain(others).collect();
+                Err(match Fields::new(node, what, &Vec::from_iter(known)) {
+                    Ok(_) => Diagnostic::error(format!("{what} needs {missing}")).at(node.span()),
+                    Err(unknown) if unknown.help_text().is_some() => unknown,
+                    Err(unknown) => unknown.help(format!("{what} needs {missing}")),
+                })
+            }
+        }
     }
 }
 

@@ -1,14 +1,16 @@
 //! The top level of a protocol file.
 
 use indexmap::IndexMap;
-use rbacproof_rbac::{Diagnostic, Source, Span, yaml, yaml::Node};
+use rbacproof_rbac::{Diagnostic, Source, Span, misspelt_verb, yaml, yaml::Node};
 
 use super::fields::{Fields, entries, scalar};
 use super::text::{RESERVED, Variables, is_name_character, reject_placeholders};
-use super::{Actor, Condition, Definition, Goal, Invariant, Selector, Step, Task, Text};
+use super::{
+    Actor, Condition, Definition, Goal, Invariant, Selector, Step, Task, Text, collector, shorthand,
+};
 use crate::LEFTOVERS;
 
-const KEYS: [&str; 6] = [
+pub(super) const PROTOCOL: &[&str] = &[
     "protocol",
     "description",
     "params",
@@ -16,20 +18,23 @@ const KEYS: [&str; 6] = [
     "goals",
     "invariants",
 ];
+pub(super) const ACTOR: &[&str] = &["as", "groups", "reliable", "leaderElection", "tasks"];
+pub(super) const TASK: &[&str] = &["steps", "rerunOn"];
+pub(super) const INVARIANT: &[&str] = &["as", "groups", "cannot", "subresource", "in"];
 
 pub(super) fn definition(
     source: &Source,
     overrides: &[(String, String)],
 ) -> Result<Definition, Diagnostic> {
     let documents = yaml::parse(source)?;
-    let fields = Fields::new(only_document(source, &documents)?, "a protocol", &KEYS)?;
+    let fields = Fields::new(only_document(source, &documents)?, "a protocol", PROTOCOL)?;
     let name = fields.required("protocol")?;
     fields.read("description", scalar)?;
     let params = params(&fields, name.span(), overrides)?;
     let variables = Variables::new(&params);
 
     fields.required("actors")?;
-    let definition = Definition {
+    let mut definition = Definition {
         name: scalar(name)?.to_owned(),
         actors: named(&fields, "actors", |name, _, node| {
             actor(name, node, variables)
@@ -53,6 +58,8 @@ pub(super) fn definition(
         );
     }
     reject_shared_names(&definition)?;
+    let collector = collector::actor(&definition.steps())?;
+    definition.actors.extend(collector);
     Ok(definition)
 }
 
@@ -138,9 +145,9 @@ fn params(
 }
 
 fn actor(name: String, node: &Node, variables: Variables<'_>) -> Result<Actor, Diagnostic> {
-    let fields = Fields::new(node, "an actor", &["as", "groups", "reliable", "tasks"])?;
+    let fields = Fields::new(node, "an actor", ACTOR)?;
     fields.required("tasks")?;
-    Ok(Actor {
+    let mut actor = Actor {
         name,
         user: user(fields.required("as")?, variables)?,
         groups: fields.each("groups", |group| variables.text(group))?,
@@ -148,7 +155,11 @@ fn actor(name: String, node: &Node, variables: Variables<'_>) -> Result<Actor, D
         tasks: named(&fields, "tasks", |name, span, node| {
             task(name, span, node, variables)
         })?,
-    })
+    };
+    if let Some(node) = fields.optional("leaderElection")? {
+        shorthand::elect_leader(&actor.name, &mut actor.tasks, node, variables)?;
+    }
+    Ok(actor)
 }
 
 fn user(node: &Node, variables: Variables<'_>) -> Result<Text, Diagnostic> {
@@ -172,7 +183,7 @@ fn task(
     variables: Variables<'_>,
 ) -> Result<Task, Diagnostic> {
     let (steps, rerun_on) = if node.get("steps").is_some() || node.get("rerunOn").is_some() {
-        let fields = Fields::new(node, "a task", &["steps", "rerunOn"])?;
+        let fields = Fields::new(node, "a task", TASK)?;
         let triggers = fields.each("rerunOn", |item| Step::parse_trigger(item, variables))?;
         (
             Step::parse_list(fields.required("steps")?, variables)?,
@@ -185,10 +196,8 @@ fn task(
         return Err(Diagnostic::error(format!("the task `{name}` has no steps")).at(&span));
     }
     Ok(Task {
-        name,
-        steps,
         rerun_on,
-        span,
+        ..Task::new(name, steps, &span)
     })
 }
 
@@ -198,11 +207,7 @@ fn invariant(
     node: &Node,
     variables: Variables<'_>,
 ) -> Result<Invariant, Diagnostic> {
-    let fields = Fields::new(
-        node,
-        "an invariant",
-        &["as", "groups", "cannot", "subresource", "in"],
-    )?;
+    let fields = Fields::new(node, "an invariant", INVARIANT)?;
     let permission = fields.required("cannot")?;
     let words: Vec<_> = scalar(permission)?.split_whitespace().collect();
     let [verb, path] = words[..] else {
@@ -210,6 +215,13 @@ fn invariant(
             .at(permission.span())
             .help("for example `cannot: get secrets`"));
     };
+    // No request has such a verb or resource, so the invariant would hold whatever is granted.
+    let wildcard = (verb == "*" || path.contains('*'))
+        .then(|| "write one invariant for each verb and resource".to_owned());
+    if let Some(help) = wildcard.or_else(|| misspelt_verb(verb)) {
+        let message = format!("no request is `{verb} {path}`, so this could never be broken");
+        return Err(Diagnostic::error(message).at(permission.span()).help(help));
+    }
     Ok(Invariant {
         name,
         user: user(fields.required("as")?, variables)?,

@@ -14,10 +14,42 @@ pub(crate) struct Selector {
     pub namespace: Text,
     /// A label without a value is removed by a write, and must be absent in a match.
     pub labels: Vec<(Text, Option<Text>)>,
+    /// Like labels: set or cleared by a write, and present or absent in a match.
+    pub marks: Vec<(Mark, bool)>,
+    /// An owner has the namespace of its dependent, which counts only if its resource is namespaced.
+    pub is_owner: bool,
     pub span: Span,
 }
 
+/// A part of an object's metadata that bears on when the object goes away.
+#[derive(Clone, Debug)]
+pub(crate) enum Mark {
+    Finalizer(Text),
+    /// A deletion timestamp.
+    Deleting,
+    Owner(Box<Selector>),
+}
+
 impl Selector {
+    pub(super) fn new(
+        group: &str,
+        resource: &str,
+        name: Text,
+        namespace: Text,
+        span: &Span,
+    ) -> Self {
+        Self {
+            group: group.to_owned(),
+            resource: resource.to_owned(),
+            name,
+            namespace,
+            labels: Vec::new(),
+            marks: Vec::new(),
+            is_owner: false,
+            span: span.clone(),
+        }
+    }
+
     pub(super) fn parse(
         target: &Node,
         fields: &Fields<'_>,
@@ -55,18 +87,43 @@ impl Selector {
                 "for example `pods`, `secrets/token` or `deployments.apps/web`",
             ));
         }
+        let namespace = fields.read("in", |node| variables.text(node))?;
+        let labels = fields.read("labels", |node| labels(node, variables))?;
+        let name = Text::from_expanded(name);
         Ok(Self {
-            group: group.to_owned(),
-            resource: resource.to_owned(),
-            name: Text::from_expanded(name),
-            namespace: fields
-                .read("in", |node| variables.text(node))?
-                .unwrap_or_default(),
-            labels: fields
-                .read("labels", |node| labels(node, variables))?
-                .unwrap_or_default(),
-            span: span.clone(),
+            labels: labels.unwrap_or_default(),
+            ..Self::new(group, resource, name, namespace.unwrap_or_default(), span)
         })
+    }
+
+    /// The same objects, told by `marks` and not by labels.
+    pub(super) fn with_marks(&self, marks: Vec<(Mark, bool)>) -> Self {
+        Self {
+            labels: Vec::new(),
+            marks,
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn owner(&self) -> Option<&Self> {
+        self.marks.iter().find_map(|(mark, _)| match mark {
+            Mark::Owner(owner) => Some(&**owner),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn has_resource_of(&self, other: &Self) -> bool {
+        self.group == other.group && self.resource == other.resource
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.has_resource_of(other) && self.name == other.name && self.namespace == other.namespace
+    }
+
+    /// Whether `other` can be among these objects, whatever the tenant is called.
+    pub(super) fn may_cover(&self, other: &Self) -> bool {
+        let varies = self.name.has_tenant() || other.name.has_tenant();
+        self.has_resource_of(other) && (self.name.is_empty() || self.name == other.name || varies)
     }
 
     pub(crate) fn is_namespace(&self) -> bool {

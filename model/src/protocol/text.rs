@@ -52,6 +52,10 @@ impl Text {
         self.0.contains(TENANT)
     }
 
+    pub(super) fn has_random(&self) -> bool {
+        self.0.contains(RANDOM)
+    }
+
     pub(crate) fn has_other_tenant(&self) -> bool {
         self.0.contains(OTHER_TENANT)
     }

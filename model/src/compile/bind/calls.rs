@@ -1,0 +1,220 @@
+//! The call that each kind of step sends.
+
+use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Span, User};
+use serde_json::{Value, json};
+
+use super::{Binder, user};
+use crate::compile::bound::{Fact, Leaf, Pattern, Sent};
+use crate::compile::resources;
+use crate::program::Purpose;
+use crate::protocol::{Action, Branch, Reach, Selector, Step, Text};
+use crate::reply::Outcome;
+use crate::{Address, Call, Verb};
+
+impl Binder<'_> {
+    /// What a step waits for, and what it sends. `anonymous` names an object that it creates without
+    /// giving a name.
+    pub(super) fn step(
+        &mut self,
+        step: &Step,
+        caller: &User,
+        anonymous: String,
+    ) -> Result<(Vec<Leaf>, Option<Sent>), Diagnostic> {
+        let mut guard = match &step.only_when {
+            Some(condition) => self.leaves(condition, None)?,
+            None => Vec::new(),
+        };
+        let sent = match &step.action {
+            Action::Until(condition) => {
+                guard.extend(self.leaves(condition, None)?);
+                None
+            }
+            Action::Await {
+                target,
+                reach,
+                gone,
+            } => {
+                let pattern = self.pattern(target, true)?;
+                let sent = informer(&pattern, *reach);
+                let fact = if *gone { Fact::Gone } else { Fact::Exists }(pattern);
+                guard.push(Leaf {
+                    fact,
+                    symptom: None,
+                });
+                Some(sent)
+            }
+            Action::Call {
+                verb,
+                target,
+                cached: Some(reach),
+                ..
+            } => {
+                let pattern = self.pattern(target, *verb == Verb::List)?;
+                let mut sent = informer(&pattern, *reach);
+                sent.sought = (*verb == Verb::Get).then_some(pattern);
+                Some(sent)
+            }
+            Action::Call {
+                verb,
+                target,
+                subresource,
+                body,
+                ..
+            } => {
+                let pattern = self.pattern(target, matches!(verb, Verb::List | Verb::Watch))?;
+                let mut call = Call {
+                    verb: *verb,
+                    address: pattern.address,
+                    subresource: subresource.clone(),
+                    labels: pattern.labels,
+                    body: body.as_ref().map(|body| self.scope().fill_json(body)),
+                };
+                // Nobody counts events, so they need no name to be told apart by.
+                if call.creates()
+                    && call.address.name.is_empty()
+                    && call.address.resource != "events"
+                {
+                    call.address.name = anonymous;
+                }
+                self.check_call(&call, target, &step.span)?;
+                Some(Sent {
+                    marks: pattern.marks,
+                    ..Sent::new(call, Purpose::Plain)
+                })
+            }
+            Action::Review {
+                user,
+                namespace,
+                rules,
+            } => Some(self.review(step, caller, user.as_ref(), namespace, rules)?),
+        };
+        Ok((guard, sent))
+    }
+
+    fn check_call(
+        &mut self,
+        call: &Call,
+        target: &Selector,
+        span: &Span,
+    ) -> Result<(), Diagnostic> {
+        self.doubt_terminating(call, span);
+        let catalog = self.setup.manifests.catalog();
+        resources::check_subresource(target, call.subresource.as_deref(), catalog, self.notes);
+        resources::check_body(call, catalog).map_err(|error| error.at(span))?;
+        let is_rbac = call.address.rbac_kind().is_some();
+        let changes_state = !call.labels.is_empty()
+            || !target.marks.is_empty()
+            || is_rbac
+            || call.address.is_namespace()
+            || call.verb == Verb::Apply;
+        let single = call.verb != Verb::Create && (call.stores() || call.verb == Verb::Delete);
+        if single && changes_state && target.name.is_empty() {
+            return Err(Diagnostic::error(format!(
+                "this `{}` needs the name of an object",
+                call.verb.name()
+            ))
+            .at(&target.span));
+        }
+        if call.verb == Verb::DeleteCollection && call.address.is_namespace() {
+            return Err(
+                Diagnostic::error("namespaces can only be deleted one by one").at(&target.span),
+            );
+        }
+        let Some(kind) = call.address.rbac_kind().filter(|_| call.stores()) else {
+            return Ok(());
+        };
+        call.resulting_object(kind, None)
+            .map_err(|error| decode_error(&error, span))?;
+        if call.creates() && call.body.is_none() {
+            let message = format!(
+                "the {kind} has no `object`, so what it grants and whether it may be granted are unknown"
+            );
+            self.notes.doubt(
+                span,
+                Diagnostic::warning("unknown-body", message)
+                    .help("give its rules, or its `roleRef` and subjects"),
+            );
+        }
+        Ok(())
+    }
+
+    fn doubt_terminating(&mut self, call: &Call, span: &Span) {
+        let Address {
+            namespace, name, ..
+        } = &call.address;
+        let namespace = if call.address.is_namespace() {
+            name
+        } else {
+            namespace
+        };
+        if (self.setup.manifests.terminating_namespaces()).any(|name| name == namespace) {
+            let message =
+                format!("the namespace `{namespace}` is being deleted, which is not modelled");
+            let doubt = Diagnostic::warning("terminating-namespace", message);
+            self.notes
+                .doubt(span, doubt.help("check again once it is gone"));
+        }
+    }
+
+    fn review(
+        &self,
+        step: &Step,
+        caller: &User,
+        subject: Option<&Text>,
+        namespace: &Text,
+        rules: &Value,
+    ) -> Result<Sent, Diagnostic> {
+        let namespace = namespace.fill(self.scope());
+        let rules = self.scope().fill_json(rules);
+        let role = Object::from_json(Kind::ClusterRole, &json!({ "rules": rules }))
+            .map_err(|error| decode_error(&error, &step.span))?;
+        let requests = Policy::empty().uncovered(&User::named("nobody"), &namespace, &role.rules);
+        if requests.is_empty() {
+            return Err(Diagnostic::error("the review asks about no permission")
+                .at(&step.span)
+                .help("each rule needs `apiGroups`, `resources` and `verbs`"));
+        }
+        let (resource, sent_to) = match (subject, namespace.as_str()) {
+            (None, _) => ("selfsubjectaccessreviews", ""),
+            (Some(_), "") => ("subjectaccessreviews", ""),
+            (Some(_), namespace) => ("localsubjectaccessreviews", namespace),
+        };
+        let address = Address {
+            api_group: "authorization.k8s.io".to_owned(),
+            ..Address::core(resource, sent_to, "")
+        };
+        let reviewed = subject.map_or_else(|| caller.clone(), |name| user(name, &[], self.scope()));
+        let insists = step
+            .branches
+            .iter()
+            .any(|branch| matches!(branch, (Outcome::Denied, Branch::Error)));
+        Ok(Sent::new(
+            Call::new(Verb::Create, address),
+            Purpose::Review {
+                user: reviewed,
+                requests,
+                insists,
+            },
+        ))
+    }
+}
+
+/// The list with which an informer fills its cache.
+fn informer(pattern: &Pattern, reach: Reach) -> Sent {
+    let mut address = pattern.address.clone();
+    address.name.clear();
+    if reach == Reach::Cluster {
+        address.namespace.clear();
+    }
+    Sent::new(Call::new(Verb::List, address), Purpose::Informer)
+}
+
+fn decode_error(error: &rbacproof_rbac::DecodeError, span: &Span) -> Diagnostic {
+    let diagnostic = Diagnostic::error(error.to_string()).at(span);
+    match error {
+        rbacproof_rbac::DecodeError::UnknownField { path, known } => {
+            diagnostic.suggest(path.rsplit('.').next().unwrap_or(path), *known)
+        }
+        _ => diagnostic,
+    }
+}

@@ -1,0 +1,122 @@
+//! What client-go and controller-runtime do behind an author's back, spelled out as plain steps.
+
+use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+
+use super::fields::{Fields, choice};
+use super::text::Variables;
+use super::{Action, Branch, Claim, Mark, OnError, Selector, Step, Task, TaskName, Text, Verb};
+use crate::reply::Outcome;
+
+pub(super) const ELECTION: &[&str] = &["lease", "in"];
+
+pub(super) fn call(verb: Verb, target: Selector) -> Action {
+    Action::Call {
+        verb,
+        target,
+        subresource: None,
+        body: None,
+        cached: None,
+    }
+}
+
+pub(super) fn status(verb: Verb, target: Selector) -> Action {
+    Action::Call {
+        verb,
+        target,
+        subresource: Some("status".to_owned()),
+        body: None,
+        cached: None,
+    }
+}
+
+/// `recordEvent` in client-go's `tools/record` and `tools/events` creates an event, and patches it
+/// when it recurs. Nobody waits for the answer.
+pub(super) fn event(
+    about: &Node,
+    fields: &Fields<'_>,
+    variables: Variables<'_>,
+) -> Result<[Step; 2], Diagnostic> {
+    let groups = [("core", ""), ("events.k8s.io", "events.k8s.io")];
+    let group = fields.read("group", |node| choice(node, "group", &groups))?;
+    let about = Selector::parse(about, fields, variables)?;
+    let namespace = if about.namespace.is_empty() || about.is_namespace() {
+        Text::from_expanded("default")
+    } else {
+        about.namespace
+    };
+    let (group, span) = (group.unwrap_or_default(), fields.node().span());
+    Ok([Verb::Create, Verb::Patch].map(|verb| record(verb, group, &namespace, span)))
+}
+
+fn record(verb: Verb, group: &str, namespace: &Text, span: &Span) -> Step {
+    let events = Selector::new(group, "events", Text::default(), namespace.clone(), span);
+    Step::new(call(verb, events), OnError::Ignore, span)
+}
+
+/// A look in the cache for the object with a deletion timestamp, and then `get` if there is none.
+pub(super) fn on_deleting(get: Step, teardown: Branch) -> Result<Step, Diagnostic> {
+    let Action::Call {
+        target,
+        cached: cached @ Some(_),
+        ..
+    } = &get.action
+    else {
+        return Err(Diagnostic::error("`onDeleting` needs a cached read")
+            .at(&get.span)
+            .help("add `cached: cluster`, or wait with `await` and `deleting: true`"));
+    };
+    let look = Action::Call {
+        verb: Verb::Get,
+        target: target.with_marks(vec![(Mark::Deleting, true)]),
+        subresource: None,
+        body: None,
+        cached: *cached,
+    };
+    Ok(Step::new(look, get.on_error, &get.span)
+        .with_branch(Outcome::Success, teardown)
+        .with_branch(Outcome::NotFound, Branch::Steps(vec![get])))
+}
+
+/// Adds the task of client-go's `tools/leaderelection`, and makes the actor's other tasks wait for it.
+///
+/// That includes the first renewal: a leader that cannot renew exits within seconds.
+pub(super) fn elect_leader(
+    actor: &str,
+    tasks: &mut Vec<Task>,
+    node: &Node,
+    variables: Variables<'_>,
+) -> Result<(), Diagnostic> {
+    const TASK: &str = "leader-election";
+
+    let fields = Fields::new(node, "`leaderElection`", ELECTION)?;
+    let name = variables.text(fields.required("lease")?)?;
+    let namespace = variables.text(fields.required("in")?)?;
+    let span = node.span();
+    let lease = Selector::new("coordination.k8s.io", "leases", name, namespace, span);
+    // After any failure, `tryAcquireOrRenew` starts again from the read.
+    let step = |verb| Step::new(call(verb, lease.clone()), OnError::Requeue, span);
+    let create = step(Verb::Create).with_branch(Outcome::Exists, Branch::Error);
+    let steps = vec![
+        step(Verb::Get).with_branch(Outcome::NotFound, Branch::Steps(vec![create])),
+        step(Verb::Update),
+        record(Verb::Create, "", &lease.namespace, span),
+    ];
+    for task in tasks.iter_mut() {
+        let elected = Claim::Done(TaskName {
+            text: format!("{actor}.{TASK}"),
+            span: span.clone(),
+        });
+        match task.steps.first_mut() {
+            // A pass begins with its first step, so that must stay the wait for its object.
+            Some(first) if matches!(first.action, Action::Await { .. } | Action::Until(_)) => {
+                first.only_when = Some(elected.into());
+            }
+            _ => {
+                let wait = Step::new(Action::Until(elected.into()), OnError::Retry, span);
+                task.steps.insert(0, wait);
+            }
+        }
+    }
+    tasks.insert(0, Task::new(TASK.to_owned(), steps, span));
+    Ok(())
+}

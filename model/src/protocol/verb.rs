@@ -1,0 +1,79 @@
+//! The verbs of API calls.
+
+/// What an API call does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Verb {
+    /// Reads one object.
+    Get,
+    /// Reads a collection.
+    List,
+    /// Follows changes to a collection.
+    Watch,
+    /// Makes an object.
+    Create,
+    /// Replaces an object.
+    Update,
+    /// Changes part of an object.
+    Patch,
+    /// Server-side apply: makes an object or changes it.
+    Apply,
+    /// Removes one object.
+    Delete,
+    /// Removes every matching object.
+    DeleteCollection,
+}
+
+impl Verb {
+    pub(super) const ALL: [Self; 9] = [
+        Self::Get,
+        Self::List,
+        Self::Watch,
+        Self::Create,
+        Self::Update,
+        Self::Patch,
+        Self::Apply,
+        Self::Delete,
+        Self::DeleteCollection,
+    ];
+
+    /// The verb as a protocol writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Get => "get",
+            Self::List => "list",
+            Self::Watch => "watch",
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Patch => "patch",
+            Self::Apply => "apply",
+            Self::Delete => "delete",
+            Self::DeleteCollection => "deletecollection",
+        }
+    }
+
+    /// The verb as the authorizer sees it.
+    pub fn authorized_as(self) -> &'static str {
+        if self == Self::Apply {
+            "patch"
+        } else {
+            self.name()
+        }
+    }
+
+    /// Whether the call sends an object.
+    pub fn has_body(self) -> bool {
+        matches!(
+            self,
+            Self::Create | Self::Update | Self::Patch | Self::Apply
+        )
+    }
+
+    /// Whether a call with this verb takes objects away.
+    pub(crate) fn removes(self, subresource: Option<&str>) -> bool {
+        match subresource {
+            None => matches!(self, Self::Delete | Self::DeleteCollection),
+            Some(subresource) => self == Self::Create && subresource == "eviction",
+        }
+    }
+}
