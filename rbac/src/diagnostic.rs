@@ -167,7 +167,14 @@ impl Diagnostic {
         } else {
             Renderer::plain()
         };
-        renderer.render(&[group])
+        let text = renderer.render(&[group]);
+        if self.span().is_some() {
+            return text;
+        }
+        // With no excerpt, the gutter between the title and the help is only a stray bar.
+        let lines = text.lines().enumerate();
+        let kept = lines.filter(|(number, _)| *number != 1);
+        kept.map(|(_, line)| line).collect::<Vec<_>>().join("\n")
     }
 }
 

@@ -5,12 +5,12 @@ use serde_json::json;
 use crate::support::{Output, run_with_input};
 
 const OPERATOR: &str = "--as system:serviceaccount:ops:operator";
-const WORKER: &str = "--object tests/data/can-i/worker.yaml";
+const WORKER: &str = "--object examples/can-i/worker.yaml";
 
 fn ask_with_input(line: &str, input: &str) -> Output {
-    let line = format!("{line} -f tests/data/can-i/rbac.yaml");
+    let line = format!("{line} -f examples/can-i/rbac.yaml");
     let mut output = run_with_input(&Vec::from_iter(line.split(' ')), input);
-    output.stdout = output.stdout.replace("tests/data/can-i/", "");
+    output.stdout = output.stdout.replace("examples/can-i/", "");
     output
 }
 
