@@ -42,8 +42,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
         let inputs = self.problem.manifests.iter();
-        self.output
-            .prepare(inputs.chain([&self.problem.protocol]))?;
+        self.output.prepare(inputs.chain(&self.problem.protocol))?;
         let baseline = self.baseline()?;
         let setup = self.problem.setup()?;
         let findings = self.search.run(|mut options| {

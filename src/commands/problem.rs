@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rbacproof_model::{Faults, Plugin, Protocol, Setup};
-use rbacproof_rbac::{Diagnostic, Source, closest};
+use rbacproof_rbac::{Diagnostic, Manifests, Source, closest};
 
 use crate::input;
 
@@ -15,8 +15,8 @@ pub(crate) struct Problem {
     pub manifests: Vec<PathBuf>,
 
     /// A protocol file, or the name of a built-in protocol
-    #[arg(short, long, value_name = "NAME|FILE")]
-    pub protocol: PathBuf,
+    #[arg(short, long, value_name = "NAME|FILE", required = true)]
+    pub protocol: Option<PathBuf>,
 
     /// Set a parameter of the protocol
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
@@ -58,17 +58,21 @@ impl Problem {
             .iter()
             .map(|name| name.parse::<Plugin>())
             .collect::<Result<_, _>>()?;
-        let protocol = Protocol::parse(&protocol_source(&self.protocol)?, &self.parameters)?;
-        let mut setup = Setup::new(
-            protocol,
-            self.cluster
-                .manifests(&self.manifests, self.namespace.as_deref())?,
-        );
+        let Some(protocol) = &self.protocol else {
+            return Err(Diagnostic::error("this needs `--protocol`"));
+        };
+        let protocol = Protocol::parse(&protocol_source(protocol)?, &self.parameters)?;
+        let mut setup = Setup::new(protocol, self.read_manifests()?);
         setup.tenant.clone_from(&self.tenant);
         setup.tenants = self.tenants;
         setup.faults = faults;
         setup.admission = admission;
         Ok(setup)
+    }
+
+    pub(crate) fn read_manifests(&self) -> Result<Manifests, Diagnostic> {
+        self.cluster
+            .manifests(&self.manifests, self.namespace.as_deref())
     }
 }
 
