@@ -57,10 +57,12 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Check(commands::check::Args),
+    Audit(commands::audit::Args),
     Export(commands::export::Args),
     Fix(commands::fix::Args),
     CanI(commands::can_i::Args),
     WhoCan(commands::who_can::Args),
+    Lesson(commands::lesson::Args),
     Completions(commands::completions::Args),
 }
 
@@ -68,10 +70,12 @@ impl Command {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
         match self {
             Self::Check(args) => args.run(),
+            Self::Audit(args) => args.run(),
             Self::Export(args) => args.run(),
             Self::Fix(args) => args.run(),
             Self::CanI(args) => args.run(),
             Self::WhoCan(args) => args.run(),
+            Self::Lesson(args) => args.run(),
             Self::Completions(args) => args.run(),
         }
     }

@@ -18,6 +18,7 @@
 //! # Ok::<(), rbacproof_rbac::Diagnostic>(())
 //! ```
 
+pub mod audit;
 mod components;
 mod danger;
 mod export;

@@ -1,10 +1,12 @@
 //! One module for each command, with its arguments and its `run`.
 
+pub(crate) mod audit;
 pub(crate) mod can_i;
 pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod export;
 pub(crate) mod fix;
+pub(crate) mod lesson;
 mod output;
 mod problem;
 mod question;

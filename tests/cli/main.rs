@@ -7,6 +7,7 @@
     reason = "a panic is how a test fails"
 )]
 
+mod audit;
 mod bounds;
 mod can_i;
 mod can_i_batch;
@@ -17,6 +18,7 @@ mod faults;
 mod field_cases;
 mod formats;
 mod incident;
+mod lesson;
 mod manifests;
 mod manners;
 mod output;

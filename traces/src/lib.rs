@@ -1,6 +1,7 @@
 //! Explains what rbacproof found: one [`Report`] behind every output format.
 
 mod advice;
+mod audit;
 mod changes;
 mod evidence;
 mod explain;
@@ -8,6 +9,7 @@ mod fixing;
 mod format;
 mod json;
 mod junit;
+mod lesson;
 mod markdown;
 mod mermaid;
 mod outline;
@@ -20,10 +22,12 @@ mod text;
 mod warnings;
 mod wording;
 
+pub use audit::AuditReport;
 pub use changes::{Changes, Flip};
 pub use evidence::{Decision, Grant, NeededPermission, ObjectHistory, ObjectVersion, Use};
 pub use fixing::{fix_failure, fix_notes, fix_warnings};
 pub use format::Format;
+pub use lesson::Lesson;
 pub use remedy::{Edit, Excerpt, Fix, Hint};
 pub use report::{
     Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report, Step, Trace,

@@ -1,6 +1,8 @@
 //! The report for a terminal: the verdict first, then the causes, then the evidence.
 
+mod audit;
 mod hints;
+mod lesson;
 mod page;
 mod run;
 pub(crate) mod suite;

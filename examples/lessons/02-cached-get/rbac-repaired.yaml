@@ -1,0 +1,11 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: operator}
+rules:
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: operator}
+roleRef: {kind: ClusterRole, name: operator}
+subjects: [{kind: ServiceAccount, name: operator, namespace: platform}]

@@ -1,0 +1,11 @@
+protocol: settings
+actors:
+  operator:
+    as: system:serviceaccount:platform:operator
+    tasks:
+      onboard:
+        - {list: configmaps, in: $tenant}
+        - {create: configmaps/settings, in: $tenant}
+        - {patch: configmaps/settings, in: $tenant}
+goals:
+  ready: {done: operator.onboard, symptom: "the tenant has no settings"}

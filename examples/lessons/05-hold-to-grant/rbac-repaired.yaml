@@ -1,0 +1,14 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: operator}
+rules:
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  # Held only so that it can be granted to the worker.
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: operator}
+roleRef: {kind: ClusterRole, name: operator}
+subjects: [{kind: ServiceAccount, name: operator, namespace: platform}]

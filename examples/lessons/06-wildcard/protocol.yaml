@@ -1,0 +1,13 @@
+protocol: worker
+actors:
+  operator:
+    as: system:serviceaccount:platform:operator
+    tasks:
+      onboard:
+        - create: roles.rbac.authorization.k8s.io/worker
+          in: $tenant
+          object:
+            rules:
+              - {apiGroups: [""], resources: [configmaps], verbs: ["*"]}
+goals:
+  ready: {done: operator.onboard, symptom: "the worker has no role"}

@@ -1,0 +1,14 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: operator}
+rules:
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create]}
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: operator}
+roleRef: {kind: ClusterRole, name: operator}
+subjects: [{kind: ServiceAccount, name: operator, namespace: platform}]

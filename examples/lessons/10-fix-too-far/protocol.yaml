@@ -1,0 +1,17 @@
+protocol: access
+actors:
+  operator:
+    as: system:serviceaccount:platform:operator
+    tasks:
+      onboard:
+        - create: rolebindings.rbac.authorization.k8s.io/developers
+          in: $tenant
+          object:
+            roleRef: {kind: ClusterRole, name: view}
+            subjects: [{kind: Group, name: developers}]
+goals:
+  ready: {done: operator.onboard, symptom: "developers see nothing"}
+invariants:
+  contained:
+    as: system:serviceaccount:platform:operator
+    cannot: bind clusterroles.rbac.authorization.k8s.io/cluster-admin

@@ -1,0 +1,96 @@
+//! The opposite question to a check: is anybody granted too much?
+
+mod accept;
+mod finding;
+mod holder;
+mod moves;
+mod paths;
+mod unused;
+
+use std::cmp::Reverse;
+
+use rbacproof_model::{Model, Setup};
+use rbacproof_rbac::{Diagnostic, Policy};
+
+use crate::Options;
+pub use accept::Acceptance;
+pub use finding::{Finding, Hop, Means, Severity, Substance, Target, Technique, Unused};
+pub use unused::Exploration;
+
+/// All that an audit found.
+///
+/// ```
+/// use rbacproof_properties::audit::Audit;
+/// use rbacproof_rbac::{Manifests, Source};
+///
+/// let binding = Source::new("ci.yaml", "
+///     apiVersion: rbac.authorization.k8s.io/v1
+///     kind: RoleBinding
+///     metadata: {name: ci, namespace: kube-system}
+///     roleRef: {kind: ClusterRole, name: edit}
+///     subjects: [{kind: User, name: ci}]");
+/// let audit = Audit::of_policy(&Manifests::from_sources([binding], None)?.policy());
+/// assert!(audit.findings.iter().any(|finding| finding.id == "workload/ci/cluster-admin"));
+/// # Ok::<(), rbacproof_rbac::Diagnostic>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The findings that nobody has accepted, the gravest first.
+    pub findings: Vec<Finding>,
+    /// Those that have been accepted.
+    pub accepted: Vec<(Finding, Acceptance)>,
+    /// The acceptances that match no finding.
+    pub stale: Vec<Acceptance>,
+    /// How far the protocol's runs were explored. Without a protocol no grant counts as unused.
+    pub exploration: Option<Exploration>,
+}
+
+impl Audit {
+    /// Finds what each identity that the policy names could turn its grants into.
+    pub fn of_policy(policy: &Policy) -> Self {
+        Self::new(paths::findings(policy, []), None)
+    }
+
+    /// As [`Audit::of_policy`], and also finds the grants to the protocol's actors that it does
+    /// not use.
+    ///
+    /// # Errors
+    ///
+    /// If `setup` does not compile to a model.
+    pub fn of_protocol(setup: &Setup, options: &Options) -> Result<Self, Diagnostic> {
+        let model = Model::new(setup)?;
+        let (mut findings, exploration) = unused::findings(&model, options)?;
+        findings.extend(paths::findings(&setup.policy, model.users()));
+        Ok(Self::new(findings, Some(exploration)))
+    }
+
+    fn new(mut findings: Vec<Finding>, exploration: Option<Exploration>) -> Self {
+        findings.sort_by_cached_key(|finding| {
+            let Finding { user, id, .. } = finding;
+            (Reverse(finding.severity()), user.clone(), id.clone())
+        });
+        // Two paths can end in one role, bound to different identities.
+        findings.dedup_by(|a, b| a.id == b.id);
+        Self {
+            findings,
+            accepted: Vec::new(),
+            stale: Vec::new(),
+            exploration,
+        }
+    }
+
+    /// Sets aside the findings that have been reviewed.
+    pub fn accept(&mut self, acceptances: impl IntoIterator<Item = Acceptance>) {
+        for acceptance in acceptances {
+            let mut ids = self.findings.iter().map(|finding| &finding.id);
+            // One file serves an audit with a protocol and one without.
+            let was_sought = self.exploration.is_some() || !acceptance.id.starts_with("unused/");
+            match ids.position(|id| *id == acceptance.id) {
+                Some(at) => self.accepted.push((self.findings.remove(at), acceptance)),
+                None if was_sought => self.stale.push(acceptance),
+                None => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! All that one identity holds, in every namespace at once.
+
+use indexmap::IndexSet;
+use rbacproof_rbac::{Object, Policy, Request, Rule, Span, User};
+
+use super::Means;
+
+/// Where a rule counts, or where a move is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Scope<'a> {
+    Cluster,
+    /// Whichever namespace one likes, but nothing outside of them.
+    AnyNamespace,
+    Namespace(&'a str),
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn of(object: &'a Object) -> Self {
+        match object.namespace.as_str() {
+            "" => Self::Cluster,
+            namespace => Self::Namespace(namespace),
+        }
+    }
+
+    /// Empty unless it is one namespace.
+    pub(super) fn namespace(self) -> &'a str {
+        match self {
+            Self::Namespace(namespace) => namespace,
+            Self::Cluster | Self::AnyNamespace => "",
+        }
+    }
+
+    pub(super) fn contains(self, other: Scope<'_>) -> bool {
+        match self {
+            Self::Cluster => true,
+            Self::AnyNamespace => other != Scope::Cluster,
+            Self::Namespace(namespace) => other == Scope::Namespace(namespace),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Held<'a> {
+    pub scope: Scope<'a>,
+    pub role: &'a Object,
+    pub rule: &'a Rule,
+    span: Option<&'a Span>,
+}
+
+#[derive(Clone)]
+pub(super) struct Holder<'a> {
+    pub user: User,
+    pub held: Vec<Held<'a>>,
+    /// The bindings that name the user, those that grant nothing included.
+    pub bindings: Vec<&'a Object>,
+}
+
+impl<'a> Holder<'a> {
+    pub(super) fn new(policy: &'a Policy, user: User, bindings: Vec<&'a Object>) -> Self {
+        let held = bindings.iter().flat_map(|binding| {
+            let rules = role_of(policy, binding).into_iter();
+            let rules = rules.flat_map(|role| rules_of(role, Scope::of(binding)));
+            rules.map(|held| Held {
+                span: held.span.or(binding.origin.object.as_ref()),
+                ..held
+            })
+        });
+        Self {
+            user,
+            held: held.collect(),
+            bindings,
+        }
+    }
+
+    /// The same identity once it has bound itself to one more role, whose rules it tries first.
+    pub(super) fn with(&self, role: &'a Object, scope: Scope<'a>) -> Self {
+        Self {
+            held: (rules_of(role, scope).chain(self.held.iter().copied())).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// The grant that allows the request everywhere in `scope`.
+    pub(super) fn can(&self, request: Request, scope: Scope<'_>) -> Option<Means> {
+        let mut held = self.held.iter();
+        let held = held.find(|held| held.scope.contains(scope) && held.rule.allows(&request))?;
+        Some(Means {
+            request: request.in_namespace(scope.namespace()),
+            role: held.role.to_string(),
+            span: held.span.cloned(),
+        })
+    }
+
+    /// The grants that allow the request for some name: one without a name if there is one, or else
+    /// one for each name.
+    pub(super) fn can_for_names(&self, request: &Request, scope: Scope<'_>) -> Vec<Means> {
+        if let Some(means) = self.can(request.clone(), scope) {
+            return vec![means];
+        }
+        let held = self.held.iter().filter(|held| held.scope.contains(scope));
+        let names: IndexSet<_> = held.flat_map(|held| &held.rule.resource_names).collect();
+        let names = names.into_iter();
+        names
+            .filter_map(|name| self.can(request.clone().named(name), scope))
+            .collect()
+    }
+
+    /// Any namespace, and then each one in which it holds something of its own.
+    pub(super) fn namespaces(&self) -> IndexSet<Scope<'a>> {
+        let own = self.held.iter().map(|held| held.scope);
+        [Scope::AnyNamespace]
+            .into_iter()
+            .chain(own.filter(|scope| *scope != Scope::Cluster))
+            .collect()
+    }
+}
+
+pub(super) fn everything() -> Request {
+    Request::resource("*", "*", "*")
+}
+
+/// Whether the default policy has this binding, and names the user in it.
+pub(super) fn is_default(binding: &Object, user: &User) -> bool {
+    let bootstrap = Policy::bootstrap();
+    let default = bootstrap.get(binding.kind, &binding.namespace, &binding.name);
+    default.is_some_and(|default| default.names(user))
+}
+
+pub(super) fn role_of<'a>(policy: &'a Policy, binding: &Object) -> Option<&'a Object> {
+    let role = &binding.role_ref;
+    policy.get(role.role_kind()?, &binding.namespace, &role.name)
+}
+
+fn rules_of<'a>(role: &'a Object, scope: Scope<'a>) -> impl Iterator<Item = Held<'a>> {
+    let rules = role.rules.iter().enumerate();
+    rules.map(move |(index, rule)| Held {
+        scope,
+        role,
+        rule,
+        span: role.origin.rule(index),
+    })
+}

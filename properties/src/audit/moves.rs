@@ -1,0 +1,73 @@
+//! The moves that one identity's grants allow: the edges of the graph.
+
+mod credentials;
+mod roles;
+
+use rbacproof_rbac::{Object, Policy};
+
+use super::holder::{Holder, Scope, everything};
+use super::{Means, Target, Technique};
+
+pub(super) struct Move<'a> {
+    pub technique: Technique,
+    pub means: Vec<Means>,
+    pub role: Option<String>,
+    pub assumes: Option<&'static str>,
+    pub gain: Gain<'a>,
+}
+
+pub(super) enum Gain<'a> {
+    Target(Target),
+    /// A role, beside all that the identity held before.
+    Role(&'a Object, Scope<'a>),
+    /// Any one identity of many.
+    Any(Choice<'a>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Choice<'a> {
+    Account(Scope<'a>),
+    NamedAccount(Scope<'a>, String),
+    /// A ServiceAccount that a pod may run as. Those of the default policy serve no pod.
+    PodAccount(Scope<'a>),
+    /// A user who is no ServiceAccount.
+    Person,
+    Group,
+}
+
+impl<'a> Move<'a> {
+    fn new(technique: Technique, means: Vec<Means>, gain: Gain<'a>) -> Self {
+        Self {
+            technique,
+            means,
+            role: None,
+            assumes: None,
+            gain,
+        }
+    }
+
+    /// Whoever holds everything in a namespace can be any ServiceAccount there.
+    pub(super) fn of_namespace_admin() -> Self {
+        let gain = Gain::Any(Choice::Account(Scope::AnyNamespace));
+        Self::new(Technique::Token, Vec::new(), gain)
+    }
+}
+
+impl Gain<'_> {
+    fn everything_in(scope: Scope<'_>) -> Self {
+        Self::Target(match scope {
+            Scope::Cluster => Target::ClusterAdmin,
+            _ => Target::NamespaceAdmin(scope.namespace().to_owned()),
+        })
+    }
+}
+
+pub(super) fn of<'a>(holder: &Holder<'a>, policy: &'a Policy) -> Vec<Move<'a>> {
+    if let Some(means) = holder.can(everything(), Scope::Cluster) {
+        let gain = Gain::Target(Target::ClusterAdmin);
+        return vec![Move::new(Technique::Holds, vec![means], gain)];
+    }
+    let mut moves = roles::moves(holder, policy);
+    moves.extend(credentials::moves(holder));
+    moves
+}
