@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use rbacproof_model::{Action, Actors, Model, Setup, System};
 use rbacproof_properties::{Findings, Options, Run, Verdict, check, counterexample};
 
+use crate::frameworks::framed_cases;
 use crate::naive;
 use crate::random::{Case, cases, config, series};
 
@@ -25,6 +26,13 @@ fn cost<F>(run: &Run<F>) -> (usize, usize) {
 
 fn goal_cost(findings: &Findings) -> Option<(usize, usize)> {
     findings.judgements[0].counterexample.as_ref().map(cost)
+}
+
+/// The fewest faults with which the actor model misses the goal, if it can.
+fn faults_for_actors(setup: &Setup) -> Option<usize> {
+    let actors = Actors::new(Model::new(setup).unwrap());
+    let meets = |state: &_| actors.model().meets(&actors.cluster(state), 0);
+    counterexample(&actors, meets).map(|run| cost(&run).0)
 }
 
 /// Replays a counterexample step by step, on a model with no reduction.
@@ -104,10 +112,24 @@ proptest! {
         let setup = case.setup();
         let fused = findings(&setup, false, 200);
         prop_assume!(fused.stop.is_none());
-        let actors = Actors::new(Model::new(&setup).unwrap());
-        let run = counterexample(&actors, |state| actors.model().meets(&actors.cluster(state), 0));
-        let faults = |(faults, _)| faults;
-        prop_assert_eq!(run.as_ref().map(cost).map(faults), goal_cost(&fused).map(faults), "{}", case.protocol());
+        prop_assert_eq!(faults_for_actors(&setup), goal_cost(&fused).map(|(faults, _)| faults), "{}", case.protocol());
+    }
+}
+
+proptest! {
+    #![proptest_config(config(150, 3))]
+
+    #[test]
+    fn reductions_and_actors_agree_on_what_frameworks_add(case in framed_cases(), tenants in 1..3_usize) {
+        let mut setup = case.setup().unwrap();
+        setup.tenants = tenants;
+        let whole = findings(&setup, false, 3_000);
+        prop_assume!(whole.stop.is_none());
+        let reduced = findings(&setup, true, 3_000);
+        prop_assert_eq!(reduced.verdict(), whole.verdict(), "{}", case.protocol());
+        if whole.states < 100 {
+            prop_assert_eq!(faults_for_actors(&setup), goal_cost(&whole).map(|(faults, _)| faults), "{}", case.protocol());
+        }
     }
 }
 

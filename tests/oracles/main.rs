@@ -8,6 +8,7 @@
 )]
 
 mod agreement;
+mod frameworks;
 mod naive;
 mod random;
 mod spin;

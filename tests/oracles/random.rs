@@ -106,7 +106,11 @@ pub(crate) fn config(cases: u32, seed: u64) -> ProptestConfig {
 
 /// The same endless series of cases for the same seed.
 pub(crate) fn series(seed: u64) -> impl Iterator<Item = Case> {
-    let (mut runner, cases) = (TestRunner::new(config(1, seed)), cases());
+    series_of(cases(), seed)
+}
+
+pub(crate) fn series_of<S: Strategy>(cases: S, seed: u64) -> impl Iterator<Item = S::Value> {
+    let mut runner = TestRunner::new(config(1, seed));
     std::iter::repeat_with(move || cases.new_tree(&mut runner).unwrap().current())
 }
 

@@ -6,7 +6,8 @@ use rbacproof_rbac::{Manifests, Source};
 use stateright::{Checker, Model as _};
 
 use crate::agreement::findings;
-use crate::random::series;
+use crate::frameworks::framed_cases;
+use crate::random::{series, series_of};
 use crate::verifier::{Verifier, claims};
 
 /// A small hash table, since clearing the default one takes longer than these searches.
@@ -101,6 +102,8 @@ fn the_export_has_exactly_our_states() {
     let eventful = series(5)
         .filter(|case| case.generated || case.tasks.iter().any(|task| task.rerun_on.is_some()));
     let random = eventful.map(|case| case.setup()).take(25);
+    let framed = series_of(framed_cases(), 6).filter_map(|case| case.setup());
+    let random = random.chain(framed.take(25));
     for setup in random.chain([incident("fission", 3, "restarts"), teardown()]) {
         let text = export(&setup).unwrap();
         // `-o2` keeps the variables that are never read.
