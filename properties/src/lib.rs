@@ -20,6 +20,7 @@
 
 pub mod audit;
 mod components;
+mod corrections;
 mod danger;
 mod export;
 mod findings;
@@ -33,6 +34,7 @@ mod refusals;
 mod search;
 mod states;
 
+pub use corrections::correct;
 pub use danger::Danger;
 pub use export::{Export, promela};
 pub use findings::{Findings, Judgement, PropertyKind, Verdict, check, repair};

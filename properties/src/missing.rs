@@ -165,46 +165,52 @@ impl Doctor<'_> {
         }
     }
 
-    fn is_new(&self, lack: &Lack) -> bool {
-        let (user, permission) = (lack.user(), self.preferences.remedy(lack));
-        !self
-            .granted
-            .iter()
-            .flatten()
-            .any(|granted| granted.user == user && granted.permission == permission)
+    fn is_granted(&self, user: &str, permission: &Request) -> bool {
+        let mut granted = self.granted.iter().flatten();
+        granted.any(|granted| granted.user == user && granted.permission == *permission)
     }
 
-    fn grant(
-        &mut self,
-        Refusal {
-            lacks,
-            event,
-            stops,
-        }: Refusal,
-        can_block: bool,
-    ) {
-        let effect = if stops && can_block {
-            Effect::Blocks
+    /// What to grant for something that is lacking in spite of all that has been granted.
+    fn remedy(&self, lack: &Lack) -> Request {
+        let permission = self.preferences.remedy(lack);
+        // The protocol has deleted the grant, as a rule along with its namespace.
+        if self.is_granted(&lack.user(), &permission) {
+            permission.in_namespace("")
         } else {
-            Effect::Degrades
-        };
-        let event = Arc::new(event);
-        let mut batch: Vec<_> = lacks
-            .into_iter()
-            .filter(|lack| self.is_new(lack))
-            .map(|lack| Missing {
+            permission
+        }
+    }
+
+    fn is_new(&self, lack: &Lack) -> bool {
+        !self.is_granted(&lack.user(), &self.remedy(lack))
+    }
+
+    /// `refusals` are from one search.
+    fn grant(&mut self, refusals: Vec<Refusal>, can_block: bool) {
+        let batches = refusals.into_iter().map(|refusal| {
+            let effect = if refusal.stops && can_block {
+                Effect::Blocks
+            } else {
+                Effect::Degrades
+            };
+            let event = Arc::new(refusal.event);
+            let batch = refusal.lacks.into_iter().map(|lack| Missing {
                 user: lack.user(),
-                permission: self.preferences.remedy(&lack),
+                permission: self.remedy(&lack),
                 effect,
                 need: lack.need().clone(),
                 refusal: Arc::clone(&event),
                 hints: Vec::new(),
                 lack,
-            })
-            .collect();
-        // One `bind` is the remedy for all that a binding lacks.
-        batch.dedup_by(|a, b| a.permission == b.permission);
-        self.granted.push(batch);
+            });
+            Vec::from_iter(batch)
+        });
+        for mut batch in Vec::from_iter(batches) {
+            batch.retain(|missing| !self.is_granted(&missing.user, &missing.permission));
+            // One `bind` is the remedy for all that a binding lacks.
+            batch.dedup_by(|a, b| a.permission == b.permission);
+            self.granted.push(batch);
+        }
     }
 
     /// Grants until the goals hold. Returns whether they do.
@@ -218,7 +224,7 @@ impl Doctor<'_> {
             else {
                 return Ok(false);
             };
-            self.grant(refusal, true);
+            self.grant(vec![refusal], true);
         }
     }
 
@@ -305,9 +311,7 @@ impl Doctor<'_> {
                 // A binding's 404 may go away once its role can be made.
                 refusals.retain(|refusal| !is_bind(refusal));
             }
-            refusals
-                .into_iter()
-                .for_each(|refusal| self.grant(refusal, !proved));
+            self.grant(refusals, !proved);
         }
     }
 }

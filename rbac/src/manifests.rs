@@ -103,6 +103,16 @@ impl Manifests {
         Reader::new(&base.clone().unwrap_or_default(), namespace.as_deref())?.read_all(sources)
     }
 
+    /// What turns these manifests into `later`, which came of [`revised`](Self::revised) once or
+    /// more.
+    pub fn revisions_to(&self, later: &Self) -> Vec<Revision> {
+        let pairs = self.sources().iter().zip(later.sources());
+        let changed = pairs.filter(|(old, new)| old.text() != new.text());
+        changed
+            .map(|(old, new)| Revision::replacing(old, new.text()))
+            .collect()
+    }
+
     /// The manifests with further roles and bindings, whose names are new.
     #[must_use]
     pub fn including(&self, objects: impl IntoIterator<Item = Object>) -> Self {

@@ -1,9 +1,10 @@
 //! `rbacproof fix`.
 
-use rbacproof_properties::{Findings, Fix, Preferences, Verdict, repair};
+use rbacproof_model::Setup;
+use rbacproof_properties::{Findings, Options, Preferences, Verdict, correct, repair};
 use rbacproof_rbac::edit::Revision;
 use rbacproof_rbac::{Diagnostic, Manifests};
-use rbacproof_traces::{Report, fix_failure, fix_notes, fix_warnings};
+use rbacproof_traces::{FixSummary, Report};
 
 use super::problem::Problem;
 use super::search::Search;
@@ -18,6 +19,7 @@ use crate::{console, file};
 
 Exit codes: 0 proved with the fix, or no fix needed; 1 permissions alone do not help;
 2 bad input or usage; 3 unknown.")]
+#[command(group = clap::ArgGroup::new("edit").args(["diff", "write"]).multiple(true))]
 pub(crate) struct Args {
     #[command(flatten)]
     problem: Problem,
@@ -37,6 +39,10 @@ pub(crate) struct Args {
     /// To write and hand out a role, grant `escalate` and `bind` and not what is in it
     #[arg(long, help_heading = "What to grant")]
     escalate: bool,
+
+    /// With `--diff` or `--write`: first correct the slips that `check` points at
+    #[arg(long, requires = "edit", help_heading = "What to grant")]
+    correct: bool,
 
     /// Show the fix as a diff of the manifests
     #[arg(long, conflicts_with = "format", help_heading = "Output")]
@@ -67,36 +73,20 @@ impl Args {
         if self.write {
             refuse_pipes(&setup.manifests)?;
         }
-        let mut preferences = Preferences::default();
-        preferences.required_only = self.required_only;
-        preferences.bind = self.bind;
-        preferences.escalate = self.escalate;
-        let (findings, revisions) = self.search.run(|mut options| {
-            options.strict = self.strict;
-            let findings = repair(&setup, &options, preferences)?;
-            let is_wanted =
-                |fix: &&Fix| self.diff || (self.write && fix.verdict == Verdict::Proved);
-            let revisions = match findings.fix.as_ref().filter(is_wanted) {
-                Some(fix) => fix.revisions(&findings.model, &options)?,
-                None => Vec::new(),
-            };
-            Ok::<_, Diagnostic>((findings, revisions))
-        })?;
+        let (findings, summary, revisions) =
+            self.search.run(|options| self.find(&setup, options))?;
 
         console::print(&self.render(&findings, &revisions)?)?;
-        fix_warnings(&findings).iter().for_each(console::report);
-        fix_notes(&findings)
-            .iter()
-            .for_each(|note| console::note(note));
-        if let Some((verdict, error)) = fix_failure(&findings) {
+        summary.warnings.iter().for_each(console::report);
+        summary.notes.iter().for_each(|note| console::note(note));
+        if let Some((verdict, error)) = summary.failure {
             console::report(&error);
             if self.write {
                 console::note("no file was changed");
             }
-            return Ok(if verdict == Verdict::Unknown {
-                Exit::Unknown
-            } else {
-                Exit::No
+            return Ok(match verdict {
+                Verdict::Unknown => Exit::Unknown,
+                _ => Exit::No,
             });
         }
         if self.write {
@@ -106,6 +96,37 @@ impl Args {
             }
         }
         Ok(Exit::Yes)
+    }
+
+    fn find(
+        &self,
+        setup: &Setup,
+        mut options: Options,
+    ) -> Result<(Findings, FixSummary, Vec<Revision>), Diagnostic> {
+        options.strict = self.strict;
+        let mut preferences = Preferences::default();
+        preferences.required_only = self.required_only;
+        preferences.bind = self.bind;
+        preferences.escalate = self.escalate;
+
+        let (corrected, followed) = if self.correct {
+            correct(setup, &options)?
+        } else {
+            (setup.clone(), Vec::new())
+        };
+        let findings = repair(&corrected, &options, preferences)?;
+        let summary = FixSummary::new(&findings, &followed);
+        let mut revisions = match &findings.fix {
+            Some(fix) if self.diff || (self.write && summary.failure.is_none()) => {
+                fix.revisions(&findings.model, &options)?
+            }
+            _ => Vec::new(),
+        };
+        if !followed.is_empty() {
+            let last = corrected.manifests.revised(&revisions)?;
+            revisions = setup.manifests.revisions_to(&last);
+        }
+        Ok((findings, summary, revisions))
     }
 
     fn render(&self, findings: &Findings, revisions: &[Revision]) -> Result<String, Diagnostic> {

@@ -184,6 +184,19 @@ fn the_fix_can_be_written_into_each_case() {
 }
 
 #[test]
+fn correcting_a_slip_gives_the_recorded_repair() {
+    for case in cases() {
+        let output = case.run(&["fix", "broken.yaml", "--correct", "--write"]);
+        assert_eq!(output.code, 0, "{output:#?}");
+        assert_eq!(case.run(&["check", "broken.yaml", "--strict"]).code, 0);
+        if ["03", "05", "10", "11", "14", "15"].contains(&&case.name[..2]) {
+            let read = |name| fs::read_to_string(case.folder.path().join(name)).unwrap();
+            assert_eq!(read("broken.yaml"), read("fixed.yaml"));
+        }
+    }
+}
+
+#[test]
 fn the_answer_does_not_depend_on_how_errors_are_handled() {
     for case in cases() {
         for on_error in ["abort", "requeue"] {

@@ -9,6 +9,7 @@
 
 mod agreement;
 mod frameworks;
+mod fix;
 mod naive;
 mod random;
 mod spin;

@@ -1,15 +1,60 @@
 //! What `fix` says on standard error, beside the objects.
 
+use indexmap::IndexSet;
 use rbacproof_properties::{Findings, Verdict};
 use rbacproof_rbac::Diagnostic;
-
-use crate::Report;
+use rbacproof_rbac::hint::Hint;
 
 /// The most hints that are repeated from `check`.
 const MAX_HINTS: usize = 3;
 
-/// The warnings about the protocol, and those about what the fix grants.
-pub fn fix_warnings(findings: &Findings) -> Vec<Diagnostic> {
+/// All that there is to say about a fix, apart from the fix itself.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FixSummary {
+    /// Those about the protocol, then those about what the fix grants.
+    pub warnings: Vec<Diagnostic>,
+    /// What was corrected, the fix's limits, and the alternatives to it.
+    pub notes: Vec<String>,
+    /// The verdict with the fix and the reason for it, unless that is "proved".
+    pub failure: Option<(Verdict, Diagnostic)>,
+}
+
+impl FixSummary {
+    /// `corrected` are the hints that were followed before `findings` were made.
+    pub fn new(findings: &Findings, corrected: &[Hint]) -> Self {
+        let failure = failure(findings);
+        let corrections = corrected.iter();
+        let mut notes: Vec<_> = corrections
+            .map(|hint| format!("corrects `{}`: {}", hint.span.file(), hint.message))
+            .collect();
+        if !corrected.is_empty() {
+            notes
+                .push("a corrected rule or binding may grant more than this protocol needs".into());
+        }
+        notes.extend(findings.fix.iter().flat_map(|fix| fix.notes.clone()));
+        if findings
+            .fix
+            .as_ref()
+            .is_some_and(|fix| !fix.grants.is_empty())
+        {
+            notes.extend(likely_causes(findings));
+        } else if failure.is_none() && corrected.is_empty() {
+            let rest = match findings.missing.as_slice() {
+                [] => "and no permission is missing",
+                _ => "though some calls are refused",
+            };
+            notes.push(format!("nothing to fix: the check passes, {rest}"));
+        }
+        Self {
+            warnings: warnings(findings),
+            notes,
+            failure,
+        }
+    }
+}
+
+fn warnings(findings: &Findings) -> Vec<Diagnostic> {
     let model = &findings.model;
     let cautions = findings.fix.iter().flat_map(|fix| &fix.cautions);
     let cautions = cautions.map(|caution| {
@@ -21,34 +66,25 @@ pub fn fix_warnings(findings: &Findings) -> Vec<Diagnostic> {
     about_protocol.chain(cautions).collect()
 }
 
-/// The fix's limits and alternatives, and the slips that might be corrected in its place.
-pub fn fix_notes(findings: &Findings) -> Vec<String> {
-    let mut notes = Vec::from_iter(findings.fix.iter().flat_map(|fix| fix.notes.clone()));
-    if findings
-        .fix
-        .as_ref()
-        .is_some_and(|fix| !fix.grants.is_empty())
-    {
-        let report = Report::new(findings);
-        let hints = report.hints().into_iter().take(MAX_HINTS);
-        notes.extend(hints.map(|(hint, _)| {
+fn likely_causes(findings: &Findings) -> Vec<String> {
+    let hints = findings.missing.iter().flat_map(|missing| &missing.hints);
+    let notes: IndexSet<_> = hints
+        .map(|hint| {
+            let option = if hint.revisions.is_empty() {
+                ""
+            } else {
+                " (see `--correct`)"
+            };
             format!(
-                "`check` sees a likely cause at {}: {}",
-                hint.location, hint.message
+                "a likely cause is at {}: {}{option}",
+                hint.span, hint.message
             )
-        }));
-    } else if fix_failure(findings).is_none() {
-        notes.push(if findings.missing.is_empty() {
-            "nothing to fix: the check passes, and no permission is missing".to_owned()
-        } else {
-            "nothing to fix: the check passes, though some calls are refused".to_owned()
-        });
-    }
-    notes
+        })
+        .collect();
+    notes.into_iter().take(MAX_HINTS).collect()
 }
 
-/// Why there is no fix that is proved, if there is none: violated, or unknown.
-pub fn fix_failure(findings: &Findings) -> Option<(Verdict, Diagnostic)> {
+fn failure(findings: &Findings) -> Option<(Verdict, Diagnostic)> {
     let stop = findings.diagnosis_stop.or(findings.stop);
     let (verdict, message) = match (&findings.fix, stop) {
         (Some(fix), _) if fix.grants.is_empty() => (

@@ -25,7 +25,7 @@ mod wording;
 pub use audit::AuditReport;
 pub use changes::{Changes, Flip};
 pub use evidence::{Decision, Grant, NeededPermission, ObjectHistory, ObjectVersion, Use};
-pub use fixing::{fix_failure, fix_notes, fix_warnings};
+pub use fixing::FixSummary;
 pub use format::Format;
 pub use lesson::Lesson;
 pub use remedy::{Edit, Excerpt, Fix, Hint};

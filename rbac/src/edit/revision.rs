@@ -52,6 +52,18 @@ impl Revision {
         revisions
     }
 
+    /// A new text for the whole source.
+    pub(crate) fn replacing(source: &Source, text: &str) -> Self {
+        let edit = Edit {
+            span: source.span(0..source.text().len()),
+            text: text.to_owned(),
+        };
+        Self {
+            source: source.clone(),
+            edits: vec![edit],
+        }
+    }
+
     /// The source as it was read.
     pub fn source(&self) -> &Source {
         &self.source

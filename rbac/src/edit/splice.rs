@@ -84,11 +84,8 @@ impl<'a> Splicer<'a> {
             let end = end_of(list.as_seq()?.last().filter(|item| holds(list, item))?);
             return self.edit(list, end..end, &text);
         }
-        let dash = self.text[..start]
-            .rfind("- ")
-            .max(self.text[..start].rfind("-\n"));
-        let dash = dash.max(self.text[..start].rfind("-\r"));
-        let column = self.column(dash.filter(|dash| self.starts_line(*dash))?);
+        let mut dashes = self.text[..start].rmatch_indices('-').map(|(dash, _)| dash);
+        let column = self.column(dashes.find(|dash| self.starts_line(*dash))?);
         let inner = self.column(start).max(column + 2);
         let item = |item: &Value| {
             let text = if last.as_map().is_some() && !is_flow(last) {

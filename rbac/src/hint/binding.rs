@@ -110,10 +110,10 @@ pub(super) fn wrong_role<'a>(context: Context<'a>, wanted: Wanted) -> Option<Sli
     let bindings = context.policy.bindings_of(user, permission.scope());
     let bindings = bindings.into_iter();
     let mut bindings = bindings.filter(|(binding, _)| binding.origin.object.is_some());
+    let roles = context.policy.objects();
+    let roles: Vec<_> = roles.filter(|role| allows(role, permission)).collect();
     bindings.find_map(|(binding, role)| {
-        let roles = context.policy.objects();
-        let roles: Vec<_> = roles.filter(|role| allows(role, permission)).collect();
-        let (reachable, elsewhere): (Vec<&Object>, Vec<_>) = (roles.into_iter())
+        let (reachable, elsewhere): (Vec<&Object>, Vec<_>) = (roles.iter())
             .partition(|role| role.namespace.is_empty() || role.namespace == binding.namespace);
         let RoleRef { kind, name, .. } = &binding.role_ref;
         let point_at = |slip: Slip<'a>, role: &Object| {

@@ -95,8 +95,12 @@ impl<'a, 'b> Place<'a, 'b> {
         if self.rule.resources.len() == 1 {
             return self.change(slip, |rule| rule.verbs.extend(verbs));
         }
-        let rule = self.request.to_rule();
-        self.add(slip, Rule { verbs, ..rule })
+        let rule = Rule {
+            verbs,
+            resource_names: self.rule.resource_names.clone(),
+            ..self.request.to_rule()
+        };
+        self.add(slip, rule)
     }
 
     fn misspelt_verb(self) -> Option<Slip<'a>> {
@@ -247,14 +251,14 @@ impl<'a, 'b> Place<'a, 'b> {
 
     fn name(self, wanted: Wanted, message: String) -> Option<Slip<'a>> {
         let (names, meant) = (&self.rule.resource_names, &self.request.name);
-        let is_pattern = |own: &String| {
-            let prefix = own.strip_suffix(ANY);
-            prefix.is_some_and(|prefix| wanted.refused.name.starts_with(prefix))
-        };
-        let pattern = names.iter().position(is_pattern);
         if meant.is_empty() {
             return Some(self.nameless(wanted));
         }
+        let is_pattern = |own: &String| {
+            let prefix = own.strip_suffix(ANY);
+            prefix.is_some_and(|prefix| meant.starts_with(prefix))
+        };
+        let pattern = names.iter().position(is_pattern);
         let near = closest(meant, names).filter(|near| is_one_slip_from(near, meant));
         let prefixed = names
             .iter()

@@ -95,6 +95,7 @@ fn resembles(subject: &Subject, user: &User) -> bool {
     let (namespace, name) = user.service_account().unwrap_or(("", user.name()));
     subject.name == name
         || subject.name == user.name()
+        || subject.name.split_once(['/', ':']) == Some((namespace, name))
         || name.split_once(['/', ':']) == Some((&subject.namespace, &subject.name))
         || (subject.kind != USER_GROUP && user.groups().contains(&subject.name))
         || (subject.namespace == namespace && is_one_slip_from(&subject.name, name))
