@@ -24,7 +24,7 @@ pub struct AuditReport {
 pub(crate) struct Entry {
     pub id: String,
     pub user: String,
-    kind: &'static str,
+    pub kind: &'static str,
     pub severity: Severity,
     pub message: String,
     #[serde(flatten)]

@@ -105,6 +105,11 @@ impl<'a> Holder<'a> {
             .collect()
     }
 
+    pub(super) fn has_same(&self, other: &Held<'_>) -> bool {
+        let mut held = self.held.iter();
+        held.any(|held| held.scope.contains(other.scope) && held.rule == other.rule)
+    }
+
     /// Any namespace, and then each one in which it holds something of its own.
     pub(super) fn namespaces(&self) -> IndexSet<Scope<'a>> {
         let own = self.held.iter().map(|held| held.scope);

@@ -123,7 +123,9 @@ impl Walk<'_, '_> {
             (_, Some(other)) => {
                 let (bootstrap, user) = (Policy::bootstrap(), &self.holder.user);
                 let anybody = User::named("system:serviceaccount:any:any");
-                other.held.iter().any(|held| {
+                // Most rules are held word for word, which is quick to see.
+                let mut distinct = other.held.iter().filter(|held| !self.holder.has_same(held));
+                distinct.any(|held| {
                     let rules = std::slice::from_ref(held.rule);
                     let lacks = self.policy.uncovered(user, held.scope.namespace(), rules);
                     lacks.iter().any(|it| !bootstrap.allows(&anybody, it))

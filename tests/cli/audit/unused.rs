@@ -1,9 +1,9 @@
 //! Grants that a protocol does not use.
 
-use rbacproof_model::{Faults, Protocol, Setup};
+use rbacproof_model::{Plugin, Protocol, Setup};
 use rbacproof_properties::audit::{Audit, Substance};
 use rbacproof_properties::{Options, Verdict, check};
-use rbacproof_rbac::{Kind, Manifests, Object, Policy, Request, RoleRef, Source, User};
+use rbacproof_rbac::{Kind, Manifests, Object, Policy, RoleRef, Rule, Source, User};
 use serde_json::{Value, json};
 
 use super::{binding, grant, ids};
@@ -107,57 +107,110 @@ fn a_step_counts_if_a_fault_leads_to_it_or_a_refusal_hides_it() {
     assert!(!has(0, &[], "patch pods"));
 }
 
-/// Takes from the incident's last stage all that the audit calls unused, and then one thing more.
 #[test]
-fn all_that_is_unused_can_go_and_nothing_else() {
-    let source = Protocol::builtin_source("fission-hardened").unwrap();
-    let files = stage(3).map(|file| Source::read(file).unwrap());
+fn a_long_list_is_cut_in_text_only() {
+    let protocol = "{protocol: p, actors: {a: {as: eve, tasks: {t: [{list: pods, in: shop}]}}}, \
+        goals: {g: {done: a.t}}}";
+    let edit = binding("eve", "shop", "ClusterRole", "edit");
+    let folder = Folder::with(&[("p.yaml", protocol), ("m.yaml", &edit)]);
+    let text = folder.run(&["audit", "m.yaml", "-p", "p.yaml"]).stdout;
+    assert!(
+        text.contains("watch secrets in shop") && text.contains("... and more"),
+        "{text}"
+    );
+    assert!(text.lines().count() < 50);
+    assert!(unused(&audit("{list: pods, in: shop}", &edit)).len() > 300);
+}
+
+fn setup(protocol: &Source, manifests: &[&str]) -> Setup {
+    let files = manifests.iter().map(|file| Source::read(file).unwrap());
     let manifests = Manifests::from_sources(files, None).unwrap();
-    let mut setup = Setup::new(Protocol::parse(&source, &[]).unwrap(), manifests.clone());
-    setup.faults = "restarts".parse::<Faults>().unwrap();
-    let audit = Audit::of_protocol(&setup, &Options::default()).unwrap();
+    Setup::new(Protocol::parse(protocol, &[]).unwrap(), manifests)
+}
 
-    let mut kept: Vec<(&Object, Request)> = Vec::new();
-    for binding in manifests.rbac().iter().filter(|it| it.kind.is_binding()) {
-        let role = setup
-            .policy
-            .get(Kind::ClusterRole, "", &binding.role_ref.name);
-        let all = Policy::empty().uncovered(&User::named("x"), "", &role.unwrap().rules);
-        let is_unused = |permission: &Request| {
-            audit.findings.iter().any(|finding| {
-                matches!(&finding.substance, Substance::Unused { binding: name, grants, .. }
-                    if *name == binding.to_string()
-                        && grants.iter().any(|it| it.permission == *permission))
-            })
+/// What the manifests' bindings grant, one permission at a time, less all that is called unused.
+fn kept(setup: &Setup) -> Vec<(&Object, Rule)> {
+    let audit = Audit::of_protocol(setup, &Options::default()).unwrap();
+    let mut kept = Vec::new();
+    for binding in setup.manifests.rbac() {
+        let RoleRef { name, .. } = &binding.role_ref;
+        let kind = binding.role_ref.role_kind();
+        let Some(role) = kind.and_then(|kind| setup.policy.get(kind, &binding.namespace, name))
+        else {
+            continue;
         };
-        kept.extend(
-            all.into_iter()
-                .filter(|it| !is_unused(it))
-                .map(|it| (binding, it)),
-        );
+        let unused = audit.findings.iter().find_map(|it| match &it.substance {
+            Substance::Unused {
+                binding: name,
+                grants,
+                ..
+            } if *name == binding.to_string() => Some(&grants[..]),
+            _ => None,
+        });
+        for permission in
+            Policy::empty().uncovered(&User::named("x"), &binding.namespace, &role.rules)
+        {
+            let unused = unused
+                .unwrap_or_default()
+                .iter()
+                .find(|it| it.permission == permission);
+            let rules = unused.map_or(vec![permission.to_rule()], |it| it.needed.clone());
+            kept.extend(rules.into_iter().map(|rule| (binding, rule)));
+        }
     }
+    kept
+}
 
-    let passes_without = |dropped: Option<usize>| {
-        let kept = kept.iter().enumerate();
-        let kept = kept.filter(|(index, _)| Some(*index) != dropped);
-        let objects = kept.flat_map(|(index, (original, permission))| {
-            let mut role = Object::new(Kind::ClusterRole, "", format!("r{index}"));
-            role.rules.push(permission.to_rule());
-            let mut binding = Object::new(Kind::ClusterRoleBinding, "", &role.name);
+/// Whether all is well if these are the only grants beyond the default ones.
+fn suffices(setup: &Setup, grants: &[(&Object, Rule)]) -> bool {
+    let roles = setup
+        .manifests
+        .rbac()
+        .iter()
+        .filter(|it| !it.kind.is_binding());
+    let grants = grants
+        .iter()
+        .enumerate()
+        .flat_map(|(index, (original, rule))| {
+            let mut role = Object::new(Kind::ClusterRole, "", format!("kept-{index}"));
+            role.rules.push(rule.clone());
+            let mut binding = Object::new(original.kind, &original.namespace, &role.name);
             binding.role_ref = RoleRef::new(role.kind, &role.name);
             binding.subjects.clone_from(&original.subjects);
             [role, binding]
         });
-        let mut setup = setup.clone();
-        setup.policy = Policy::bootstrap().with(objects);
-        let findings = check(&setup, &Options::default()).unwrap();
-        findings.verdict() == Verdict::Proved && findings.missing.is_empty()
-    };
-    assert!(passes_without(None));
-    for (index, (binding, permission)) in kept.iter().enumerate() {
-        assert!(
-            !passes_without(Some(index)),
-            "{binding} can do without {permission}"
-        );
+    let mut setup = setup.clone();
+    setup.policy = Policy::bootstrap().with(roles.cloned().chain(grants).collect::<Vec<_>>());
+    let findings = check(&setup, &Options::default()).unwrap();
+    findings.verdict() == Verdict::Proved && findings.missing.is_empty()
+}
+
+#[test]
+fn in_the_incident_all_that_is_unused_can_go_and_nothing_else() {
+    let mut setup = setup(
+        &Protocol::builtin_source("fission-hardened").unwrap(),
+        &stage(3),
+    );
+    setup.faults = "restarts".parse().unwrap();
+    let kept = kept(&setup);
+    assert!(suffices(&setup, &kept));
+    for (index, (binding, rule)) in kept.iter().enumerate() {
+        let fewer = [&kept[..index], &kept[index + 1..]].concat();
+        assert!(!suffices(&setup, &fewer), "{binding} can do without {rule}");
+    }
+}
+
+#[test]
+fn in_every_field_case_all_that_is_unused_can_go() {
+    let entries = std::fs::read_dir("tests/data/field-cases").unwrap();
+    let cases = entries.map(|entry| entry.unwrap().path());
+    let cases: Vec<_> = cases.filter(|case| case.is_dir()).collect();
+    assert!(cases.len() >= 16);
+    for case in cases {
+        let protocol = Source::read(case.join("protocol.yaml")).unwrap();
+        let mut setup = setup(&protocol, &[case.join("fixed.yaml").to_str().unwrap()]);
+        setup.tenant = Some("tenant-a".into());
+        setup.admission = vec![Plugin::OwnerReferencesPermissionEnforcement];
+        assert!(suffices(&setup, &kept(&setup)), "{}", case.display());
     }
 }

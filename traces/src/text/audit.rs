@@ -6,6 +6,9 @@ use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
 use crate::audit::{Entry, Evidence, Granted, Stride, Surplus};
 use crate::{AuditReport, Permission, TextOptions, wording};
 
+/// The most lines of unused permissions in one finding. A built-in role would fill pages.
+const MAX_LINES: usize = 16;
+
 impl AuditReport {
     /// The report as text for people.
     pub fn to_text(&self, options: TextOptions) -> String {
@@ -58,7 +61,14 @@ fn finding(page: &mut Page, entry: &Entry) {
         Severity::Low => BOLD,
     };
     let severity = format!("{:<10}", entry.severity.name().to_uppercase());
-    page.line(0, &[(style, &severity), (BOLD, &entry.message)]);
+    let kind = match entry.evidence {
+        Evidence::Escalation { .. } => format!(" [{}]", entry.kind),
+        Evidence::Unused { .. } => String::new(),
+    };
+    page.line(
+        0,
+        &[(style, &severity), (BOLD, &entry.message), (DIM, &kind)],
+    );
     match &entry.evidence {
         Evidence::Escalation { path, .. } => {
             for (index, hop) in path.iter().enumerate() {
@@ -110,7 +120,7 @@ fn surplus(page: &mut Page, unused: &[Surplus]) {
     let lines = unused.chunk_by(|a, b| {
         (verbless(a), &a.location, notes(a)) == (verbless(b), &b.location, notes(b))
     });
-    let lines: Vec<_> = lines
+    let mut lines: Vec<_> = lines
         .map(|alike| {
             let verbs: Vec<_> = alike.iter().map(|it| it.permission.verb.as_str()).collect();
             let mut request = alike[0].permission.request();
@@ -118,6 +128,11 @@ fn surplus(page: &mut Page, unused: &[Surplus]) {
             (request.to_string(), &alike[0])
         })
         .collect();
+    let is_cut = lines.len() > MAX_LINES;
+    if is_cut {
+        lines.sort_by_key(|(_, first)| first.needed.is_empty() && first.danger.is_none());
+        lines.truncate(MAX_LINES);
+    }
     let widths = lines.iter().map(|(text, _)| text.chars().count());
     let width = widths.max().unwrap_or_default().min(72);
     for (text, first) in lines {
@@ -127,6 +142,9 @@ fn surplus(page: &mut Page, unused: &[Surplus]) {
         for note in notes(first) {
             page.line(6, &[(WARN, &note)]);
         }
+    }
+    if is_cut {
+        page.line(4, &[(DIM, "... and more: `--format json` lists them all")]);
     }
 }
 

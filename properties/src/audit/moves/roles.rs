@@ -32,7 +32,7 @@ pub(super) fn moves<'a>(holder: &Holder<'a>, policy: &'a Policy) -> Vec<Move<'a>
     if !is_told(&writer) {
         writer.rewrite_others_roles();
     }
-    if !is_told(&writer) && writer.may_have(&["create", "patch", "update"]) {
+    if !is_told(&writer) && writer.may_have(&["create", "patch", "update"], Scope::Cluster) {
         writer.feed_others_aggregate();
     }
     writer.moves
@@ -73,9 +73,14 @@ impl<'a> Writer<'_, 'a> {
 
     /// Whether some rule has one of these verbs on RBAC objects. It spares most identities a walk
     /// through the whole policy.
-    fn may_have(&self, verbs: &[&str]) -> bool {
+    fn may_have(&self, verbs: &[&str], scope: Scope<'_>) -> bool {
         let has = |list: &[String], word: &str| list.iter().any(|it| it == word || it == "*");
-        self.holder.held.iter().any(|held| {
+        let mut held = self
+            .holder
+            .held
+            .iter()
+            .filter(|it| it.scope.contains(scope));
+        held.any(|held| {
             has(&held.rule.api_groups, GROUP) && verbs.iter().any(|it| has(&held.rule.verbs, it))
         })
     }
@@ -89,7 +94,7 @@ impl<'a> Writer<'_, 'a> {
 
     /// Makes a new binding, or else joins one that exists: its `roleRef` cannot change.
     fn bind(&mut self, scope: Scope<'a>) {
-        if !self.may_have(&["bind"]) {
+        if !self.may_have(&["bind"], scope) {
             return;
         }
         let kind = binding_kind(scope);
