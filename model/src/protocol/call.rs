@@ -33,7 +33,7 @@ pub(super) fn parse(
     let mut target = Selector::parse(path, fields, variables)?;
     let subresource = fields.read("subresource", |node| Ok(scalar(node)?.to_owned()))?;
     let object = fields.optional("object")?;
-    if let Some(object) = object {
+    if let Some(object) = object.filter(|object| object.as_str() != Some("unknown")) {
         entries(object, "an object")?;
     }
     if subresource.is_some() {

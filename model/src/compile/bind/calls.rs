@@ -62,12 +62,14 @@ impl Binder<'_> {
                 ..
             } => {
                 let pattern = self.pattern(target, matches!(verb, Verb::List | Verb::Watch))?;
+                // The only other body is `object: unknown`.
+                let known = body.as_ref().filter(|body| body.is_object());
                 let mut call = Call {
                     verb: *verb,
                     address: pattern.address,
                     subresource: subresource.clone(),
                     labels: pattern.labels,
-                    body: body.as_ref().map(|body| self.scope().fill_json(body)),
+                    body: known.map(|body| self.scope().fill_json(body)),
                 };
                 // Nobody counts events, so they need no name to be told apart by.
                 if call.creates()
@@ -76,7 +78,7 @@ impl Binder<'_> {
                 {
                     call.address.name = anonymous;
                 }
-                self.check_call(&call, target, &step.span)?;
+                self.check_call(&call, target, call.creates() || body.is_some(), &step.span)?;
                 Some(Sent {
                     marks: pattern.marks,
                     ..Sent::new(call, Purpose::Plain)
@@ -95,6 +97,7 @@ impl Binder<'_> {
         &mut self,
         call: &Call,
         target: &Selector,
+        needs_body: bool,
         span: &Span,
     ) -> Result<(), Diagnostic> {
         self.doubt_terminating(call, span);
@@ -125,7 +128,7 @@ impl Binder<'_> {
         };
         call.resulting_object(kind, None)
             .map_err(|error| decode_error(&error, span))?;
-        if call.creates() && call.body.is_none() {
+        if needs_body && call.body.is_none() {
             let message = format!(
                 "the {kind} has no `object`, so what it grants and whether it may be granted are unknown"
             );
