@@ -11,6 +11,7 @@ mod contents;
 mod event;
 mod fused;
 mod independence;
+mod intent;
 mod interpreter;
 mod leftovers;
 mod model;
@@ -34,6 +35,7 @@ pub use authorization::{Demand, Warrant};
 pub use call::{Address, Call};
 pub use contents::Holding;
 pub use event::{Event, Mishap, Sequel, Standing};
+pub use intent::Intent;
 pub use leftovers::Leftover;
 pub use model::{Model, Property};
 pub use protocol::{Protocol, Verb};
@@ -46,3 +48,9 @@ pub use system::{Action, Fault, Move, System, Twist};
 
 /// The name of the built-in property that a settled run leaves no duplicate or orphan behind.
 pub const LEFTOVERS: &str = "no-leftovers";
+
+/// The objects that every namespace comes with, by core resource and name.
+pub const SEEDS: &[(&str, &str)] = &[
+    ("serviceaccounts", "default"),
+    ("configmaps", "kube-root-ca.crt"),
+];

@@ -34,7 +34,7 @@ pub use policy::{KUBERNETES_VERSION, Policy};
 pub use request::Request;
 pub use rule::Rule;
 pub use selector::{Aggregation, Requirement, Selector};
-pub use source::{Source, Span};
+pub use source::{Source, Span, unreadable};
 pub use status::Status;
 pub use subject::{RoleRef, Subject};
 pub use user::{MASTERS, User, service_account_user};

@@ -217,7 +217,7 @@ impl fmt::Debug for Span {
 }
 
 /// Why a file or folder could not be read, in the system's words.
-pub(crate) fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
+pub fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
     let cause = error.to_string().to_lowercase();
     let cause = cause.split(" (os error").next().unwrap_or_default();
     Diagnostic::error(format!("cannot read `{name}`: {cause}"))

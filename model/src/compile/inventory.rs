@@ -11,11 +11,7 @@ use crate::{Address, Call, Setup, Verb, names};
 
 /// Whether every namespace comes with the object at `address`.
 pub(super) fn is_seed(address: &Address) -> bool {
-    let seeds = [
-        ("serviceaccounts", "default"),
-        ("configmaps", "kube-root-ca.crt"),
-    ];
-    seeds
+    crate::SEEDS
         .iter()
         .any(|(resource, name)| address.is("", resource) && address.name == *name)
 }
