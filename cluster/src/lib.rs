@@ -6,12 +6,16 @@ mod client;
 mod connection;
 #[cfg(feature = "client")]
 mod discovery;
+mod draft;
+pub mod learn;
 #[cfg(feature = "client")]
 mod list;
 #[cfg(feature = "client")]
 mod live;
 #[cfg(feature = "client")]
 mod request;
+mod starter;
 
+pub use starter::starter;
 #[cfg(feature = "client")]
 pub use {connection::Connection, live::read};

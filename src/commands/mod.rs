@@ -6,6 +6,8 @@ pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod export;
 pub(crate) mod fix;
+pub(crate) mod init;
+pub(crate) mod learn;
 pub(crate) mod lesson;
 mod output;
 mod problem;

@@ -21,6 +21,8 @@ mod fix_write;
 mod formats;
 mod hints;
 mod incident;
+mod init;
+mod learn;
 mod lesson;
 mod manifests;
 mod manners;

@@ -1,0 +1,232 @@
+//! Who brings each object into being, and which of them the tenant must supply.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::call::{Body, Call, History, Labels, Target, Time};
+use super::recording::Recording;
+use super::{generated, naming, timeline};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Maker {
+    /// A learned user.
+    User(usize),
+    /// Someone else, whose part the actor `tenant` plays.
+    Tenant,
+    /// It was there before, and has nothing to do with the tenant.
+    Nobody,
+}
+
+pub(super) struct Origin {
+    pub maker: Maker,
+    /// The first time at which the object is known to exist.
+    pub time: Time,
+    /// Whether a step relies on the object.
+    pub is_needed: bool,
+    /// What informers select it by.
+    pub labels: Labels,
+}
+
+pub(super) struct Origins<'a> {
+    recording: &'a Recording,
+    pub objects: IndexMap<Target, Origin>,
+    touched: HashSet<(usize, &'a Target)>,
+    /// The calls that create or remove objects.
+    changes: Vec<&'a Call>,
+}
+
+impl<'a> Origins<'a> {
+    pub(super) fn new(recording: &'a Recording, calls: &[&'a (Call, History)]) -> Self {
+        let tenant = &recording.focus.tenant;
+        let on_objects = || {
+            calls
+                .iter()
+                .filter(|(call, _)| !call.is_on_collection() && !call.target.name.is_empty())
+        };
+        let changes = calls.iter().map(|(call, _)| call);
+        let mut origins = Self {
+            recording,
+            objects: IndexMap::new(),
+            touched: on_objects()
+                .map(|(call, _)| (call.user, &call.target))
+                .collect(),
+            changes: changes
+                .filter(|call| call.creates() || call.removes())
+                .collect(),
+        };
+        for (target, creation) in &recording.creations {
+            origins.sight(target, Maker::Tenant, creation.time);
+        }
+        for (call, history) in on_objects() {
+            let target = &call.target;
+            // An apply that finds a namespace is far more likely to be labelling it.
+            let may_make = call.creates() && (call.verb == "create" || !target.is_namespace());
+            if may_make || (call.stores() && history.created) {
+                origins.sight(target, Maker::User(call.user), history.first);
+            } else if let Some(time) = history.succeeded {
+                let maker = if naming::belongs_to(tenant, target) {
+                    Maker::Tenant
+                } else {
+                    Maker::Nobody
+                };
+                origins.sight(target, maker, time);
+            }
+        }
+        let namespace = Target::of_namespace(tenant);
+        if !origins.objects.contains_key(&namespace) {
+            origins.sight(&namespace, Maker::Tenant, (std::time::UNIX_EPOCH, 0));
+        }
+        origins.need(&namespace);
+        for (call, _) in on_objects() {
+            origins.need(&call.target);
+            if let Body::Known(body) = &call.body {
+                let mut body = body.clone();
+                let roles = timeline::references(&mut body, &call.target.namespace).into_iter();
+                roles
+                    .filter(|(role, _)| role.rbac_kind().is_some())
+                    .for_each(|(role, _)| origins.need(&role));
+            }
+        }
+        origins
+    }
+
+    fn sight(&mut self, object: &Target, maker: Maker, time: Time) {
+        let maker = if object.is_seed() {
+            Maker::Nobody
+        } else {
+            maker
+        };
+        if self
+            .objects
+            .get(object)
+            .is_none_or(|known| time < known.time)
+        {
+            let origin = Origin {
+                maker,
+                time,
+                is_needed: false,
+                labels: Labels::new(),
+            };
+            self.objects.insert(object.clone(), origin);
+        }
+    }
+
+    fn need(&mut self, object: &Target) {
+        if let Some(origin) = self.objects.get_mut(object) {
+            origin.is_needed = true;
+        }
+    }
+
+    pub(super) fn maker(&self, object: &Target) -> Option<Maker> {
+        self.objects.get(object).map(|origin| origin.maker)
+    }
+
+    pub(super) fn creates(&self, user: usize, object: &Target) -> bool {
+        self.changes
+            .iter()
+            .any(|call| call.user == user && call.creates() && call.target == *object)
+    }
+
+    /// Whether the tenant makes the object without waiting for a learned user to make its namespace.
+    pub(super) fn is_supplied(&self, object: &Target) -> bool {
+        let is_ready = |namespace| {
+            !matches!(
+                self.maker(&Target::of_namespace(namespace)),
+                Some(Maker::User(_))
+            )
+        };
+        self.maker(object) == Some(Maker::Tenant) && is_ready(&object.namespace)
+    }
+
+    /// Whether a wait of `user` for the object would end. A generated name means its own copy, if it makes one.
+    pub(super) fn can_wait(&self, user: usize, object: &Target) -> bool {
+        !(self.is_removed(object) || (object.is_generated() && self.creates(user, object)))
+    }
+
+    fn is_removed(&self, object: &Target) -> bool {
+        self.changes.iter().any(|call| call.takes_away(object))
+    }
+
+    /// Whether a step that waits for the object is sure to find it in the end.
+    pub(super) fn comes_to_stay(&self, object: &Target) -> bool {
+        let namespace = Target::of_namespace(&object.namespace);
+        let is_created = || {
+            self.changes
+                .iter()
+                .any(|call| call.creates() && [object, &namespace].contains(&&call.target))
+        };
+        !self.is_removed(object)
+            && match self.maker(object) {
+                None => false,
+                // A protocol takes for absent whatever one of its steps creates.
+                Some(Maker::Nobody) => object.is_seed() || !(object.is_generated() || is_created()),
+                Some(_) => true,
+            }
+    }
+
+    /// The object that the informer which begins with `list` is taken to wait for.
+    pub(super) fn awaited_by(&self, list: &Call) -> Option<&Target> {
+        let is_touched = |object: &Target| self.touched.contains(&(list.user, object));
+        let is_asked_for = |object: &Target| {
+            let creation = self.recording.creations.get(object);
+            object.rbac_kind().is_none() && creation.is_some_and(|made| !is_control_plane(&made.by))
+        };
+        let candidates = self.objects.iter().filter(|(object, origin)| {
+            let is_news = match origin.maker {
+                Maker::User(user) => user != list.user,
+                Maker::Tenant => origin.is_needed || is_asked_for(object),
+                Maker::Nobody => false,
+            };
+            list.target.collects(object) && is_news && self.can_wait(list.user, object)
+        });
+        let best = candidates.min_by_key(|(object, origin)| (!is_touched(object), origin.time));
+        best.map(|(object, _)| object)
+    }
+
+    /// An informer on the tenant's namespace alone is there for something that a tenant makes, even
+    /// if the log does not show what. Adds a nameless object for it.
+    pub(super) fn supply_for(&mut self, list: &Call, time: Time) {
+        let collection = &list.target;
+        let namespace = Target::of_namespace(&self.recording.focus.tenant);
+        if collection.namespace == namespace.name
+            && self.is_supplied(&namespace)
+            && collection.rbac_kind().is_none()
+            && self.awaited_by(list).is_none()
+            && !self
+                .changes
+                .iter()
+                .any(|call| collection.collects(&call.target))
+        {
+            let object = collection.named(&generated::from_prefix(""));
+            self.sight(&object, Maker::Tenant, time);
+            self.need(&object);
+        }
+    }
+
+    /// Notes that an informer waits for the object, and gives the labels that it can count on.
+    pub(super) fn select(&mut self, object: &Target, labels: &Labels) -> Labels {
+        self.need(object);
+        let is_plain =
+            |origin: &&mut Origin| origin.maker == Maker::Tenant && object.rbac_kind().is_none();
+        let Some(origin) = self.objects.get_mut(object).filter(is_plain) else {
+            return Labels::new();
+        };
+        let mut agreed = labels.clone();
+        agreed.retain(|key, value| {
+            origin.labels.entry(key.clone()).or_insert(value.clone()) == value
+        });
+        agreed
+    }
+}
+
+fn is_control_plane(user: &str) -> bool {
+    [
+        "system:serviceaccount:kube-system:",
+        "system:kube-",
+        "system:node:",
+        "system:apiserver",
+    ]
+    .iter()
+    .any(|start| user.starts_with(start))
+}

@@ -1,0 +1,198 @@
+//! Cuts a log into the JSON objects of its events, holding one at a time.
+//!
+//! They may stand one after another, in an array, or under the `items` of an `EventList`.
+
+use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+/// The server takes bodies of 3 MiB, but the answer to a `list` can be far larger.
+const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// Why the next record cannot be had.
+#[derive(Debug)]
+pub(super) enum Flaw {
+    /// The input ends inside a record or a list.
+    Cut,
+    /// The record is broken off, and more text follows.
+    Broken,
+    NotJson,
+    TooLarge,
+    Unreadable(io::Error),
+}
+
+impl From<io::Error> for Flaw {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            // Compressed data that stops early.
+            ErrorKind::UnexpectedEof => Self::Cut,
+            _ => Self::Unreadable(error),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Top,
+    Array,
+    Items,
+}
+
+/// How the scan of an object stopped.
+enum Stop {
+    Closed,
+    AtItems,
+}
+
+pub(super) struct Records<'a> {
+    input: Box<dyn BufRead + 'a>,
+    place: Place,
+    record: Vec<u8>,
+    line: usize,
+    first_line: usize,
+}
+
+impl<'a> Records<'a> {
+    /// Reads plain or gzip data, in UTF-8 or, after a byte order mark, UTF-16.
+    pub(super) fn new(mut input: impl Read + 'a) -> io::Result<Self> {
+        let mut magic = Vec::new();
+        input.by_ref().take(2).read_to_end(&mut magic)?;
+        let is_gzip = magic == [0x1f, 0x8b];
+        let input = Cursor::new(magic).chain(input);
+        let bytes: Box<dyn Read> = if is_gzip {
+            Box::new(MultiGzDecoder::new(input))
+        } else {
+            Box::new(input)
+        };
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(bytes);
+        Ok(Self {
+            input: Box::new(BufReader::with_capacity(1 << 16, text)),
+            place: Place::Top,
+            record: Vec::new(),
+            line: 1,
+            first_line: 1,
+        })
+    }
+
+    /// The line on which the last record, or the flaw, begins.
+    pub(super) fn first_line(&self) -> usize {
+        self.first_line
+    }
+
+    pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Flaw> {
+        loop {
+            let byte = self.skip_filler();
+            self.first_line = self.line;
+            self.record.clear();
+            match (byte?, self.place) {
+                (None, Place::Top) => return Ok(None),
+                (None, _) => return Err(Flaw::Cut),
+                (Some(b'{'), _) => match self.scan(0)? {
+                    Stop::Closed => return Ok(Some(&self.record)),
+                    Stop::AtItems => self.place = Place::Items,
+                },
+                (Some(b'['), Place::Top) => {
+                    self.input.consume(1);
+                    self.place = Place::Array;
+                }
+                (Some(b']'), Place::Array | Place::Items) => {
+                    self.input.consume(1);
+                    if self.place == Place::Items {
+                        self.scan(1)?;
+                    }
+                    self.place = Place::Top;
+                }
+                _ => return Err(Flaw::NotJson),
+            }
+        }
+    }
+
+    /// Passes over what may stand between records, and peeks at the next byte.
+    fn skip_filler(&mut self) -> io::Result<Option<u8>> {
+        // Files that were joined with `cat` have a byte order mark each.
+        const MARK: &[u8] = "\u{feff}".as_bytes();
+        loop {
+            match self.input.fill_buf()?.first().copied() {
+                Some(byte)
+                    if byte.is_ascii_whitespace() || byte == b',' || MARK.contains(&byte) =>
+                {
+                    self.line += usize::from(byte == b'\n');
+                    self.input.consume(1);
+                }
+                other => return Ok(other),
+            }
+        }
+    }
+
+    /// Copies the input into `record` until the brackets close, `depth` of them being open.
+    fn scan(&mut self, mut depth: usize) -> Result<Stop, Flaw> {
+        let (mut in_string, mut escaped) = (false, false);
+        loop {
+            let chunk = self.input.fill_buf()?;
+            if chunk.is_empty() {
+                return Err(self.early_end());
+            }
+            // The byte at which to stop and look: the last bracket, a `[` that may open `items`, or
+            // a line break in a string.
+            let stop = chunk.iter().position(|&byte| {
+                match (byte, in_string) {
+                    (b'\n', true) => return true,
+                    _ if escaped => escaped = false,
+                    (b'"', _) => in_string = !in_string,
+                    (b'\\', true) => escaped = true,
+                    (_, true) => {}
+                    (b'\n', _) => self.line += 1,
+                    (b'{' | b'[', _) => {
+                        depth += 1;
+                        return byte == b'[' && depth == 2;
+                    }
+                    (b'}' | b']', _) => {
+                        depth -= 1;
+                        return depth == 0;
+                    }
+                    _ => {}
+                }
+                false
+            });
+            let length = stop.map_or(chunk.len(), |index| index + 1);
+            self.record.extend_from_slice(&chunk[..length]);
+            self.input.consume(length);
+            match stop {
+                _ if self.record.len() > MAX_RECORD_BYTES => return Err(Flaw::TooLarge),
+                Some(_) if in_string => {
+                    let is_last = self.skip_filler()?.is_none();
+                    return Err(if is_last {
+                        self.early_end()
+                    } else {
+                        Flaw::Broken
+                    });
+                }
+                Some(_) if depth == 0 => return Ok(Stop::Closed),
+                Some(_) if self.place == Place::Top && self.opens_items() => {
+                    return Ok(Stop::AtItems);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A line that is broken off between two strings swallows the lines after it, and must not
+    /// pass for the last. In JSON that is laid out, no inner `{` starts a line.
+    fn early_end(&self) -> Flaw {
+        if self.record.windows(2).any(|pair| pair == b"\n{") {
+            Flaw::Broken
+        } else {
+            Flaw::Cut
+        }
+    }
+
+    fn opens_items(&self) -> bool {
+        let key = self.record.strip_suffix(b"[").map(<[u8]>::trim_ascii_end);
+        key.and_then(|key| key.strip_suffix(b":"))
+            .is_some_and(|key| key.trim_ascii_end().ends_with(b"\"items\""))
+    }
+}

@@ -1,0 +1,74 @@
+//! `rbacproof learn`.
+
+use std::path::PathBuf;
+
+use rbacproof_cluster::learn::{Focus, Log};
+use rbacproof_model::Protocol;
+use rbacproof_rbac::Diagnostic;
+
+use super::problem::{assignment, protocol_source};
+use crate::console;
+use crate::exit::Exit;
+
+/// Turn the audit log of one good run into a protocol, or list the calls that a protocol lacks
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rbacproof learn audit.log --user system:serviceaccount:platform:operator --tenant shop > protocol.yaml
+  rbacproof learn audit.log --user system:serviceaccount:platform:operator --tenant shop --against protocol.yaml")]
+pub(crate) struct Args {
+    /// Audit logs in JSON, plain or gzip, or `-` for standard input
+    #[arg(value_name = "AUDIT.log", required = true)]
+    logs: Vec<PathBuf>,
+
+    /// The users whose calls to learn, as the log names them
+    #[arg(long = "user", value_name = "USER", required = true, num_args = 1..)]
+    users: Vec<String>,
+
+    /// The namespace that the run onboarded
+    #[arg(long, value_name = "NS")]
+    tenant: String,
+
+    /// Only the calls whose user agent holds this text, where a test and its program share a user
+    #[arg(long, value_name = "TEXT")]
+    user_agent: Option<String>,
+
+    /// Who the first user is in production, where the run used an admin's credentials
+    #[arg(long = "as", value_name = "USER")]
+    identity: Option<String>,
+
+    /// List the calls that this protocol does not account for, and exit 1 if there are any
+    #[arg(long, value_name = "NAME|FILE")]
+    against: Option<PathBuf>,
+
+    /// Set a parameter of that protocol
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment, requires = "against")]
+    parameters: Vec<(String, String)>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
+        // A mistake in the protocol should not have to wait for a long log.
+        let protocol = self.against.as_deref();
+        let protocol = protocol
+            .map(|path| Protocol::parse(&protocol_source(path)?, &self.parameters))
+            .transpose()?;
+
+        let mut focus = Focus::new(self.users, self.tenant);
+        focus.user_agent = self.user_agent;
+        focus.identity = self.identity;
+        let log = Log::read(&self.logs, focus)?;
+        log.warnings().iter().for_each(console::report);
+
+        let Some(protocol) = protocol else {
+            console::print(&log.protocol()?)?;
+            return Ok(Exit::Yes);
+        };
+        let drift = log.drift(protocol)?;
+        console::print(&drift.to_string())?;
+        Ok(if drift.unaccounted.is_empty() {
+            Exit::Yes
+        } else {
+            Exit::No
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! `rbacproof init`.
+
+use crate::support::{Folder, Output, run, run_with_input, stage};
+
+fn check(manifests: &[&str], protocol: &str) -> Output {
+    let folder = Folder::with(&[("protocol.yaml", protocol)]);
+    let path = folder.path().join("protocol.yaml").display().to_string();
+    run(&[&["check", "-p", &path, "--format", "json"], manifests].concat())
+}
+
+#[test]
+fn the_starter_can_be_checked_as_it_is_and_with_every_suggestion_taken() {
+    let starter = run(&[&["init"], &stage(3)[..]].concat()).stdout;
+    for name in ["fission-executor", "fission-router"] {
+        assert!(
+            starter.contains(&format!("as: system:serviceaccount:$namespace:{name}\n")),
+            "{starter}"
+        );
+    }
+    assert_eq!(check(&stage(3), &starter).code, 0);
+
+    let filled = starter
+        .replace("        # - ", "        - ")
+        .replace("NAME", "example");
+    assert!(
+        filled.contains("- {create: deployments.apps/example, in: $tenant}"),
+        "{filled}"
+    );
+    let output = check(&stage(3), &filled);
+    assert_ne!(output.code, 2, "{output:#?}");
+}
+
+#[test]
+fn accounts_are_found_in_bindings_too_and_get_names_of_their_own() {
+    let manifests = r#"
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: tenant}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: readers}
+roleRef: {kind: ClusterRole, name: view}
+subjects:
+  - {kind: ServiceAccount, name: tenant, namespace: ci}
+  - {kind: User, name: "system:serviceaccount:$a:\e[2J\n# b"}
+  - {kind: User, name: ann}
+"#;
+    let starter = run_with_input(&["init", "-", "-n", "ops"], manifests).stdout;
+    let expected = [
+        "params: {namespace: ops}\n",
+        "  tenant-2:\n    as: system:serviceaccount:$namespace:tenant\n",
+        "as: system:serviceaccount:ci:tenant\n",
+        r#"as: "system:serviceaccount:$$a:\u001b[2J\u000a# b""#,
+    ];
+    assert!(
+        expected.iter().all(|text| starter.contains(text)) && !starter.contains("ann"),
+        "{starter}"
+    );
+    assert_eq!(check(&stage(0), &starter).code, 0);
+}
+
+#[test]
+fn manifests_without_an_account_are_an_error() {
+    let output = run_with_input(
+        &["init", "-"],
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
+    );
+    assert_eq!((output.code, &*output.stdout), (2, ""));
+    assert!(
+        output
+            .stderr
+            .contains("neither declare nor bind a ServiceAccount")
+    );
+}
