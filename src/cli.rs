@@ -65,6 +65,7 @@ pub(crate) enum Command {
     CanI(commands::can_i::Args),
     WhoCan(commands::who_can::Args),
     Lesson(commands::lesson::Args),
+    Explore(commands::explore::Args),
     Completions(commands::completions::Args),
 }
 
@@ -80,6 +81,7 @@ impl Command {
             Self::CanI(args) => args.run(),
             Self::WhoCan(args) => args.run(),
             Self::Lesson(args) => args.run(),
+            Self::Explore(args) => args.run(),
             Self::Completions(args) => args.run(),
         }
     }

@@ -4,6 +4,8 @@
 //! The server also holds the done flags. A wait is a request that cannot be delivered while its
 //! condition is false: a notification would latch a condition that can flicker.
 
+mod readable;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ use crate::program::{Exchange, Purpose};
 use crate::server::Handling;
 use crate::store::Situation;
 use crate::system::Error;
-use crate::{Action, Fault, Lack, Model, Need, State, Verb, names};
+use crate::{Action, Call, Fault, Lack, Model, Need, State, Verb, names};
 
 /// A permission that a step of the protocol takes.
 #[derive(Clone, Debug)]
@@ -67,7 +67,7 @@ impl Model {
                 };
                 // An object that is absent at first may be there by the time of the call.
                 let mut lacks = ask(true);
-                if !exchange.site.found.holds(state) {
+                if !exchange.site.found.holds(state) && !self.follows_create(&exchange.call) {
                     lacks.extend(ask(false));
                 }
                 // A review that takes no for an answer needs nothing of the user it asks about.
@@ -82,6 +82,13 @@ impl Model {
             }
         }
         demands
+    }
+
+    /// Whether `call` updates an object that it is another step's job to make.
+    fn follows_create(&self, call: &Call) -> bool {
+        let mut others = self.program.exchanges().map(|(_, other)| &other.call);
+        call.verb == Verb::Update
+            && others.any(|other| other.creates() && other.address == call.address)
     }
 
     /// The permissions that the server looks for when `action` happens in `state`, in order. Under

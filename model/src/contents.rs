@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::call::with_labels;
 use crate::store::MANY;
 use crate::{Address, Model, State, names};
 
@@ -14,15 +13,16 @@ pub struct Holding {
     pub address: Address,
     /// How many copies exist. Only a generated name has several, and two means two or more.
     pub copies: usize,
-    /// Those of its labels that the protocol writes.
-    pub labels: Vec<(String, String)>,
+    /// The labels, finalizers, owners and deletion timestamp that the protocol has given it, in words.
+    pub metadata: Vec<String>,
 }
 
 impl fmt::Display for Holding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let labels = self.labels.iter().cloned();
-        let labels = labels.map(|(key, value)| (key, Some(value))).collect();
-        write!(f, "{}{}", self.address, with_labels(&labels))?;
+        write!(f, "{}", self.address)?;
+        if !self.metadata.is_empty() {
+            write!(f, " with {}", self.metadata.join(", "))?;
+        }
         if self.copies >= MANY {
             f.write_str(" (two or more)")?;
         }
@@ -37,16 +37,14 @@ impl Model {
         slots
             .map(|slot| {
                 let labels = slot.labels.iter().zip(&slot.label_texts);
-                let labels = labels.filter_map(|(field, (key, values))| {
-                    let value = values.get(state.get(*field).checked_sub(1)?)?;
-                    Some((names::shown(key), names::shown(value)))
-                });
+                let labels = labels
+                    .filter_map(|(field, texts)| texts.get(state.get(*field).checked_sub(1)?));
                 Holding {
                     address: slot
                         .address
                         .renamed(|name| names::shown(&names::any_copy(name, "*"))),
                     copies: slot.copies(state).min(MANY),
-                    labels: labels.collect(),
+                    metadata: labels.map(|text| names::shown(text)).collect(),
                 }
             })
             .collect()

@@ -112,13 +112,22 @@ impl Model {
     /// Tells a run that starts in the initial state.
     pub fn narrate(&self, actions: &[Action]) -> Vec<Event> {
         let states = self.replay(actions);
-        let mut narrator = Narrator {
-            model: self,
-            copies: vec![0; self.program.store.slots.len()],
-        };
+        let mut narrator = self.narrator();
         (1..states.len())
             .map(|end| narrator.tell(&states[..end], actions[end - 1]))
             .collect()
+    }
+
+    /// Tells one action out of its run, so that every generated name is that of a first copy.
+    pub(crate) fn tell(&self, state: &State, action: Action) -> Event {
+        self.narrator().tell(std::slice::from_ref(state), action)
+    }
+
+    fn narrator(&self) -> Narrator<'_> {
+        Narrator {
+            model: self,
+            copies: vec![0; self.program.store.slots.len()],
+        }
     }
 
     /// The tasks that are neither finished nor enabled.

@@ -23,8 +23,8 @@ pub(crate) struct Slot {
     pub generated: Option<Generated>,
     /// A field for each label that some step writes, and for finalizers and the like. Zero is "absent".
     pub labels: Vec<Field>,
-    /// For each of `labels`: its key, and the values that the numbers from one on stand for.
-    pub label_texts: Vec<(String, Vec<String>)>,
+    /// For each of `labels`: what the numbers from one on stand for, in words.
+    pub label_texts: Vec<Vec<String>>,
     /// The tasks that run again when the object changes, and their `woken` fields.
     pub watchers: Vec<(usize, Field)>,
 }

@@ -4,6 +4,7 @@ pub(crate) mod audit;
 pub(crate) mod can_i;
 pub(crate) mod check;
 pub(crate) mod completions;
+pub(crate) mod explore;
 pub(crate) mod export;
 pub(crate) mod fix;
 pub(crate) mod init;

@@ -8,6 +8,16 @@ fn report(stage: usize) -> Value {
     on_stage("check", stage, &["--format", "json"]).json()
 }
 
+/// The report on a protocol in which an administrator takes these steps.
+fn as_admin(steps: &str) -> Value {
+    let actor = format!("{{as: admin, groups: ['system:masters'], tasks: {{work: {steps}}}}}");
+    let protocol =
+        format!("{{protocol: p, actors: {{a: {actor}}}, goals: {{g: {{done: a.work}}}}}}");
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
+    let folder = Folder::with(&[("p.yaml", &protocol), ("m.yaml", namespace)]);
+    (folder.run(&["check", "m.yaml", "-p", "p.yaml", "--format", "json"])).json()
+}
+
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().unwrap().iter()
 }
@@ -84,8 +94,39 @@ fn an_object_has_a_version_for_each_change() {
         json!([
             {"after": 0, "copies": 0},
             {"after": 1, "copies": 1},
-            {"after": 2, "copies": 1, "labels": ["fission.io/managed=true"]},
+            {"after": 2, "copies": 1, "metadata": ["fission.io/managed=true"]},
         ])
+    );
+}
+
+#[test]
+fn an_object_shows_what_holds_up_its_deletion() {
+    let report = as_admin(
+        "[{create: configmaps/c, in: shop},
+          {update: configmaps/c, in: shop, addFinalizer: example.com/key},
+          {delete: configmaps/c, in: shop}]",
+    );
+    let mut objects = items(&report["example"]["objects"]);
+    let object = objects.find(|history| history["object"] == "configmaps/c in shop");
+    assert_eq!(
+        object.unwrap()["versions"][3]["metadata"],
+        json!(["finalizer example.com/key", "a deletion timestamp"])
+    );
+}
+
+#[test]
+fn an_update_needs_create_only_if_nothing_else_makes_the_object() {
+    let verbs = |steps| -> Vec<_> {
+        let report = as_admin(steps);
+        items(&report["needs"])
+            .map(|need| need["verb"].clone())
+            .collect()
+    };
+    let updated = "[{create: services/web, in: shop}, {update: services/web, in: shop}]";
+    assert_eq!(verbs(updated), ["create", "update"]);
+    assert_eq!(
+        verbs("[{apply: services/web, in: shop}]"),
+        ["patch", "create"]
     );
 }
 

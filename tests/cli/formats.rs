@@ -2,6 +2,7 @@
 
 mod baseline;
 mod hostile;
+mod html;
 mod readers;
 mod sarif;
 mod suites;

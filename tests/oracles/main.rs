@@ -8,8 +8,8 @@
 )]
 
 mod agreement;
-mod frameworks;
 mod fix;
+mod frameworks;
 mod naive;
 mod random;
 mod spin;

@@ -64,9 +64,9 @@ pub struct ObjectVersion {
     pub after: usize,
     /// How many copies exist: none, one, or under a generated name two, for two or more.
     pub copies: usize,
-    /// Those of its labels that the protocol writes, as `key=value`.
+    /// The labels, finalizers, owners and deletion timestamp that the protocol has given it, in words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub labels: Vec<String>,
+    pub metadata: Vec<String>,
 }
 
 /// A permission that some step of the protocol takes, whether or not a run gets that far.
@@ -145,16 +145,13 @@ pub(crate) fn histories(model: &Model, states: &[State]) -> Vec<ObjectHistory> {
     let mut histories: Vec<ObjectHistory> = Vec::new();
     for (after, state) in states.iter().enumerate() {
         for (index, holding) in model.contents(state).into_iter().enumerate() {
-            let labels = holding.labels.iter();
             let version = ObjectVersion {
                 after,
                 copies: holding.copies,
-                labels: labels
-                    .map(|(key, value)| format!("{key}={value}"))
-                    .collect(),
+                metadata: holding.metadata,
             };
             let differs = |last: &ObjectVersion| {
-                last.copies != version.copies || last.labels != version.labels
+                last.copies != version.copies || last.metadata != version.metadata
             };
             match histories.get_mut(index) {
                 None => histories.push(ObjectHistory {

@@ -19,6 +19,8 @@ pub enum Format {
     Markdown,
     /// The counterexamples as one sequence diagram.
     Mermaid,
+    /// One page for a browser, with runs that can be stepped through.
+    Html,
 }
 
 impl Format {
@@ -30,6 +32,7 @@ impl Format {
         Self::Junit,
         Self::Markdown,
         Self::Mermaid,
+        Self::Html,
     ];
 
     /// Its name on the command line.
@@ -41,6 +44,7 @@ impl Format {
             Self::Junit => "junit",
             Self::Markdown => "markdown",
             Self::Mermaid => "mermaid",
+            Self::Html => "html",
         }
     }
 
@@ -55,6 +59,8 @@ impl Format {
             (".xml", Self::Junit),
             (".md", Self::Markdown),
             (".mmd", Self::Mermaid),
+            (".html", Self::Html),
+            (".htm", Self::Html),
         ];
         let (_, format) = endings.iter().find(|(ending, _)| name.ends_with(ending))?;
         Some(*format)

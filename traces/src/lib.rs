@@ -7,6 +7,7 @@ mod evidence;
 mod explain;
 mod fixing;
 mod format;
+mod html;
 mod json;
 mod junit;
 mod lesson;
@@ -27,6 +28,7 @@ pub use changes::{Changes, Flip};
 pub use evidence::{Decision, Grant, NeededPermission, ObjectHistory, ObjectVersion, Use};
 pub use fixing::FixSummary;
 pub use format::Format;
+pub use html::explorer_page;
 pub use lesson::Lesson;
 pub use remedy::{Edit, Excerpt, Fix, Hint};
 pub use report::{

@@ -7,7 +7,7 @@ use rbacproof_properties::{PropertyKind, Verdict};
 use rbacproof_rbac::Diagnostic;
 use serde::Serialize;
 
-use crate::{Changes, Format, Report, TextOptions, junit, markdown, mermaid, sarif, text};
+use crate::{Changes, Format, Report, TextOptions, html, junit, markdown, mermaid, sarif, text};
 
 /// The results of one run of rbacproof.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -144,6 +144,7 @@ impl Suite {
         match format {
             Format::Text => text::suite::render(self, options),
             Format::Json => self.to_json(),
+            Format::Html => html::render(self, options.all_steps),
             Format::Sarif => sarif::render(self),
             Format::Junit => junit::render(self, options.all_steps),
             Format::Markdown => markdown::render(self, options.all_steps),

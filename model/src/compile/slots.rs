@@ -45,9 +45,7 @@ impl<'a> Slots<'a> {
                     earlier: layout.field(MANY, 0),
                 }),
                 labels: label_fields(entry, layout),
-                label_texts: (entry.written.iter())
-                    .map(|(key, values)| (key.clone(), values.iter().cloned().collect()))
-                    .collect(),
+                label_texts: label_texts(entry),
                 watchers: Vec::new(),
             });
         Self {
@@ -259,4 +257,18 @@ fn label_fields(entry: &Entry, layout: &mut Layout) -> Vec<Field> {
     fields
         .map(|(max, first)| layout.field(max, first))
         .collect()
+}
+
+/// In the order of [`label_fields`].
+fn label_texts(entry: &Entry) -> Vec<Vec<String>> {
+    let labels = entry.written.iter().map(|(key, values)| {
+        let pairs = values.iter().map(|value| format!("{key}={value}"));
+        pairs.collect()
+    });
+    let marks = entry.marks.iter().map(|mark| match mark {
+        Mark::Finalizer(name) => format!("finalizer {name}"),
+        Mark::Deleting => "a deletion timestamp".to_owned(),
+        Mark::Owner(owner) => format!("owner {owner}"),
+    });
+    labels.chain(marks.map(|text| vec![text])).collect()
 }

@@ -1,0 +1,179 @@
+// `rbacproof check --format html`, as a reviewer would use it.
+
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { type TestContext, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import type { BrowserContextOptions, Page } from "playwright-core";
+import * as hostile from "./hostile.ts";
+import { folder, inaccessible, open, root, run, stage } from "./support.ts";
+
+const NARROW = { width: 360, height: 740 };
+const WIDE = { width: 1440, height: 900 };
+const FAULTS = [...stage(3), "--faults", "all"];
+
+async function report(
+  t: TestContext,
+  args: string[],
+  options: BrowserContextOptions = {},
+  cwd = root,
+): Promise<Page> {
+  const { stdout, stderr, code } = run(["check", ...args, "--format", "html"], cwd);
+  assert.notEqual(code, 2, stderr);
+  const path = join(folder(t, { "report.html": stdout }), "report.html");
+  return open(t, pathToFileURL(path).href, { viewport: WIDE, ...options });
+}
+
+/** The selected step, on which the diagram, the toolbar and the panel must agree. */
+async function selected(page: Page): Promise<number> {
+  const step = await page.locator("[aria-current=step]").getAttribute("data-step");
+  assert.equal(await page.locator(".panel:visible").getAttribute("data-panel"), step);
+  assert.equal(await page.locator("[data-position]").innerText(), step);
+  return Number(step);
+}
+
+const text = (page: Page, selector: string): Promise<string> => page.locator(selector).innerText();
+const existing = (page: Page): Promise<string[]> =>
+  page.locator(".objects .present:visible").allInnerTexts();
+const press = (page: Page, name: string): Promise<void> =>
+  page.getByRole("button", { name }).first().click();
+
+test("it opens on the refusal that is the cause", async (t) => {
+  const page = await report(t, stage(0));
+  assert.equal(await text(page, ".verdict"), "Violated");
+  assert.equal(await selected(page), 13);
+  assert.match(await text(page, ".panel:visible"), /No rule allows get serviceaccounts/);
+  assert.equal(await page.locator(".loop .refused").count(), 2);
+  assert.equal(await page.locator(".standing").count(), 2);
+});
+
+test("the mouse steps, and the objects and rules follow", async (t) => {
+  const page = await report(t, stage(0));
+  await press(page, "First step");
+  assert.deepEqual(await existing(page), ["namespaces/tenant created"]);
+  await press(page, "Next step");
+  assert.deepEqual(await existing(page), [
+    "namespaces/tenant with fission.io/managed=true changed",
+  ]);
+
+  await page.locator("[data-step='8']").click();
+  assert.equal(await selected(page), 8);
+  assert.ok((await existing(page)).includes("deployments.apps/poolmgr in tenant created"));
+  const panel = await text(page, ".panel:visible");
+  assert.match(panel, /Allowed create deployments\.apps in tenant/);
+  assert.match(panel, /examples\/fission\/base\.yaml:\d+/);
+
+  await press(page, "Previous step");
+  assert.equal(await selected(page), 2, "folded steps are passed over");
+  await press(page, "5 steps that went well");
+  assert.equal(await selected(page), 3);
+  await page.getByLabel("Show all 15 steps").check();
+  assert.equal(await page.locator("[data-step]:visible").count(), 15);
+  await page.getByLabel("Show all 15 steps").uncheck();
+  assert.equal(await selected(page), 8, "a step that is folded away is not left selected");
+});
+
+test("the keyboard steps, and the loop goes round", async (t) => {
+  const page = await report(t, stage(0));
+  const after = async (...keys: string[]): Promise<number[]> => {
+    const steps = [];
+    for (const key of keys) {
+      await page.keyboard.press(key);
+      steps.push(await selected(page));
+    }
+    return steps;
+  };
+  assert.deepEqual(await after("ArrowRight", "ArrowRight", "ArrowRight"), [14, 15, 14]);
+  assert.deepEqual(await after("ArrowLeft", "ArrowDown"), [13, 13]);
+
+  await page.locator("[aria-current=step]").focus();
+  assert.deepEqual(await after("Home", "ArrowUp", "ArrowDown", "End"), [1, 1, 2, 15]);
+  assert.equal(await page.locator(":focus").getAttribute("data-step"), "15");
+});
+
+test("a fault is where its run opens", async (t) => {
+  const page = await report(t, FAULTS);
+  assert.equal(await page.locator(".row.fault[aria-current=step]").count(), 1);
+  assert.match(await text(page, ".panel:visible"), /Fault: the call fails/);
+});
+
+test("a proof shows a run that succeeds, and asks for nothing", async (t) => {
+  const page = await report(t, stage(3));
+  assert.equal(await text(page, ".verdict"), "Proved");
+  assert.equal(await text(page, ".ending"), "every goal is met");
+  assert.equal(await page.locator(".row.refused, .remedy, .needs .bad").count(), 0);
+});
+
+test("an unknown verdict shows no run", async (t) => {
+  const page = await report(t, [...stage(3), "--max-states", "5"]);
+  assert.equal(await text(page, ".verdict"), "Unknown");
+  assert.equal(await page.locator(".run").count(), 0);
+});
+
+test("a baseline's changes are listed", async (t) => {
+  const before = run(["check", ...stage(3), "--format", "json"]).stdout;
+  const baseline = join(folder(t, { "before.json": before }), "before.json");
+  const page = await report(t, [...stage(2), "--baseline", baseline]);
+  assert.match(await text(page, ".changes"), /now violated\s+invocable was proved/);
+});
+
+test("the fix is copied to the byte", async (t) => {
+  const page = await report(t, stage(0), { permissions: ["clipboard-read", "clipboard-write"] });
+  await press(page, "Copy");
+  await page.getByText("Copied").waitFor();
+  const { fix } = JSON.parse(run(["check", ...stage(0), "--format", "json"]).stdout);
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), fix.yaml);
+});
+
+test("the theme can be switched", async (t) => {
+  const page = await report(t, stage(2), { colorScheme: "dark" });
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const dark = await background();
+  await press(page, "Switch between light and dark");
+  assert.notEqual(await background(), dark);
+  await press(page, "Switch between light and dark");
+  assert.equal(await background(), dark);
+});
+
+test("on paper, and without scripts, every refusal is told", async (t) => {
+  const printed = await report(t, stage(0), { colorScheme: "dark" });
+  await printed.emulateMedia({ media: "print" });
+  for (const page of [printed, await report(t, stage(0), { javaScriptEnabled: false })]) {
+    assert.equal(await page.locator(".panel:visible").count(), 3);
+    assert.equal(await page.locator(".control:visible").count(), 0);
+  }
+  const paper = await printed.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  assert.equal(paper, "rgb(255, 255, 255)");
+});
+
+for (const [name, args] of Object.entries({
+  violation: stage(0),
+  proof: stage(3),
+  fault: FAULTS,
+})) {
+  test(`a ${name} is accessible, and fits the screen`, async (t) => {
+    const page = await report(t, args);
+    for (const [colorScheme, viewport] of [
+      ["light", WIDE],
+      ["dark", WIDE],
+      ["light", NARROW],
+    ] as const) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize(viewport);
+      assert.deepEqual(await inaccessible(page), []);
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), viewport.width);
+    }
+  });
+}
+
+test("names stay text", async (t) => {
+  const page = await report(t, hostile.args, {}, folder(t, hostile.files));
+  await press(page, "First step");
+  const shown = await text(page, "body");
+  for (const what of ["protocol", "goal", "symptom", "actor", "user", "role", "binding", "made"]) {
+    assert.ok(shown.includes(what + hostile.markup), what);
+  }
+  assert.equal(await page.locator("#pwned, b").count(), 0);
+  assert.equal(await page.locator("script").count(), 1);
+  assert.ok(shown.includes("\\u{1b}[2J\\u{202e}"));
+});

@@ -1,0 +1,186 @@
+// Stepping through runs, copying the fix, and the theme. The page reads well without all this.
+
+/** @typedef {"first" | "previous" | "next" | "last"} Move */
+
+/** @type {Record<string, Move | undefined>} */
+const KEYS = { ArrowLeft: "previous", ArrowRight: "next" };
+/**
+ * Outside a diagram, these keys scroll the page.
+ * @type {Record<string, Move | undefined>}
+ */
+const DIAGRAM_KEYS = { ArrowUp: "previous", ArrowDown: "next", Home: "first", End: "last" };
+
+/**
+ * @param {ParentNode} parent
+ * @param {string} selector
+ * @returns {HTMLElement[]}
+ */
+function all(parent, selector) {
+  return [...parent.querySelectorAll(selector)].filter((node) => node instanceof HTMLElement);
+}
+
+/** One run: which step is selected, and which steps are folded away. */
+class Stepper {
+  /** @param {HTMLElement} root */
+  constructor(root) {
+    this.root = root;
+    this.rows = all(root, "[data-step]");
+    /** Steps count from one. */
+    this.current = Number(root.dataset.opening);
+
+    this.rows.forEach((row, index) => {
+      row.addEventListener("click", () => this.select(index + 1));
+    });
+    for (const button of all(root, "[data-move]")) {
+      button.addEventListener("click", () => this.move(/** @type {Move} */ (button.dataset.move)));
+    }
+    for (const fold of all(root, "[data-fold]")) {
+      fold.addEventListener("click", () => {
+        this.setFolded(fold, false);
+        this.select(Number(fold.dataset.fold));
+        this.rows[this.current - 1]?.focus();
+      });
+    }
+    const unfold = root.querySelector("[data-unfold]");
+    if (unfold instanceof HTMLInputElement) {
+      unfold.addEventListener("change", () => this.foldAll(!unfold.checked));
+      this.foldAll(!unfold.checked);
+    }
+    this.select(this.current);
+  }
+
+  /**
+   * @param {HTMLElement} fold
+   * @param {boolean} folded
+   */
+  setFolded(fold, folded) {
+    const start = Number(fold.dataset.fold) - 1;
+    fold.parentElement?.toggleAttribute("hidden", !folded);
+    for (const row of this.rows.slice(start, start + Number(fold.dataset.count))) {
+      row.parentElement?.toggleAttribute("hidden", folded);
+    }
+  }
+
+  /** @param {boolean} folded */
+  foldAll(folded) {
+    for (const fold of all(this.root, "[data-fold]")) {
+      this.setFolded(fold, folded);
+    }
+    const shown = this.shown();
+    this.select(shown.find((step) => step >= this.current) ?? shown.at(-1) ?? this.current);
+  }
+
+  /** @returns {number[]} the steps that are not folded away */
+  shown() {
+    return this.rows.flatMap((row, index) => (row.parentElement?.hidden ? [] : [index + 1]));
+  }
+
+  /**
+   * After its last step, a loop goes round again.
+   * @returns {Record<Move, number>} where each move leads
+   */
+  targets() {
+    const shown = this.shown();
+    const loop = this.rows.findIndex((row) => row.closest(".loop")) + 1;
+    return {
+      first: shown[0] ?? this.current,
+      previous: shown.findLast((step) => step < this.current) ?? this.current,
+      next: shown.find((step) => step > this.current) ?? (loop || this.current),
+      last: shown.at(-1) ?? this.current,
+    };
+  }
+
+  /** @param {Move} move */
+  move(move) {
+    const hadFocus = this.rows.some((row) => row === document.activeElement);
+    this.select(this.targets()[move]);
+    const row = this.rows[this.current - 1];
+    row?.scrollIntoView({ block: "nearest" });
+    if (hadFocus) {
+      row?.focus({ preventScroll: true });
+    }
+  }
+
+  /** @param {number} step */
+  select(step) {
+    this.current = step;
+    this.rows.forEach((row, index) => {
+      row.ariaCurrent = index + 1 === step ? "step" : null;
+      row.tabIndex = index + 1 === step ? 0 : -1;
+    });
+    for (const panel of all(this.root, "[data-panel]")) {
+      panel.hidden = Number(panel.dataset.panel) !== step;
+    }
+    for (const object of all(this.root, "[data-from]")) {
+      const from = Number(object.dataset.from);
+      object.hidden = step < from || step >= Number(object.dataset.until);
+      object.classList.toggle("changed", step > 0 && step === from);
+    }
+    for (const position of all(this.root, "[data-position]")) {
+      position.textContent = String(step);
+    }
+    const targets = this.targets();
+    for (const button of all(this.root, "[data-move]")) {
+      button.ariaDisabled = String(targets[/** @type {Move} */ (button.dataset.move)] === step);
+    }
+    this.root.querySelector(".panels")?.scrollTo(0, 0);
+  }
+
+  /** @returns {boolean} */
+  isInView() {
+    const { top, bottom } = this.root.getBoundingClientRect();
+    return this.root.checkVisibility() && bottom > 0 && top < innerHeight;
+  }
+}
+
+const steppers = all(document, ".run").map((root) => new Stepper(root));
+
+document.addEventListener("keydown", (event) => {
+  if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) {
+    return;
+  }
+  const focus = document.activeElement;
+  const move = KEYS[event.key] ?? (focus?.closest(".diagram") && DIAGRAM_KEYS[event.key]);
+  const stepper =
+    steppers.find(({ root }) => root.contains(focus)) ?? steppers.find((run) => run.isInView());
+  // In the fix, the arrows scroll.
+  if (move && stepper && !focus?.closest(".fix")) {
+    event.preventDefault();
+    stepper.move(move);
+  }
+});
+
+for (const fix of all(document, ".fix")) {
+  const [text, status] = [fix.querySelector("pre"), fix.querySelector("output")];
+  fix.querySelector("[data-copy]")?.addEventListener("click", async () => {
+    if (!text || !status) {
+      return;
+    }
+    try {
+      await navigator.clipboard.writeText(text.textContent);
+      status.value = "Copied";
+    } catch {
+      // A page that is served over plain HTTP has no clipboard.
+      getSelection()?.selectAllChildren(text);
+      status.value = "Selected: copy it with your keyboard";
+    }
+  });
+}
+
+document.querySelector("[data-theme]")?.addEventListener("click", () => {
+  const { style } = document.documentElement;
+  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  style.colorScheme = (style.colorScheme || preferred) === "dark" ? "light" : "dark";
+});
+
+// Nobody can open a table on paper.
+addEventListener("beforeprint", () => {
+  const closed = all(document, ".needs details:not([open])");
+  const toggle = () => {
+    for (const details of closed) {
+      details.toggleAttribute("open");
+    }
+  };
+  toggle();
+  addEventListener("afterprint", toggle, { once: true });
+});
