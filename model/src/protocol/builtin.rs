@@ -10,6 +10,10 @@ const BUILTIN: &[(&str, &str)] = &[
         "fission-hardened",
         include_str!("../../protocols/fission-hardened.yaml"),
     ),
+    (
+        "fission-upstream",
+        include_str!("../../protocols/fission-upstream.yaml"),
+    ),
 ];
 
 impl Protocol {
