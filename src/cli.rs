@@ -66,6 +66,7 @@ pub(crate) enum Command {
     WhoCan(commands::who_can::Args),
     Lesson(commands::lesson::Args),
     Explore(commands::explore::Args),
+    Schema(commands::schema::Args),
     Completions(commands::completions::Args),
 }
 
@@ -82,6 +83,7 @@ impl Command {
             Self::WhoCan(args) => args.run(),
             Self::Lesson(args) => args.run(),
             Self::Explore(args) => args.run(),
+            Self::Schema(args) => args.run(),
             Self::Completions(args) => args.run(),
         }
     }

@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod exit;
 mod file;
+mod helm;
 mod input;
 
 use std::process::ExitCode;

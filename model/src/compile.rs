@@ -29,8 +29,18 @@ pub(crate) fn compile(setup: &Setup, copies: usize) -> Result<Program, Diagnosti
     // An invariant across tenants needs a second name, even if that tenant runs no tasks here.
     let tenants = tenant_names(setup, copies.max(setup.tenants_needed().min(2)))?;
     let mut notes = Notes::default();
-    let bound = bind::protocol(setup, &tenants, copies, &mut notes)?;
-    link::program(setup, bound, notes)
+    bind::protocol(setup, &tenants, copies, &mut notes)
+        .and_then(|bound| link::program(setup, bound, notes))
+        .map_err(shown)
+}
+
+/// An error that quotes a bound name, in the words that users know.
+fn shown(error: Diagnostic) -> Diagnostic {
+    if !names::is_hidden(error.message()) {
+        return error;
+    }
+    let plain = Diagnostic::error(names::shown(error.message())).at_some(error.span());
+    error.help_text().into_iter().fold(plain, Diagnostic::help)
 }
 
 fn tenant_names(setup: &Setup, count: usize) -> Result<Vec<String>, Diagnostic> {

@@ -140,7 +140,7 @@ pub enum Plugin {
 }
 
 impl Plugin {
-    const ALL: [Self; 1] = [Self::OwnerReferencesPermissionEnforcement];
+    pub(crate) const ALL: [Self; 1] = [Self::OwnerReferencesPermissionEnforcement];
 
     /// The name that the API server knows it by.
     pub fn name(self) -> &'static str {

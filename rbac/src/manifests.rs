@@ -78,6 +78,11 @@ impl Manifests {
         Reader::new(cluster, default_namespace)?.read_all(files::sources(paths)?)
     }
 
+    /// The texts that [`read`](Self::read) would find at `paths`, to be joined with others.
+    pub fn find(paths: &[PathBuf]) -> Result<Vec<Source>, Diagnostic> {
+        files::sources(paths)
+    }
+
     /// As [`read`](Self::read), from texts.
     pub fn from_sources(
         sources: impl IntoIterator<Item = Source>,

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use rbacproof_properties::check;
 use rbacproof_rbac::{Diagnostic, Source};
-use rbacproof_traces::{Check, Report, Suite};
+use rbacproof_traces::{Check, Suite};
 
 use super::output::Output;
-use super::problem::Problem;
+use super::project::Problems;
 use super::search::Search;
 use crate::console;
 use crate::exit::Exit;
@@ -15,10 +15,12 @@ use crate::exit::Exit;
 /// Prove a protocol's goals under some manifests, or show the run in which they fail
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  helm template ./chart | rbacproof check - --protocol onboarding.yaml --faults all")]
+  helm template ./chart | rbacproof check - --protocol onboarding.yaml --faults all
+
+With no manifests and no protocol, it runs the checks in rbacproof.yaml.")]
 pub(crate) struct Args {
     #[command(flatten)]
-    problem: Problem,
+    problems: Problems,
 
     /// Also fail on permissions that only degrade, and on leftover objects
     #[arg(long)]
@@ -41,18 +43,15 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
-        let inputs = self.problem.manifests.iter();
-        self.output.prepare(inputs.chain(&self.problem.protocol))?;
+        self.output.prepare(self.problems.paths())?;
         let baseline = self.baseline()?;
-        let setup = self.problem.setup()?;
-        let findings = self.search.run(|mut options| {
-            options.strict = self.strict;
-            check(&setup, &options)
+        let suite = self.problems.check(|setup, strict| {
+            self.search.run(|mut options| {
+                options.strict = self.strict || strict;
+                check(setup, &options)
+            })
         })?;
-        rbacproof_traces::warnings(&findings)
-            .iter()
-            .for_each(console::report);
-        self.show(Report::new(&findings).into(), baseline)
+        self.show(suite, baseline)
     }
 
     fn baseline(&self) -> Result<Option<Suite>, Diagnostic> {

@@ -12,6 +12,8 @@ pub(crate) mod learn;
 pub(crate) mod lesson;
 mod output;
 mod problem;
+mod project;
 mod question;
+pub(crate) mod schema;
 pub(crate) mod search;
 pub(crate) mod who_can;

@@ -27,6 +27,7 @@ mod lesson;
 mod manifests;
 mod manners;
 mod output;
+mod project;
 mod protocols;
 mod support;
 mod tenants;

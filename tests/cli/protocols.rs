@@ -3,12 +3,17 @@
 mod contract;
 mod lifecycle;
 mod mistakes;
+mod mutations;
+mod objects;
+mod schema;
 mod shorthands;
+mod upstream;
 
 use serde_json::{Value, json};
 
 use crate::support::{Folder, Output};
 
+const ROLES: &str = "roles.rbac.authorization.k8s.io";
 const OPERATOR: &str = "system:serviceaccount:ops:operator";
 
 /// Each field is YAML in flow style, apart from `grants` and `args`.
@@ -99,6 +104,22 @@ goals: {{goal: {goal}}}"
             .map(|warning| text(&warning["id"]).to_owned())
             .collect()
     }
+}
+
+/// The verdict on `steps`, taken with every permission once the tenant exists.
+fn verdict(steps: &str, goal: &str) -> String {
+    let task = &format!("[{{after: admin.run}}, {steps}]");
+    Scenario {
+        task,
+        goal,
+        grants: "* *.*",
+        ..BASE
+    }
+    .says()
+}
+
+fn finishes(steps: &str) -> bool {
+    verdict(steps, BASE.goal) == "proved"
 }
 
 fn text(value: &Value) -> &str {

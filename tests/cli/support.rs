@@ -18,6 +18,23 @@ impl Output {
     }
 }
 
+/// Bad input: exit code 2, no result, and all of `parts` in the complaint.
+#[track_caller]
+pub(crate) fn assert_refused(output: &Output, parts: &[&str]) {
+    assert_eq!(
+        (output.code, output.stdout.as_str()),
+        (2, ""),
+        "{output:#?}"
+    );
+    for part in parts {
+        assert!(
+            output.stderr.contains(part),
+            "no `{part}` in:\n{}",
+            output.stderr
+        );
+    }
+}
+
 /// The binary, to be run in the root of the repository.
 pub(crate) fn command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rbacproof"));

@@ -2,10 +2,10 @@
 
 use rbacproof_rbac::{Diagnostic, yaml::Node};
 
-use super::fields::{Fields, choice, entries, list, scalar};
 use super::selector::{Mark, Selector, labels};
 use super::text::Variables;
 use super::{Action, Verb};
+use crate::fields::{Fields, choice, entries, list, scalar};
 
 /// The keys that change an object's metadata, which a subresource leaves alone.
 const METADATA: [&str; 4] = ["labels", "owner", "addFinalizer", "removeFinalizer"];
@@ -52,7 +52,9 @@ pub(super) fn parse(
             .extend(name.map(|name| (Mark::Finalizer(name), added)));
     }
     if let Some(owner) = fields.read("owner", |node| owner(node, fields, variables))? {
-        target.marks.push((Mark::Owner(Box::new(owner)), true));
+        let namespace = target.namespace.clone();
+        let owner = Box::new(Selector { namespace, ..owner });
+        target.marks.push((Mark::Owner(owner), true));
     }
     Ok(Action::Call {
         verb,

@@ -2,9 +2,9 @@
 
 use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
 
-use super::fields::{Kinds, list, scalar};
 use super::selector::Selector;
 use super::text::{Text, Variables};
+use crate::fields::{Kinds, list, scalar};
 
 pub(super) const CONDITIONS: Kinds = Kinds {
     what: "a condition",

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use rbacproof_rbac::{Diagnostic, Source, Span, misspelt_verb, yaml, yaml::Node};
 
-use super::fields::{Fields, entries, scalar};
 use super::text::{RESERVED, Variables, is_name_character, reject_placeholders};
 use super::{
     Actor, Condition, Definition, Goal, Invariant, Selector, Step, Task, Text, collector, shorthand,
 };
 use crate::LEFTOVERS;
+use crate::fields::{Fields, scalar};
 
 pub(super) const PROTOCOL: &[&str] = &[
     "protocol",
@@ -27,7 +27,16 @@ pub(super) fn definition(
     overrides: &[(String, String)],
 ) -> Result<Definition, Diagnostic> {
     let documents = yaml::parse(source)?;
-    let fields = Fields::new(only_document(source, &documents)?, "a protocol", PROTOCOL)?;
+    let is_manifest =
+        |node: &&Node| node.get("apiVersion").is_some() && node.get("protocol").is_none();
+    if let Some(manifest) = documents.first().filter(is_manifest) {
+        return Err(
+            Diagnostic::error("this is a Kubernetes manifest, not a protocol")
+                .at(manifest.span())
+                .help("manifests go before `--protocol`"),
+        );
+    }
+    let fields = Fields::of_file(source, &documents, "a protocol", PROTOCOL)?;
     let name = fields.required("protocol")?;
     fields.read("description", scalar)?;
     let params = params(&fields, name.span(), overrides)?;
@@ -36,17 +45,15 @@ pub(super) fn definition(
     fields.required("actors")?;
     let mut definition = Definition {
         name: scalar(name)?.to_owned(),
-        actors: named(&fields, "actors", |name, _, node| {
-            actor(name, node, variables)
-        })?,
-        goals: named(&fields, "goals", |name, span, node| {
+        actors: fields.named("actors", |name, _, node| actor(name, node, variables))?,
+        goals: fields.named("goals", |name, span, node| {
             Ok(Goal {
                 name,
                 condition: Condition::parse(node, variables)?,
                 span,
             })
         })?,
-        invariants: named(&fields, "invariants", |name, span, node| {
+        invariants: fields.named("invariants", |name, span, node| {
             invariant(name, span, node, variables.with_other_tenant())
         })?,
     };
@@ -63,49 +70,12 @@ pub(super) fn definition(
     Ok(definition)
 }
 
-fn only_document<'a>(source: &Source, documents: &'a [Node]) -> Result<&'a Node, Diagnostic> {
-    match documents {
-        [] => Err(Diagnostic::error("the protocol is empty").at(&source.span(0..0))),
-        [first, ..] if first.get("apiVersion").is_some() && first.get("protocol").is_none() => Err(
-            Diagnostic::error("this is a Kubernetes manifest, not a protocol")
-                .at(first.span())
-                .help("manifests go before `--protocol`"),
-        ),
-        [document] => match document.duplicate_key() {
-            Some(key) => Err(Diagnostic::error(format!(
-                "the key `{}` is written twice",
-                scalar(key)?
-            ))
-            .at(key.span())),
-            None => Ok(document),
-        },
-        [_, second, ..] => {
-            Err(Diagnostic::error("a protocol file holds one document").at(second.span()))
-        }
-    }
-}
-
-/// Reads each entry of the mapping under `key`.
-fn named<T>(
-    fields: &Fields<'_>,
-    key: &str,
-    mut read: impl FnMut(String, Span, &Node) -> Result<T, Diagnostic>,
-) -> Result<Vec<T>, Diagnostic> {
-    let Some(mapping) = fields.node().get(key).filter(|node| !node.is_null()) else {
-        return Ok(Vec::new());
-    };
-    entries(mapping, &format!("{key} by name"))?
-        .iter()
-        .map(|(name, node)| read(scalar(name)?.to_owned(), name.span().clone(), node))
-        .collect()
-}
-
 fn params(
     fields: &Fields<'_>,
     fallback: &Span,
     overrides: &[(String, String)],
 ) -> Result<IndexMap<String, String>, Diagnostic> {
-    let declared = named(fields, "params", |name, span, value| {
+    let declared = fields.named("params", |name, span, value| {
         if name.is_empty() || !name.chars().all(is_name_character) {
             return Err(
                 Diagnostic::error(format!("`{name}` cannot be the name of a parameter"))
@@ -152,7 +122,7 @@ fn actor(name: String, node: &Node, variables: Variables<'_>) -> Result<Actor, D
         user: user(fields.required("as")?, variables)?,
         groups: fields.each("groups", |group| variables.text(group))?,
         reliable: fields.flag("reliable")?,
-        tasks: named(&fields, "tasks", |name, span, node| {
+        tasks: fields.named("tasks", |name, span, node| {
             task(name, span, node, variables)
         })?,
     };

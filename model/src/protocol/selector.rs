@@ -2,8 +2,8 @@
 
 use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
 
-use super::fields::{Fields, entries, scalar};
 use super::text::{Text, Variables};
+use crate::fields::{Fields, entries, scalar};
 
 /// The objects that a step or a condition is about. Empty text means "none given".
 #[derive(Clone, Debug)]

@@ -2,9 +2,9 @@
 
 use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
 
-use super::fields::{Fields, choice};
 use super::text::Variables;
 use super::{Action, Branch, Claim, Mark, OnError, Selector, Step, Task, TaskName, Text, Verb};
+use crate::fields::{Fields, choice};
 use crate::reply::Outcome;
 
 pub(super) const ELECTION: &[&str] = &["lease", "in"];

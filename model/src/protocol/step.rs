@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use super::call::{self, Reach};
 use super::condition::{Claim, Condition, TaskName};
-use super::fields::{Fields, Kinds, choice, expected, list, scalar};
 use super::selector::{Mark, Selector};
 use super::text::{Text, Variables};
 use super::{Verb, shorthand};
+use crate::fields::{Fields, Kinds, choice, expected, list, scalar};
 use crate::reply::Outcome;
 
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
 use serde_json::Value;
 
-use super::fields::scalar;
+use crate::fields::scalar;
 
 // Parameters are filled in while parsing. These three differ from tenant to tenant and from task
 // to task, so they stay behind as private-use characters, which the parser accepts nowhere else.
@@ -129,7 +129,7 @@ impl<'a> Variables<'a> {
         if let Some(items) = node.as_seq() {
             items.iter().map(|item| self.json(item)).collect()
         } else if node.as_map().is_some() {
-            super::fields::entries(node, "a mapping")?
+            crate::fields::entries(node, "a mapping")?
                 .iter()
                 .map(|(key, value)| {
                     // No grant can name a generated object: the name is not known beforehand.

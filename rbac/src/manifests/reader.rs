@@ -310,12 +310,14 @@ fn keeps_role(object: &Object, base: &Policy) -> Result<(), Diagnostic> {
     }
 }
 
-/// What lies among manifests without being one: a protocol, or Helm's note of a chart it pulled.
+/// What lies among manifests without being one: a protocol, a project, or Helm's note of a pull.
 fn is_bystander(node: &Node) -> bool {
     let has = |keys: [&str; 2]| keys.iter().all(|key| node.get(key).is_some());
     let only_two_keys = node.as_map().is_some_and(|entries| entries.len() == 2);
     node.get("kind").is_none()
-        && (has(["protocol", "actors"]) || (has(["Pulled", "Digest"]) && only_two_keys))
+        && (has(["protocol", "actors"])
+            || has(["version", "checks"])
+            || (has(["Pulled", "Digest"]) && only_two_keys))
 }
 
 fn nothing_found(sources: &[Source]) -> Diagnostic {

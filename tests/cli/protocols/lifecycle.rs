@@ -209,7 +209,7 @@ fn dependents_are_collected_with_no_permission_of_the_operator() {
     let owned = Scenario {
         admin: "[{create: configmaps/spec, in: shop}, {after: operator.run}, {delete: configmaps/spec, in: shop}]",
         task: "[{until: {exists: configmaps/spec, in: shop}},
-                {create: secrets/child, in: shop, owner: configmaps/spec},
+                {create: secrets/child, object: {metadata: {namespace: shop}}, owner: configmaps/spec},
                 {create: roles.rbac.authorization.k8s.io/grandchild, in: shop, object: {rules: []}, owner: secrets/child},
                 {create: secrets/other, in: shop}]",
         goal: "{all: [{gone: secrets/child, in: shop}, {gone: roles.rbac.authorization.k8s.io/grandchild, in: shop},

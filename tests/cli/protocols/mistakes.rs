@@ -1,7 +1,7 @@
 //! A bad protocol gets its file, its line and a suggestion, and never a verdict.
 
 use super::{BASE, Scenario};
-use crate::support::{Folder, Output};
+use crate::support::{Folder, Output, assert_refused};
 
 const PROTOCOL: &str = include_str!("../../../examples/quota/protocol.yaml");
 const MANIFESTS: &str = include_str!("../../../examples/quota/rbac.yaml");
@@ -10,22 +10,6 @@ fn check(protocol: impl AsRef<[u8]>, args: &[&str]) -> Output {
     let folder = Folder::with(&[("m.yaml", MANIFESTS)]);
     std::fs::write(folder.path().join("p.yaml"), protocol).unwrap();
     folder.run(&[&["check", "m.yaml", "--protocol"], args].concat())
-}
-
-#[track_caller]
-fn assert_refused(output: &Output, parts: &[&str]) {
-    assert_eq!(
-        (output.code, output.stdout.as_str()),
-        (2, ""),
-        "{output:#?}"
-    );
-    for part in parts {
-        assert!(
-            output.stderr.contains(part),
-            "no `{part}` in:\n{}",
-            output.stderr
-        );
-    }
 }
 
 #[test]
@@ -51,6 +35,7 @@ fn a_slip_in_the_file_is_pointed_at() {
         ("roles.rbac.authorization.k8s.io", "roles", 21, "did you mean `roles.rbac.authorization.k8s.io`?"),
         ("verbs: [get]", "verb: [get]", 21, "did you mean `verbs`?"),
         ("{rules:", "{kind: ClusterRole, rules:", 21, "expected `Role`"),
+        ("{rules:", "{kind: $tenant, rules:", 21, "cannot be `tenant`"),
         ("{rules:", "{apiVersion: rbac.authorization.k8s.io/v1beta1, rules:", 21, "expected `rbac.authorization.k8s.io/v1`"),
         ("goals:\n  ready: {done: operator.provision}", "", 2, "add one, such as"),
         ("  ready: {done: operator.provision}", "", 2, "add one, such as"),

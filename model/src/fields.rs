@@ -1,17 +1,17 @@
 //! Strict reading of YAML nodes. A key that was silently ignored could turn into a false proof.
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Diagnostic, yaml::Node};
+use rbacproof_rbac::{Diagnostic, Source, Span, yaml::Node};
 
 /// A mapping whose keys are all known.
-pub(super) struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     node: &'a Node,
     what: String,
 }
 
 impl<'a> Fields<'a> {
     /// `what` names the mapping in errors, as in "an actor".
-    pub(super) fn new(node: &'a Node, what: &str, known: &[&str]) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(node: &'a Node, what: &str, known: &[&str]) -> Result<Self, Diagnostic> {
         for (key, _) in entries(node, what)? {
             let name = scalar(key)?;
             if !known.contains(&name) {
@@ -24,12 +24,36 @@ impl<'a> Fields<'a> {
         Ok(Self { node, what })
     }
 
-    pub(super) fn node(&self) -> &'a Node {
+    /// The top level of a file that holds one document, with no key written twice.
+    pub(crate) fn of_file(
+        source: &Source,
+        documents: &'a [Node],
+        what: &str,
+        known: &[&str],
+    ) -> Result<Self, Diagnostic> {
+        let (message, span) = match documents {
+            [] => (
+                format!("expected {what}, but the file is empty"),
+                &source.span(0..0),
+            ),
+            [document] => match document.duplicate_key() {
+                Some(key) => (
+                    format!("the key `{}` is written twice", scalar(key)?),
+                    key.span(),
+                ),
+                None => return Self::new(document, what, known),
+            },
+            [_, second, ..] => (format!("{what} file holds one document"), second.span()),
+        };
+        Err(Diagnostic::error(message).at(span))
+    }
+
+    pub(crate) fn node(&self) -> &'a Node {
         self.node
     }
 
     /// The value of a key, which must not be left empty if it is there.
-    pub(super) fn optional(&self, key: &str) -> Result<Option<&'a Node>, Diagnostic> {
+    pub(crate) fn optional(&self, key: &str) -> Result<Option<&'a Node>, Diagnostic> {
         match self.node.entry(key) {
             Some((name, value)) if value.is_null() => {
                 Err(Diagnostic::error(format!("`{key}` has no value")).at(name.span()))
@@ -38,14 +62,14 @@ impl<'a> Fields<'a> {
         }
     }
 
-    pub(super) fn required(&self, key: &str) -> Result<&'a Node, Diagnostic> {
+    pub(crate) fn required(&self, key: &str) -> Result<&'a Node, Diagnostic> {
         self.optional(key)?.ok_or_else(|| {
             Diagnostic::error(format!("{} needs the key `{key}`", self.what)).at(self.node.span())
         })
     }
 
     /// Reads a key with `read`, if it is there.
-    pub(super) fn read<T>(
+    pub(crate) fn read<T>(
         &self,
         key: &str,
         read: impl FnOnce(&'a Node) -> Result<T, Diagnostic>,
@@ -53,16 +77,12 @@ impl<'a> Fields<'a> {
         self.optional(key)?.map(read).transpose()
     }
 
-    pub(super) fn flag(&self, key: &str) -> Result<bool, Diagnostic> {
-        let read = |node: &Node| {
-            node.as_bool()
-                .ok_or_else(|| expected("`true` or `false`", node))
-        };
-        Ok(self.read(key, read)?.unwrap_or(false))
+    pub(crate) fn flag(&self, key: &str) -> Result<bool, Diagnostic> {
+        Ok(self.read(key, boolean)?.unwrap_or(false))
     }
 
     /// Reads each item of the list under a key. An absent key is an empty list.
-    pub(super) fn each<T>(
+    pub(crate) fn each<T>(
         &self,
         key: &str,
         read: impl FnMut(&'a Node) -> Result<T, Diagnostic>,
@@ -73,10 +93,25 @@ impl<'a> Fields<'a> {
             .map(read)
             .collect()
     }
+
+    /// Reads each entry of the mapping under a key. An absent or empty key is an empty mapping.
+    pub(crate) fn named<T>(
+        &self,
+        key: &str,
+        mut read: impl FnMut(String, Span, &'a Node) -> Result<T, Diagnostic>,
+    ) -> Result<Vec<T>, Diagnostic> {
+        let Some(mapping) = self.node.get(key).filter(|node| !node.is_null()) else {
+            return Ok(Vec::new());
+        };
+        entries(mapping, &format!("{key} by name"))?
+            .iter()
+            .map(|(name, node)| read(scalar(name)?.to_owned(), name.span().clone(), node))
+            .collect()
+    }
 }
 
 /// A mapping in which one key says what kind of thing it is.
-pub(super) struct Kinds {
+pub(crate) struct Kinds {
     pub what: &'static str,
     /// Each such key, with those that may stand beside it.
     pub kinds: &'static [(&'static str, &'static [&'static str])],
@@ -84,7 +119,7 @@ pub(super) struct Kinds {
 
 impl Kinds {
     /// The kind of `node`, the value of that key, and the whole mapping.
-    pub(super) fn read<'a>(
+    pub(crate) fn read<'a>(
         &self,
         node: &'a Node,
     ) -> Result<(&'static str, &'a Node, Fields<'a>), Diagnostic> {
@@ -122,23 +157,28 @@ impl Kinds {
     }
 }
 
-pub(super) fn entries<'a>(node: &'a Node, what: &str) -> Result<&'a [(Node, Node)], Diagnostic> {
+pub(crate) fn entries<'a>(node: &'a Node, what: &str) -> Result<&'a [(Node, Node)], Diagnostic> {
     node.as_map()
         .ok_or_else(|| expected(&format!("{what}, written as `key: value` pairs"), node))
 }
 
-pub(super) fn list(node: &Node) -> Result<&[Node], Diagnostic> {
+pub(crate) fn list(node: &Node) -> Result<&[Node], Diagnostic> {
     node.as_seq().ok_or_else(|| expected("a list", node))
 }
 
-pub(super) fn scalar(node: &Node) -> Result<&str, Diagnostic> {
+pub(crate) fn scalar(node: &Node) -> Result<&str, Diagnostic> {
     node.scalar_text()
         .filter(|_| !node.is_null())
         .ok_or_else(|| expected("text", node))
 }
 
+pub(crate) fn boolean(node: &Node) -> Result<bool, Diagnostic> {
+    node.as_bool()
+        .ok_or_else(|| expected("`true` or `false`", node))
+}
+
 /// The value that a word stands for.
-pub(super) fn choice<T: Copy>(
+pub(crate) fn choice<T: Copy>(
     node: &Node,
     key: &str,
     options: &[(&str, T)],
@@ -152,6 +192,6 @@ pub(super) fn choice<T: Copy>(
     })
 }
 
-pub(super) fn expected(what: &str, found: &Node) -> Diagnostic {
+pub(crate) fn expected(what: &str, found: &Node) -> Diagnostic {
     Diagnostic::error(format!("expected {what}, found {}", found.describe())).at(found.span())
 }

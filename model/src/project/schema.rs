@@ -1,0 +1,60 @@
+//! The project file as a JSON Schema, for editors.
+
+use serde_json::{Value, json};
+
+use super::{CHECK, PROJECT, Project, VERSION};
+use crate::schema::{Glossary, by_name, document};
+use crate::{Faults, Plugin};
+
+#[rustfmt::skip]
+const KEYS: Glossary = Glossary(&[
+    ("version", "version", "The version of the file's format."),
+    ("defaults", "check", "The value of each key that a check leaves out."),
+    ("checks", "checks", "The checks, by name."),
+    ("protocol", "text", "A protocol file, or the name of a built-in protocol."),
+    ("params", "params", "Values for the protocol's parameters."),
+    ("manifests", "texts", "Files and folders, laid over Kubernetes' default policy and the chart."),
+    ("chart", "text", "The folder or archive of a Helm chart, to be rendered with `helm template`."),
+    ("release", "text", "The name of the chart's release."),
+    ("valuesFiles", "texts", "Files of values for the chart. A later one wins."),
+    ("values", "object", "Values for the chart, as in a values file. They win over valuesFiles."),
+    ("hooks", "flag", "Whether the objects of the chart's hooks count. By default they do."),
+    ("namespace", "text", "The namespace of the release, and of the objects that name none."),
+    ("tenant", "text", "The namespace being onboarded. By default, any new one."),
+    ("tenants", "count", "How many namespaces are onboarded at once."),
+    ("faults", "faults", "The faults to survive."),
+    ("admission", "plugins", "Admission plugins to model."),
+    ("strict", "flag", "Permissions that only degrade, and leftover objects, count as violations."),
+    ("expect", "verdict", "The verdict with which the check passes. By default, proved."),
+]);
+
+impl Project {
+    /// A JSON Schema of project files.
+    pub fn schema() -> Value {
+        let faults: Vec<_> = Faults::ALL.names().chain(["all", "none"]).collect();
+        let definitions = json!({
+            "version": {"const": VERSION},
+            "checks": by_name("check"),
+            "check": KEYS.mapping(CHECK, &[]),
+            "count": {"type": "integer", "minimum": 1},
+            "faults": {"type": "array", "items": {"enum": faults}},
+            "plugins": {"type": "array", "items": {"enum": Plugin::ALL.map(Plugin::name)}},
+            "verdict": {"enum": ["proved", "violated"]},
+        });
+        let root = KEYS.mapping(PROJECT, &["version", "checks"]);
+        document("rbacproof project", &root, definitions)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::assert_has_keys;
+
+    #[test]
+    fn the_schema_has_the_keys_that_the_parser_has() {
+        let schema = Project::schema();
+        assert_has_keys(&schema, PROJECT);
+        assert_has_keys(&schema["definitions"]["check"], CHECK);
+    }
+}
