@@ -2,24 +2,37 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rbacproof_model::Setup;
-use rbacproof_rbac::Diagnostic;
 use rbacproof_rbac::hint::Hint;
+use rbacproof_rbac::{Diagnostic, Policy, Request};
 
-use crate::{Findings, Options, check};
+use crate::fix::cautions;
+use crate::{Findings, Missing, Options, check};
 
 /// Each edit takes a check, and manifests with more slips than this have some other trouble.
 const MAX_TRIED: usize = 50;
 
-/// `setup` with the slips in its manifests corrected, and the hints that were followed.
+/// The slips that were corrected in some manifests.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Corrections {
+    /// The hints whose edits were made.
+    pub followed: Vec<Hint>,
+    /// Each permission that an actor gains by them and that gives more than it seems to.
+    pub cautions: Vec<String>,
+}
+
+/// `setup` with the slips in its manifests corrected.
 ///
 /// An edit is left out if it makes any verdict worse, or takes away a permission that is needed.
 ///
 /// # Errors
 ///
 /// If `setup` does not compile to a model.
-pub fn correct(setup: &Setup, options: &Options) -> Result<(Setup, Vec<Hint>), Diagnostic> {
+pub fn correct(setup: &Setup, options: &Options) -> Result<(Setup, Corrections), Diagnostic> {
     let mut findings = check(setup, options)?;
+    let missing = findings.missing.clone();
     let (mut followed, mut refused) = (Vec::new(), Vec::new());
     for _ in 0..MAX_TRIED {
         let mut hints = findings.missing.iter().flat_map(|missing| &missing.hints);
@@ -35,7 +48,35 @@ pub fn correct(setup: &Setup, options: &Options) -> Result<(Setup, Vec<Hint>), D
             _ => refused.push(hint),
         }
     }
-    Ok((findings.model.setup().clone(), followed))
+    let corrected = findings.model.setup().clone();
+    let gains = gains(&missing, &setup.policy, &corrected.policy);
+    let cautions = cautions(gains.iter().map(|(user, permission)| (*user, permission)));
+    Ok((corrected, Corrections { followed, cautions }))
+}
+
+/// All that the users of `missing` have come to hold where they lacked something. A corrected
+/// binding brings the whole of its role.
+fn gains<'a>(
+    missing: &'a [Missing],
+    before: &Policy,
+    after: &Policy,
+) -> IndexSet<(&'a str, Request)> {
+    let scopes: IndexSet<_> = (missing.iter())
+        .flat_map(|own| {
+            ["", &own.permission.namespace].map(|scope| (&*own.user, own.identity(), scope))
+        })
+        .collect();
+    let mut gains = IndexSet::new();
+    for (name, user, namespace) in scopes {
+        let held = after.held(&user, namespace);
+        let rules: Vec<_> = held.filter_map(|grant| grant.rule().cloned()).collect();
+        for permission in before.uncovered(&user, namespace, &rules) {
+            if !gains.contains(&(name, permission.clone().in_namespace(""))) {
+                gains.insert((name, permission));
+            }
+        }
+    }
+    gains
 }
 
 fn following(hint: &Hint, setup: &Setup, options: &Options) -> Option<Findings> {

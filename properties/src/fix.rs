@@ -18,6 +18,7 @@ use crate::missing::{Diagnosis, TRIED_ONE_BY_ONE, diagnose, granting};
 use crate::refusals::Refusals;
 use crate::search::{Search, Until};
 use crate::{Effect, Missing, Options, PropertyKind, Stop, Verdict};
+pub(crate) use remarks::cautions;
 
 /// What a fix may grant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -199,7 +200,7 @@ impl Mender<'_> {
             yaml: String::new(),
             verdict: outcome.verdict,
             problems: outcome.problems,
-            cautions: remarks::cautions(&grants),
+            cautions: cautions(grants.iter().map(|own| (&*own.user, &own.permission))),
             notes: remarks::notes(model, &grants),
             grants,
             drafts,

@@ -2,7 +2,7 @@
 
 use rbacproof_model::{Call, Model, Need};
 use rbacproof_rbac::hint::{Hint, Proofreader, Wanted};
-use rbacproof_rbac::{Kind, Object, Policy, Request, User};
+use rbacproof_rbac::{Kind, Object, Policy, Request};
 
 use crate::Missing;
 
@@ -17,7 +17,7 @@ pub(crate) fn attach(model: &Model, missing: &mut [Missing]) {
     let mut proofreader = Proofreader::new(&setup.policy, &setup.manifests, &writes);
     for missing in missing.iter_mut().take(MAX_EXPLAINED) {
         let lack = &missing.lack;
-        let user = User::new(lack.user(), lack.groups());
+        let user = missing.identity();
         let (permission, refused) = (lack.permission(), lack.request());
         let call = missing.refusal.call.as_ref().map(Call::request);
         let mut wanted = Wanted::new(&user, &permission);

@@ -34,7 +34,7 @@ mod refusals;
 mod search;
 mod states;
 
-pub use corrections::correct;
+pub use corrections::{Corrections, correct};
 pub use danger::Danger;
 pub use export::{Export, promela};
 pub use findings::{Findings, Judgement, PropertyKind, Verdict, check, repair};

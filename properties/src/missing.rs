@@ -58,6 +58,11 @@ impl Missing {
             && self.permission.to_rule().allows(other)
     }
 
+    /// The user with its groups.
+    pub(crate) fn identity(&self) -> User {
+        User::new(&self.user, self.lack.groups())
+    }
+
     /// If it is needed in order to grant something: the `bind` or `escalate` that would do.
     pub(crate) fn bypass(&self) -> Option<&Request> {
         match &self.need {

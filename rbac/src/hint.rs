@@ -59,7 +59,7 @@ pub struct Wanted<'a> {
     pub permission: &'a Request,
     /// What was refused. It may have a name or namespace that no manifest can know.
     pub refused: &'a Request,
-    /// The call as a whole, if it asks for more than one permission.
+    /// The first thing that the call asks the authorizer, which may not be what it was refused.
     pub call: Option<&'a Request>,
     /// If it is needed in order to grant it: the `bind` or `escalate` that would do in its place.
     pub bypass: Option<&'a Request>,

@@ -1,7 +1,7 @@
 //! `rbacproof fix`.
 
 use rbacproof_model::Setup;
-use rbacproof_properties::{Findings, Options, Preferences, Verdict, correct, repair};
+use rbacproof_properties::{Corrections, Findings, Options, Preferences, Verdict, correct, repair};
 use rbacproof_rbac::edit::Revision;
 use rbacproof_rbac::{Diagnostic, Manifests};
 use rbacproof_traces::{FixSummary, Report};
@@ -109,20 +109,20 @@ impl Args {
         preferences.bind = self.bind;
         preferences.escalate = self.escalate;
 
-        let (corrected, followed) = if self.correct {
+        let (corrected, corrections) = if self.correct {
             correct(setup, &options)?
         } else {
-            (setup.clone(), Vec::new())
+            (setup.clone(), Corrections::default())
         };
         let findings = repair(&corrected, &options, preferences)?;
-        let summary = FixSummary::new(&findings, &followed);
+        let summary = FixSummary::new(&findings, &corrections);
         let mut revisions = match &findings.fix {
             Some(fix) if self.diff || (self.write && summary.failure.is_none()) => {
                 fix.revisions(&findings.model, &options)?
             }
             _ => Vec::new(),
         };
-        if !followed.is_empty() {
+        if !corrections.followed.is_empty() {
             let last = corrected.manifests.revised(&revisions)?;
             revisions = setup.manifests.revisions_to(&last);
         }

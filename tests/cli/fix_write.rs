@@ -339,3 +339,14 @@ fn a_correction_that_takes_away_what_is_needed_is_not_made() {
     assert_eq!(corrected("{list: pods, in: shop}"), moved);
     assert!(corrected("{list: pods, in: ops}, {list: pods, in: shop}").starts_with(&before));
 }
+
+#[test]
+fn a_correction_that_brings_a_dangerous_permission_says_so() {
+    let rules = "rules: [{apiGroups: [''], resources: [pods, secrets], verbs: [list]}]\n";
+    let before = format!("{HEAD}{rules}{}", BINDING.replace("ops", "default"));
+    let output = folder(before, "{list: pods}").run(&[&WRITE[..], &["--correct"]].concat());
+    assert!(
+        output.stderr.contains("gets `list secrets` cluster-wide"),
+        "{output:#?}"
+    );
+}

@@ -1,9 +1,8 @@
 //! What `fix` says on standard error, beside the objects.
 
 use indexmap::IndexSet;
-use rbacproof_properties::{Findings, Verdict};
+use rbacproof_properties::{Corrections, Findings, Verdict};
 use rbacproof_rbac::Diagnostic;
-use rbacproof_rbac::hint::Hint;
 
 /// The most hints that are repeated from `check`.
 const MAX_HINTS: usize = 3;
@@ -21,11 +20,12 @@ pub struct FixSummary {
 }
 
 impl FixSummary {
-    /// `corrected` are the hints that were followed before `findings` were made.
-    pub fn new(findings: &Findings, corrected: &[Hint]) -> Self {
+    /// `corrections` were made before `findings` were.
+    pub fn new(findings: &Findings, corrections: &Corrections) -> Self {
+        let corrected = &corrections.followed;
         let failure = failure(findings);
-        let corrections = corrected.iter();
-        let mut notes: Vec<_> = corrections
+        let mut notes: Vec<_> = corrected
+            .iter()
             .map(|hint| format!("corrects `{}`: {}", hint.span.file(), hint.message))
             .collect();
         if !corrected.is_empty() {
@@ -47,17 +47,17 @@ impl FixSummary {
             notes.push(format!("nothing to fix: the check passes, {rest}"));
         }
         Self {
-            warnings: warnings(findings),
+            warnings: warnings(findings, corrections),
             notes,
             failure,
         }
     }
 }
 
-fn warnings(findings: &Findings) -> Vec<Diagnostic> {
+fn warnings(findings: &Findings, corrections: &Corrections) -> Vec<Diagnostic> {
     let model = &findings.model;
     let cautions = findings.fix.iter().flat_map(|fix| &fix.cautions);
-    let cautions = cautions.map(|caution| {
+    let cautions = corrections.cautions.iter().chain(cautions).map(|caution| {
         Diagnostic::warning("dangerous-fix", caution)
             .help("grant it only if the program cannot do without; `rbacproof audit` shows where it leads")
     });

@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use rbacproof_model::{Model, Need};
+use rbacproof_rbac::Request;
 use rbacproof_rbac::edit::comment;
 
 use super::Fix;
@@ -63,13 +64,10 @@ fn step(grant: &Missing) -> (String, String) {
 }
 
 /// One sentence for each user, danger and scope.
-pub(super) fn cautions(grants: &[Missing]) -> Vec<String> {
+pub(crate) fn cautions<'a>(grants: impl Iterator<Item = (&'a str, &'a Request)>) -> Vec<String> {
     const MAX_LISTED: usize = 3;
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
-    for Missing {
-        user, permission, ..
-    } in grants
-    {
+    for (user, permission) in grants {
         if let Some(danger) = Danger::of(permission) {
             let text = format!("`{}`", permission.clone().in_namespace(""));
             let key = (user, danger, &permission.namespace);
@@ -102,7 +100,7 @@ pub(super) fn notes(model: &Model, grants: &[Missing]) -> Vec<String> {
             && !model.setup().is_for_any_namespace()
         {
             notes.insert(format!(
-                "this is for the namespace `{tenant}` alone; for one that suits any, let the protocol create `$tenant` and leave out `--tenant`"
+                "this is for the namespace `{tenant}` alone, which must exist when it is applied; for a fix that suits any, let the protocol create `$tenant` and leave out `--tenant`"
             ));
         }
         if let Some(bind) = grant.bind_option()
