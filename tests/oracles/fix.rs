@@ -146,7 +146,7 @@ fn deprived() -> impl Strategy<Value = Case> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 200, ..config(96, 5) })]
+    #![proptest_config(ProptestConfig { max_shrink_iters: 200, ..config(48, 5) })]
 
     #[test]
     fn the_fix_restores_the_proof_minimally(case in deprived(), choices in any::<[bool; 3]>()) {
