@@ -6,7 +6,7 @@
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Instant;
 
 use flate2::{Compression, write::GzEncoder};
 use rbacproof_cluster::learn::{Focus, Log};
@@ -89,9 +89,7 @@ fn event(number: usize, user: &str, namespace: &str, turn: usize) -> String {
     ];
     let (verb, resource, code) = calls[turn % calls.len()];
     let name = format!("web-1{number:08x}");
-    let time = humantime::format_rfc3339_micros(
-        SystemTime::UNIX_EPOCH + Duration::from_millis(number as u64),
-    );
+    let time = jiff::Timestamp::from_millisecond(number as i64).unwrap_or_default();
     let body = match verb {
         "get" => String::new(),
         _ => format!(
@@ -99,7 +97,7 @@ fn event(number: usize, user: &str, namespace: &str, turn: usize) -> String {
         ),
     };
     format!(
-        r#"{{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Request","auditID":"{number:08x}-05a0-4ab2-b96e-d53bb5e911fc","stage":"ResponseComplete","requestURI":"/api/v1/namespaces/{namespace}/{resource}","verb":"{verb}","user":{{"username":"{user}","groups":["system:serviceaccounts","system:serviceaccounts:platform","system:authenticated"]}},"sourceIPs":["127.0.0.1"],"userAgent":"manager/v0.0.0 (linux/amd64)","objectRef":{{"resource":"{resource}","namespace":"{namespace}","name":"{name}","apiVersion":"v1"}},"responseStatus":{{"metadata":{{}},"code":{code}}},{body}"requestReceivedTimestamp":"{time}","stageTimestamp":"{time}","annotations":{{"authorization.k8s.io/decision":"allow","authorization.k8s.io/reason":"RBAC: allowed by ClusterRoleBinding \"e2e\" of ClusterRole \"cluster-admin\""}}}}"#
+        r#"{{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Request","auditID":"{number:08x}-05a0-4ab2-b96e-d53bb5e911fc","stage":"ResponseComplete","requestURI":"/api/v1/namespaces/{namespace}/{resource}","verb":"{verb}","user":{{"username":"{user}","groups":["system:serviceaccounts","system:serviceaccounts:platform","system:authenticated"]}},"sourceIPs":["127.0.0.1"],"userAgent":"manager/v0.0.0 (linux/amd64)","objectRef":{{"resource":"{resource}","namespace":"{namespace}","name":"{name}","apiVersion":"v1"}},"responseStatus":{{"metadata":{{}},"code":{code}}},{body}"requestReceivedTimestamp":"{time:.6}","stageTimestamp":"{time:.6}","annotations":{{"authorization.k8s.io/decision":"allow","authorization.k8s.io/reason":"RBAC: allowed by ClusterRoleBinding \"e2e\" of ClusterRole \"cluster-admin\""}}}}"#
     )
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::call::{Body, Labels};
 
+const ANNOTATIONS: &str = "/metadata/annotations";
 const GRANTING_KEYS: [&str; 4] = ["rules", "aggregationRule", "roleRef", "subjects"];
 
 /// `None` if the event does not tell what was written.
@@ -24,9 +25,19 @@ pub(super) fn read(kind: Kind, verb: &str, sent: &Value, answer: &Value) -> Opti
     }
 }
 
+/// Whether a body or a JSON patch has to do with annotations.
+pub(super) fn annotates(sent: &Value) -> bool {
+    let mut paths = sent
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|operation| operation["path"].as_str());
+    sent["metadata"].get("annotations").is_some() || paths.any(|path| path.starts_with(ANNOTATIONS))
+}
+
 fn grants_nothing(operation: &Value) -> bool {
     let harmless = [
-        "/metadata/annotations",
+        ANNOTATIONS,
         "/metadata/finalizers",
         "/metadata/ownerReferences",
     ];

@@ -1,8 +1,8 @@
 //! A call as a log shows it, and what became of it each time.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
 
+use jiff::Timestamp;
 use rbacproof_model::SEEDS;
 use rbacproof_rbac::{GROUP, Kind, Request};
 use serde_json::Value;
@@ -105,6 +105,8 @@ pub(super) struct Call {
     pub subresource: String,
     pub labels: Labels,
     pub body: Body,
+    /// Whether it may change the annotations of a role or binding.
+    pub annotates: bool,
     pub is_dry_run: bool,
 }
 
@@ -194,7 +196,7 @@ impl Call {
 }
 
 /// When the server received a call. The number, a place in the log, settles ties.
-pub(super) type Time = (SystemTime, u64);
+pub(super) type Time = (Timestamp, u64);
 
 /// All that is kept of the repeats of one call.
 #[derive(Clone, Copy, Debug)]

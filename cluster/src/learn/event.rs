@@ -1,8 +1,8 @@
 //! One `audit.k8s.io/v1` event, and the calls that it tells of.
 
 use std::borrow::Cow;
-use std::time::SystemTime;
 
+use jiff::Timestamp;
 use rbacproof_rbac::{Catalog, User};
 use serde::Deserialize;
 use serde_json::Value;
@@ -105,9 +105,9 @@ impl<'a> Event<'a> {
         self.impersonated_user.as_ref().unwrap_or(&self.user)
     }
 
-    pub(super) fn received(&self) -> Result<Option<SystemTime>, &'static str> {
+    pub(super) fn received(&self) -> Result<Option<Timestamp>, &'static str> {
         let stamp = self.request_received_timestamp.as_deref();
-        let time = stamp.map(humantime::parse_rfc3339).transpose();
+        let time = stamp.map(str::parse).transpose();
         time.map_err(
             |_| "`requestReceivedTimestamp` is not a time such as 2025-01-31T12:00:00.000000Z",
         )
@@ -216,6 +216,7 @@ impl<'a> Event<'a> {
         if let Some(kind) = kind {
             let read = body::read(kind, &call.verb, sent, &bodies.response_object);
             (call.body, call.labels) = read.unwrap_or((Body::Unknown, Labels::new()));
+            call.annotates = self.verb != "create" && body::annotates(sent);
         }
     }
 

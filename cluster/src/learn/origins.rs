@@ -75,7 +75,7 @@ impl<'a> Origins<'a> {
         }
         let namespace = Target::of_namespace(tenant);
         if !origins.objects.contains_key(&namespace) {
-            origins.sight(&namespace, Maker::Tenant, (std::time::UNIX_EPOCH, 0));
+            origins.sight(&namespace, Maker::Tenant, (jiff::Timestamp::MIN, 0));
         }
         origins.need(&namespace);
         for (call, _) in on_objects() {

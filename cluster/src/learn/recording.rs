@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use std::time::SystemTime;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use rbacproof_rbac::{Catalog, Diagnostic, Policy, User, unreadable};
 
 use super::call::{Call, History, Target, Time};
@@ -25,7 +25,7 @@ pub(super) struct Recording {
     pub calls: IndexMap<Call, History>,
     pub creations: IndexMap<Target, Creation>,
     /// Calls that the server received, and whose answer has not been read.
-    pub unanswered: IndexMap<(String, SystemTime), (Call, Time)>,
+    pub unanswered: IndexMap<(String, Timestamp), (Call, Time)>,
     /// The number of events of each user in the log.
     pub census: BTreeMap<String, u64>,
     /// The user agents of the users in focus that `Focus::user_agent` shut out.
@@ -60,7 +60,7 @@ impl Recording {
             warnings: Vec::new(),
             catalog: Catalog::builtin(),
             default_policy: Policy::bootstrap(),
-            clock: (SystemTime::UNIX_EPOCH, 0),
+            clock: (Timestamp::MIN, 0),
         }
     }
 

@@ -91,7 +91,11 @@ impl<'a> Planner<'a> {
                 continue;
             }
             steps.extend(self.wait_before(call, time).map(|step| (time, step)));
-            if call.verb == "update" && history.created && call.target.rbac_kind().is_none() {
+            if call.verb == "update"
+                && call.stores()
+                && history.created
+                && call.target.rbac_kind().is_none()
+            {
                 let create = self.plain(&call.with_verb("create"));
                 steps.push((
                     time,
@@ -232,12 +236,16 @@ impl<'a> Planner<'a> {
             .with_any("in", self.naming.namespace(&call.target.namespace))
             .with_any("subresource", call.subresource.as_str())
             .with_any("labels", self.naming.labels(&call.labels));
-        match &call.body {
-            Body::None => step,
-            Body::Unknown => step.with("object", "unknown"),
-            Body::Known(body) => {
-                step.with("object", self.naming.body(body, &call.target.namespace))
-            }
+        let mut object = match &call.body {
+            Body::None => json!({}),
+            Body::Unknown => return step.with("object", "unknown"),
+            Body::Known(body) => self.naming.body(body, &call.target.namespace),
+        };
+        // A write that changes nothing skips the escalation check, and one that annotates does not.
+        let is_own = self.origins.maker(&call.target) == Some(Maker::User(call.user));
+        if call.annotates && call.verb != "create" && !is_own {
+            object["metadata"] = json!({"annotations": {"changed": "not copied"}});
         }
+        step.with_any("object", object)
     }
 }

@@ -72,6 +72,10 @@ fn every_form_gives_the_same_protocol() {
             RECORDED.replace('\n', "\r\n\r\n").into(),
         ),
         ("no last line break", RECORDED.trim_end().into()),
+        (
+            "times with an offset",
+            RECORDED.replace("Z\"", "+05:30\"").into(),
+        ),
         ("UTF-16LE", utf16(u16::to_le_bytes)),
         ("UTF-16BE in gzip", gzip(&utf16(u16::to_be_bytes))),
         ("EventList", list(&recorded()).to_string().into()),

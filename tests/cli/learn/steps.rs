@@ -167,6 +167,46 @@ fn a_body_that_the_log_does_not_tell_makes_the_verdict_unknown() {
 }
 
 #[test]
+fn annotating_a_role_faces_the_escalation_check_and_a_finalizer_does_not() {
+    let created = with(
+        by("ann", &format!("201 create shop {ROLES}/worker")),
+        "requestObject",
+        role("pods"),
+    );
+    let rules = json!([{"apiGroups": ["*"], "resources": ["roles"], "verbs": ["patch"]}]);
+    let cases = [
+        (json!({"metadata": {"annotations": {"a": "b"}}}), "violated"),
+        (
+            json!([{"op": "remove", "path": "/metadata/annotations/a"}]),
+            "violated",
+        ),
+        (json!({"metadata": {"finalizers": []}}), "proved"),
+    ];
+    for (patch, verdict) in cases {
+        let protocol = learned(&[
+            created.clone(),
+            sending(&format!("200 patch shop {ROLES}/worker"), patch),
+        ]);
+        assert_eq!(
+            check(&protocol, rules.clone())["verdict"],
+            verdict,
+            "{protocol}"
+        );
+    }
+}
+
+#[test]
+fn an_update_of_a_subresource_makes_nothing() {
+    assert_eq!(
+        steps(&events(&["201 update shop pods/web/status"])),
+        [
+            WAIT,
+            "- {update: pods/web, in: $tenant, subresource: status}"
+        ]
+    );
+}
+
+#[test]
 fn no_other_body_is_copied() {
     let body = json!({
         "metadata": {"annotations": {"a": "CANARY"}},
