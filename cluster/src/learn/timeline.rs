@@ -24,7 +24,10 @@ pub(super) struct Timeline {
 
 impl Timeline {
     pub(super) fn new(recording: &Recording) -> Result<Self, Diagnostic> {
-        let mut calls = with_generated_names(recording, with_unanswered(recording));
+        let mut calls = with_generated_names(
+            recording,
+            with_prefixes(recording, with_unanswered(recording)),
+        );
         drop_weaker_twins(&mut calls);
         let other_tenants = drop_other_tenants(recording, &mut calls);
         if calls.len() > MAX_STEPS {
@@ -71,6 +74,41 @@ fn with_unanswered(recording: &Recording) -> Calls {
         }
     }
     calls
+}
+
+/// Without its body, a create does not show its `generateName`. Later calls may show what came of it.
+fn with_prefixes(recording: &Recording, calls: Calls) -> Calls {
+    let creates = calls
+        .keys()
+        .filter(|call| call.creates())
+        .map(|call| &call.target);
+    let explained: HashSet<_> = creates.chain(recording.creations.keys()).collect();
+    let mut prefixes: HashMap<_, HashSet<_>> = HashMap::new();
+    for Call { target, .. } in calls.keys() {
+        let name = if target.is_generated() {
+            Some(target.name.clone())
+        } else {
+            generated::if_suffixed(&target.name)
+        };
+        if let Some(name) = name
+            .filter(|name| !explained.contains(target) && !explained.contains(&target.named(name)))
+        {
+            prefixes
+                .entry(target.named(&generated::from_prefix("")))
+                .or_default()
+                .insert(name);
+        }
+    }
+    let named = calls.into_iter().map(|(mut call, history)| {
+        if let Some(names) = prefixes
+            .get(&call.target)
+            .filter(|names| call.creates() && names.len() == 1)
+        {
+            call.target.name = names.iter().cloned().collect();
+        }
+        (call, history)
+    });
+    named.collect()
 }
 
 /// Folds the names that came of a `generateName`, and the references to generated names.

@@ -129,6 +129,20 @@ fn generated_names_are_folded() {
 }
 
 #[test]
+fn a_prefix_that_was_not_logged_is_taken_from_later_calls() {
+    let calls = [
+        "201 create shop jobs.batch",
+        "200 delete shop jobs.batch/setup-bcdfg",
+    ];
+    let expected = [
+        WAIT,
+        "- {create: jobs.batch/setup-$random, in: $tenant}",
+        "- {delete: jobs.batch/setup-$random, in: $tenant}",
+    ];
+    assert_eq!(steps(&events(&calls)), expected);
+}
+
+#[test]
 fn the_escalation_check_applies_to_each_body() {
     let events = [
         sending(&format!("201 create shop {ROLES}/worker"), role("pods")),

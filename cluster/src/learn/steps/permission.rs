@@ -53,13 +53,18 @@ impl Planner<'_> {
             let roles = [Kind::Role, Kind::ClusterRole].map(Kind::resource);
             rules.push(json!({"apiGroups": [GROUP], "resources": roles, "verbs": [verb]}));
         }
+        let what = if request.is_url() {
+            request.url.clone()
+        } else {
+            self.naming.path(&call.target)
+        };
         let kind = if call.is_dry_run { "a dry run of " } else { "" };
         Step::new("review", "self")
             .with_any("in", self.naming.namespace(&request.namespace))
             .with("rules", rules)
             .with("onDenied", "error")
             .noting(format!(
-                "Stands for {kind}`{}`: only the permission is checked.",
+                "Stands for {kind}`{} {what}`: only the permission is checked.",
                 call.verb
             ))
     }
