@@ -9,6 +9,7 @@
 
 mod audit;
 mod bounds;
+mod action;
 mod can_i;
 mod can_i_batch;
 mod control_plane;

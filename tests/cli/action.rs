@@ -1,0 +1,68 @@
+//! The script behind the GitHub Action, run as a runner would run it.
+
+#![cfg(unix)]
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::{Folder, Output, finish};
+
+/// What the step printed, its outputs, and the job summary.
+fn step(runner: &Folder, manifests: &str, args: &str) -> (Output, String, String) {
+    let [outputs, summary] = ["outputs", "summary"].map(|name| runner.path().join(name));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut script = Command::new(root.join(".github/action/check"));
+    script
+        .current_dir(root.join("examples/fission"))
+        .env("RUNNER_TEMP", runner.path())
+        .env("GITHUB_OUTPUT", &outputs)
+        .env("GITHUB_STEP_SUMMARY", &summary)
+        .env("RBACPROOF", env!("CARGO_BIN_EXE_rbacproof"))
+        .envs([("MANIFESTS", manifests), ("ARGS", args)])
+        .envs([("PROTOCOL", "fission"), ("BASELINE", "")]);
+    let output = finish(&mut script, "");
+    let read = |path| fs::read_to_string(path).unwrap_or_default();
+    (output, read(outputs), read(summary))
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn a_violation_fails_the_step_and_leaves_every_report() {
+    let runner = Folder::with(&[("summary", "earlier\n")]);
+    let (output, outputs, summary) = step(&runner, "base.yaml\n  stage-1.yaml\n", "");
+    assert_eq!(output.code, 1, "{output:#?}");
+    assert!(output.stdout.starts_with("::stop-commands::"));
+    assert!(summary.starts_with("earlier\n## ") && summary.contains("```mermaid"));
+
+    let reports = outputs.strip_prefix("outcome=failed\nreports=").unwrap();
+    for (extension, start) in [
+        ("json", "{"),
+        ("sarif", "{"),
+        ("xml", "<?xml"),
+        ("html", "<!"),
+    ] {
+        let report = fs::read_to_string(format!("{}/report.{extension}", reports.trim_end()));
+        assert!(report.unwrap().starts_with(start), "{extension}");
+    }
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn each_exit_code_has_its_outcome() {
+    for (manifests, args, code, outcome) in [
+        ("base.yaml\nstage-3.yaml", "", 0, "passed"),
+        (
+            "base.yaml\nstage-3.yaml",
+            "--faults\nall --max-states 1",
+            3,
+            "undecided",
+        ),
+        ("no such file", "", 2, "error"),
+    ] {
+        let (output, outputs, summary) = step(&Folder::with(&[]), manifests, args);
+        assert_eq!(output.code, code, "{output:#?}");
+        assert!(outputs.starts_with(&format!("outcome={outcome}\n")));
+        assert_eq!(summary.is_empty(), outcome == "error");
+    }
+}
