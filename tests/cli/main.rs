@@ -7,9 +7,9 @@
     reason = "a panic is how a test fails"
 )]
 
+mod action;
 mod audit;
 mod bounds;
-mod action;
 mod can_i;
 mod can_i_batch;
 mod control_plane;

@@ -3,11 +3,12 @@
 mod inline;
 
 use rbacproof_properties::Verdict;
+use rbacproof_rbac::printable;
 
 use self::inline::{block, code, prose};
 use crate::outline::Counterexample;
 use crate::wording::{self, count};
-use crate::{Changes, Check, Outcome, Report, Suite, mermaid};
+use crate::{Changes, Check, Fix, Outcome, Report, Suite, mermaid};
 
 /// An escalation can lack hundreds of permissions, and a comment has room for 65,536 characters.
 const MAX_ROWS: usize = 40;
@@ -85,6 +86,10 @@ impl Page {
             self.changes(changes);
         }
         self.missing(report);
+        self.hints(report);
+        if let Some(fix) = &report.fix {
+            self.fix(fix);
+        }
         self.list("What to do", report.advice().into_iter().map(prose));
         for run in report.counterexamples() {
             self.run(&run);
@@ -155,6 +160,46 @@ impl Page {
             ]
         });
         self.table(["Effect", "Who", "Permission", "Why"], rows);
+    }
+
+    fn hints(&mut self, report: &Report) {
+        let hints = report.hints();
+        if !hints.is_empty() {
+            self.heading("Likely causes");
+        }
+        for (hint, _) in hints.iter().take(MAX_ROWS) {
+            let place = code(&hint.location.to_string());
+            self.blocks.push(format!(
+                "At {place}, {}. Help: {}.",
+                prose(&hint.message),
+                prose(&hint.help)
+            ));
+            let diff = hint.edits.iter().flat_map(|edit| {
+                let removed = edit.removed.iter().map(|line| format!("-{line}"));
+                let added = edit.added.iter().map(|line| format!("+{line}"));
+                let header = format!("@@ {}:{} @@", printable(&edit.file), edit.line);
+                [header].into_iter().chain(removed).chain(added)
+            });
+            if !hint.edits.is_empty() {
+                self.blocks
+                    .push(block("diff", &diff.collect::<Vec<_>>().join("\n")));
+            }
+        }
+        self.more(hints.len());
+    }
+
+    fn fix(&mut self, fix: &Fix) {
+        self.heading("The fix");
+        self.blocks.push(fix.promise().to_owned());
+        let cautions = fix
+            .cautions
+            .iter()
+            .map(|caution| format!("**Caution:** {}", prose(caution)));
+        self.blocks
+            .extend(cautions.chain(fix.notes.iter().map(|note| prose(note))));
+        self.fold("The objects", |page| {
+            page.blocks.push(block("yaml", &fix.yaml))
+        });
     }
 
     fn run(&mut self, run: &Counterexample<'_>) {
@@ -232,9 +277,14 @@ impl Page {
     }
 
     fn abridged(&mut self, mut shown: Vec<String>, lines: Vec<String>) {
-        let more = lines.len().saturating_sub(MAX_ROWS);
+        let total = lines.len();
         shown.extend(lines.into_iter().take(MAX_ROWS));
         self.blocks.push(shown.join("\n"));
+        self.more(total);
+    }
+
+    fn more(&mut self, total: usize) {
+        let more = total.saturating_sub(MAX_ROWS);
         if more > 0 {
             self.blocks
                 .push(format!("And {more} more, which `--format text` lists."));

@@ -133,6 +133,10 @@ impl Counterexample<'_> {
 impl Location {
     /// Whether there is a file to open: not so for `<stdin>` or a built-in protocol.
     pub(crate) fn is_in_a_file(&self) -> bool {
-        !(self.file.starts_with('<') && self.file.ends_with('>'))
+        Self::is_file(&self.file)
+    }
+
+    pub(crate) fn is_file(name: &str) -> bool {
+        !(name.starts_with('<') && name.ends_with('>'))
     }
 }

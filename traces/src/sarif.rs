@@ -1,5 +1,6 @@
 //! SARIF 2.1.0, for code scanning. Section numbers are those of the OASIS standard.
 
+mod fixes;
 mod objects;
 mod results;
 mod rules;

@@ -5,7 +5,7 @@ use std::fmt;
 use rbacproof_model::{Mishap, Sequel};
 use rbacproof_properties::{Effect, PropertyKind, Verdict};
 
-use crate::{Coverage, Location, PropertyReport, Reason, Report, Step};
+use crate::{Coverage, Fix, Location, PropertyReport, Reason, Report, Step};
 
 /// `a`, `a and b`, `a, b and c`.
 pub(crate) fn list(items: impl IntoIterator<Item: AsRef<str>>) -> String {
@@ -67,6 +67,21 @@ impl Report {
             (1, true) => " (with the one that blocks, the goals are proved)",
             (_, true) => " (with those that block, the goals are proved)",
             (_, false) => "",
+        }
+    }
+}
+
+impl Fix {
+    /// What adding its objects brings.
+    pub(crate) fn promise(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Proved => "With these objects added, the check is proved.",
+            Verdict::Unknown => {
+                "These objects grant what is missing. With them, the verdict is unknown."
+            }
+            Verdict::Violated => {
+                "These objects grant what is missing, but the check is still violated."
+            }
         }
     }
 }

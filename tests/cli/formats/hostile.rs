@@ -39,12 +39,9 @@ fn no_format_can_act_on_a_terminal() {
 fn a_name_cannot_start_a_line_of_its_own() {
     for format in FORMATS {
         let text = hostile(format).stdout;
-        let is_forged = |line: &str| {
-            ["# p", "# s", "end\\"]
-                .iter()
-                .any(|start| line.trim().starts_with(start))
-        };
-        assert!(!text.lines().any(is_forged), "{text}");
+        // In each name, a line break follows the semicolon.
+        let is_broken = |line: &str| line.ends_with("|;") || line.ends_with("| ;");
+        assert!(!text.lines().any(is_broken), "{text}");
     }
 }
 

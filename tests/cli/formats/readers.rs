@@ -110,6 +110,11 @@ fn in_markdown_no_name_becomes_markup() {
         html.matches("</details>").count()
     );
 
+    assert!(
+        html.contains("language-diff") && html.contains("language-yaml"),
+        "{html}"
+    );
+
     // A stray pipe would push a row's last cell out of the table.
     assert!(
         html.contains("<td>it cannot grant what it does not hold</td>"),

@@ -12,6 +12,9 @@ rules:
   - apiGroups: ["", rbac.authorization.k8s.io]
     resources: [namespaces, roles, "w<script>]]>`|;\n\e[31m"]
     verbs: [create, "v<script>]]>`|;\n\e[31m"]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [GET] # A hint quotes this line: ``` </details> <script> ]]> @team
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -3,6 +3,7 @@
 use rbacproof_properties::{Effect, PropertyKind, Verdict};
 use serde_json::{Value, json};
 
+use super::fixes;
 use super::objects::{annotated, code_flow, location, message};
 use super::rules::{self, Level, Rule};
 use crate::{
@@ -32,6 +33,18 @@ pub(super) fn of(check: &Check) -> Vec<Finding<'_>> {
         let open = properties.filter(|property| property.verdict != Verdict::Proved);
         findings.extend(open.map(|open| property(check, open)));
         findings.extend(report.missing.iter().map(|lack| missing(check, lack)));
+        // Once only, since it is for all of them and can be long.
+        let cured = [
+            rules::GOAL_VIOLATED,
+            rules::PERMISSION_BLOCKS,
+            rules::PERMISSION_DEGRADES,
+        ];
+        if let Some(first) = findings
+            .iter_mut()
+            .find(|found| cured.contains(&found.rule))
+        {
+            first.fixes.extend(report.fix.iter().map(fixes::of_report));
+        }
     } else if check.outcome() != Outcome::Passed {
         let text = format!("The check is {}.", check.summary());
         findings.push(Finding::new(
@@ -103,11 +116,18 @@ fn missing<'a>(check: &Check, missing: &MissingPermission) -> Finding<'a> {
     let permission = &missing.permission;
     let identity = format!("{} lacks `{}`", permission.user, permission.request());
     let why = missing.reason.explanation().map(|why| format!(": {why}"));
-    let text = format!("{identity}{}.", why.unwrap_or_default());
+    let mut text = format!("{identity}{}.", why.unwrap_or_default());
+    for hint in &missing.hints {
+        text += &format!(" Likely cause: {}. Help: {}.", hint.message, hint.help);
+    }
 
     let mut finding = Finding::new(rule, text, identity, place(&check.report, places(missing)));
     if check.fails_on_degradation() {
         finding.level = Level::Error;
+    }
+    for hint in &missing.hints {
+        finding.relate(Some(&hint.location), &hint.message);
+        finding.fixes.extend(fixes::of_hint(hint));
     }
     finding.relate(missing.location.as_ref(), "the step that needs it");
     let changes = check.changes.as_ref();
@@ -129,7 +149,8 @@ fn warning<'a>(report: &Report, warning: &'a Warning) -> Finding<'a> {
 
 /// The manifest line that should grant it, and then the step that needs it.
 fn places(missing: &MissingPermission) -> impl Iterator<Item = &Location> {
-    missing.location.iter()
+    let hinted = missing.hints.iter().map(|hint| &hint.location);
+    hinted.chain(&missing.location)
 }
 
 /// The first candidate that can be opened. Code scanning refuses a result with no location, so
@@ -169,8 +190,10 @@ impl<'a> Finding<'a> {
 
     fn relate(&mut self, place: Option<&Location>, text: &str) {
         let place = place.filter(|place| place.is_in_a_file() && **place != self.place);
+        let related = place.map(|place| annotated(place, text));
+        // The schema allows no duplicate.
         self.related
-            .extend(place.map(|place| annotated(place, text)));
+            .extend(related.filter(|related| !self.related.contains(related)));
     }
 
     /// `check` is the name of the check, if it is one of several.
