@@ -6,7 +6,7 @@ branding:
 
 inputs:
   manifests:
-    description: Files or folders of rendered manifests, one on each line
+    description: Files or folders of rendered manifests, one on each line. Without them, the checks in rbacproof.yaml run
     required: false
   protocol:
     description: A protocol file, or the name of a built-in protocol
