@@ -38,6 +38,8 @@ pub enum Warrant {
         binding: String,
         /// The kind and name of the role in which the rule was written.
         role: String,
+        /// The role that the binding refers to, if that is another one, which aggregates the rule.
+        aggregated_into: Option<String>,
         /// The rule, as one line of YAML.
         rule: String,
         /// Where the manifests state the rule, if they do.
@@ -117,10 +119,12 @@ impl Model {
 
     fn rule_behind(&self, grant: Grant) -> Option<Warrant> {
         let binding = grant.binding()?;
+        let (written, bound) = (grant.source()?.0.to_string(), grant.role()?.to_string());
         let declared = &self.setup().policy;
         Some(Warrant::Rule {
             binding: names::shown(&binding.to_string()),
-            role: names::shown(&grant.source()?.0.to_string()),
+            role: names::shown(&written),
+            aggregated_into: (bound != written).then(|| names::shown(&bound)),
             rule: names::shown(&grant.rule()?.to_string()),
             span: grant.span().cloned(),
             provisioned: declared

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::store::MANY;
+use crate::store::{MANY, Slot};
 use crate::{Address, Model, State, names};
 
 /// An object that the protocol touches, whether or not it exists.
@@ -34,19 +34,31 @@ impl Model {
     /// Every object that the protocol touches, in the same order for every state.
     pub fn contents(&self, state: &State) -> Vec<Holding> {
         let slots = self.program.store.slots.iter();
-        slots
-            .map(|slot| {
-                let labels = slot.labels.iter().zip(&slot.label_texts);
-                let labels = labels
-                    .filter_map(|(field, texts)| texts.get(state.get(*field).checked_sub(1)?));
-                Holding {
-                    address: slot
-                        .address
-                        .renamed(|name| names::shown(&names::any_copy(name, "*"))),
-                    copies: slot.copies(state).min(MANY),
-                    metadata: labels.map(|text| names::shown(text)).collect(),
-                }
-            })
-            .collect()
+        slots.map(|slot| slot.holding(state)).collect()
+    }
+
+    /// Those of the contents of `after` that are not as in `before`, each with its place.
+    pub fn changed_contents(&self, before: &State, after: &State) -> Vec<(usize, Holding)> {
+        let differs = |slot: &Slot| {
+            let mut labels = slot.labels.iter();
+            slot.copies(before).min(MANY) != slot.copies(after).min(MANY)
+                || labels.any(|field| before.get(*field) != after.get(*field))
+        };
+        let slots = self.program.store.slots.iter().enumerate();
+        let changed = slots.filter(|(_, slot)| differs(slot));
+        Vec::from_iter(changed.map(|(index, slot)| (index, slot.holding(after))))
+    }
+}
+
+impl Slot {
+    fn holding(&self, state: &State) -> Holding {
+        let labels = self.labels.iter().zip(&self.label_texts);
+        let labels =
+            labels.filter_map(|(field, texts)| texts.get(state.get(*field).checked_sub(1)?));
+        Holding {
+            address: (self.address).renamed(|name| names::shown(&names::any_copy(name, "*"))),
+            copies: self.copies(state).min(MANY),
+            metadata: labels.map(|text| names::shown(text)).collect(),
+        }
     }
 }

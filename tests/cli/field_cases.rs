@@ -274,3 +274,33 @@ fn each_slip_is_pointed_at() {
     ];
     assert_eq!(Vec::from_iter(found), expected);
 }
+
+#[test]
+fn a_step_shows_no_rule_for_just_what_it_is_refused() {
+    fn items(list: &Value) -> impl Iterator<Item = &Value> {
+        list.as_array().into_iter().flatten()
+    }
+    for case in cases() {
+        let (broken, fixed) = (case.report("broken.yaml"), case.report("fixed.yaml"));
+        let traces = [
+            &broken["properties"][0]["trace"],
+            &broken["example"],
+            &fixed["example"],
+        ];
+        let steps = Vec::from_iter(traces.into_iter().flat_map(|trace| items(&trace["steps"])));
+        assert!(!steps.is_empty(), "{}", case.name);
+        for step in steps {
+            let unmet = items(&step["decisions"])
+                .filter(|decision| decision["grant"].is_null() && decision["reason"] != "watch");
+            let unmet = unmet.flat_map(|decision| items(&decision["requests"]));
+            assert_eq!(
+                unmet.count(),
+                items(&step["lacks"]).count(),
+                "{}: {step:#}",
+                case.name
+            );
+        }
+        let granted = |need: &Value| need["grant"].is_object() && need["effect"].is_null();
+        assert!(items(&fixed["needs"]).all(granted), "{}", case.name);
+    }
+}

@@ -117,6 +117,32 @@ test("a baseline's changes are listed", async (t) => {
   assert.match(await text(page, ".changes"), /now violated\s+invocable was proved/);
 });
 
+test("an invariant that the manifests break needs no step", async (t) => {
+  const protocol = `
+    protocol: p
+    actors: {a: {as: alice, tasks: {work: [{get: configmaps/c, in: shop, onError: ignore}]}}}
+    goals: {done: {done: a.work}}
+    invariants:
+      humble: {as: system:kube-controller-manager, cannot: list secrets}`;
+  const files = folder(t, { "p.yaml": protocol, "m.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}" });
+  const page = await report(t, ["m.yaml", "-p", "p.yaml"], {}, files);
+  await page.keyboard.press("ArrowRight");
+  assert.match(await text(page, ".ending"), /no step is needed/);
+  assert.deepEqual(await inaccessible(page), []);
+});
+
+test("of the hundreds of permissions in admin, the missing ones stand out", async (t) => {
+  const files = join(root, "tests/data/field-cases/03-aggregation-grows-admin");
+  const page = await report(t, ["broken.yaml", "-p", "protocol.yaml", "--tenant=tenant-a"], {}, files);
+  const panel = await text(page, ".panel:visible");
+  assert.match(panel, /aggregated into ClusterRole admin/);
+  assert.match(panel, /No rule allows get gauges/);
+  assert.match(panel, /Hint: ClusterRole gauge-viewer/);
+  assert.ok((await page.locator(".needs tr:visible").count()) < 10);
+  await page.locator(".more > summary").click();
+  assert.ok((await page.locator(".needs tr:visible").count()) > 50);
+});
+
 test("the fix is copied to the byte", async (t) => {
   const page = await report(t, stage(0), { permissions: ["clipboard-read", "clipboard-write"] });
   await press(page, "Copy");

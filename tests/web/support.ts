@@ -55,15 +55,28 @@ function executable(): string {
   return path;
 }
 
-/**
- * Opens `url`. The test fails if the page logs an error, throws, opens a dialog, or asks for
- * anything that is not under `url`; such a request is never sent.
- */
+/** Opens `url`, and fails the test if the page has any of the problems that `watch` notices. */
 export async function open(
   t: TestContext,
   url: string,
   options: BrowserContextOptions = {},
 ): Promise<Page> {
+  const { page, problems } = await watch(url, options);
+  t.after(async () => {
+    await page.context().close();
+    assert.deepEqual(problems, []);
+  });
+  return page;
+}
+
+/**
+ * Opens `url`, and notes each time that the page logs an error, throws, opens a dialog, or asks
+ * for anything that is not under `url`. Such a request is never sent.
+ */
+export async function watch(
+  url: string,
+  options: BrowserContextOptions = {},
+): Promise<{ page: Page; problems: string[] }> {
   browser ??= chromium.launch({
     executablePath: executable(),
     args: ["--disable-gpu", "--disable-quic"],
@@ -84,12 +97,8 @@ export async function open(
       return route.abort();
     },
   );
-  t.after(async () => {
-    await context.close();
-    assert.deepEqual(problems, []);
-  });
   await page.goto(url);
-  return page;
+  return { page, problems };
 }
 
 /** Every complaint that axe has about the page as it stands, whatever its impact. */

@@ -2,7 +2,7 @@
 //! needs which permission.
 
 use indexmap::IndexMap;
-use rbacproof_model::{Action, Demand, Lack, Model, State, System, Warrant};
+use rbacproof_model::{Action, Demand, Holding, Lack, Model, State, System, Warrant};
 use rbacproof_properties::{Effect, Findings, Missing};
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,13 @@ pub enum Grant {
         binding: String,
         /// The kind and name of the role in which the rule was written.
         role: String,
+        /// The role that the binding refers to, if that is another one, which aggregates the rule.
+        #[serde(
+            rename = "aggregatedInto",
+            default,
+            skip_serializing_if = "Option::is_none"
+        )]
+        aggregated_into: Option<String>,
         /// The rule, as one line of YAML.
         rule: String,
         /// Where the manifests state the rule, if they do.
@@ -104,6 +111,7 @@ fn grant(model: &Model, state: &State, lack: &Lack) -> Option<Grant> {
         Warrant::Rule {
             binding,
             role,
+            aggregated_into,
             rule,
             span,
             provisioned,
@@ -111,6 +119,7 @@ fn grant(model: &Model, state: &State, lack: &Lack) -> Option<Grant> {
         } => Grant::Rule {
             binding,
             role,
+            aggregated_into,
             rule,
             location: span.as_ref().map(Location::from),
             provisioned,
@@ -142,27 +151,19 @@ pub(crate) fn decisions(model: &Model, state: &State, action: Action) -> Vec<Dec
 
 /// What becomes of each object in a run that passes through `states`.
 pub(crate) fn histories(model: &Model, states: &[State]) -> Vec<ObjectHistory> {
-    let mut histories: Vec<ObjectHistory> = Vec::new();
-    for (after, state) in states.iter().enumerate() {
-        for (index, holding) in model.contents(state).into_iter().enumerate() {
-            let version = ObjectVersion {
-                after,
-                copies: holding.copies,
-                metadata: holding.metadata,
-            };
-            let differs = |last: &ObjectVersion| {
-                last.copies != version.copies || last.metadata != version.metadata
-            };
-            match histories.get_mut(index) {
-                None => histories.push(ObjectHistory {
-                    object: holding.address.to_string(),
-                    versions: vec![version],
-                }),
-                Some(history) if history.versions.last().is_some_and(differs) => {
-                    history.versions.push(version);
-                }
-                Some(_) => {}
-            }
+    let version = |after, holding: Holding| ObjectVersion {
+        after,
+        copies: holding.copies,
+        metadata: holding.metadata,
+    };
+    let first = model.contents(&model.initial()).into_iter();
+    let mut histories = Vec::from_iter(first.map(|holding| ObjectHistory {
+        object: holding.address.to_string(),
+        versions: vec![version(0, holding)],
+    }));
+    for (after, pair) in (1..).zip(states.windows(2)) {
+        for (index, holding) in model.changed_contents(&pair[0], &pair[1]) {
+            histories[index].versions.push(version(after, holding));
         }
     }
     histories

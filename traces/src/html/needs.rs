@@ -4,7 +4,9 @@ use indexmap::IndexMap;
 use rbacproof_properties::Effect;
 
 use super::Tone;
-use crate::{Grant, NeededPermission, Permission, Report, wording};
+use crate::{Grant, NeededPermission, Permission, Reason, Report, wording};
+
+const MAX_ONLY_HELD: usize = 10;
 
 /// A user, and what the protocol takes of it: what is missing first.
 pub(super) struct Holder<'a> {
@@ -45,6 +47,16 @@ impl<'a> Holder<'a> {
         let mut holders = Vec::from_iter(holders);
         holders.sort_by_key(|holder| !holder.is_under_review());
         holders
+    }
+
+    /// The rows to show, and those to tuck away: to bind `admin` takes hundreds of permissions.
+    pub(super) fn parted(&self) -> (Vec<&Row<'a>>, Vec<&Row<'a>>) {
+        let is_only_held = |row: &&Row| {
+            let mut uses = row.need.uses.iter();
+            row.status().0 == Tone::Good && uses.all(|used| used.reason == Reason::Escalation)
+        };
+        let is_long = self.rows.iter().filter(is_only_held).count() > MAX_ONLY_HELD;
+        (self.rows.iter()).partition(|row| !(is_long && is_only_held(row)))
     }
 
     /// As in `5 permissions, 2 missing`.
