@@ -124,7 +124,10 @@ test("an invariant that the manifests break needs no step", async (t) => {
     goals: {done: {done: a.work}}
     invariants:
       humble: {as: system:kube-controller-manager, cannot: list secrets}`;
-  const files = folder(t, { "p.yaml": protocol, "m.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}" });
+  const files = folder(t, {
+    "p.yaml": protocol,
+    "m.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}",
+  });
   const page = await report(t, ["m.yaml", "-p", "p.yaml"], {}, files);
   await page.keyboard.press("ArrowRight");
   assert.match(await text(page, ".ending"), /no step is needed/);
@@ -133,14 +136,41 @@ test("an invariant that the manifests break needs no step", async (t) => {
 
 test("of the hundreds of permissions in admin, the missing ones stand out", async (t) => {
   const files = join(root, "tests/data/field-cases/03-aggregation-grows-admin");
-  const page = await report(t, ["broken.yaml", "-p", "protocol.yaml", "--tenant=tenant-a"], {}, files);
+  const page = await report(
+    t,
+    ["broken.yaml", "-p", "protocol.yaml", "--tenant=tenant-a"],
+    {},
+    files,
+  );
   const panel = await text(page, ".panel:visible");
-  assert.match(panel, /aggregated into ClusterRole admin/);
   assert.match(panel, /No rule allows get gauges/);
   assert.match(panel, /Hint: ClusterRole gauge-viewer/);
   assert.ok((await page.locator(".needs tr:visible").count()) < 10);
   await page.locator(".more > summary").click();
   assert.ok((await page.locator(".needs tr:visible").count()) > 50);
+});
+
+test("an aggregated rule names both roles", async (t) => {
+  const files = join(root, "tests/data/field-cases/14-aggregation-label-mismatch");
+  const page = await report(
+    t,
+    ["fixed.yaml", "-p", "protocol.yaml", "--tenant=tenant-a"],
+    {},
+    files,
+  );
+  assert.match(await text(page, ".needs"), /ClusterRole \S+, aggregated into ClusterRole/);
+});
+
+test("in a suite, each run steps by itself", async (t) => {
+  const page = await report(t, ["--project", "examples/rbacproof.yaml"]);
+  assert.equal(await text(page, "h1"), "3 checks: 3 passed");
+  const positions = () => page.locator("[data-position]").allTextContents();
+  const before = await positions();
+  await page.locator("summary", { hasText: "hardened" }).first().click();
+  await page.keyboard.press("ArrowRight");
+  assert.deepEqual(await positions(), before.with(1, "2"));
+  await page.locator("summary", { hasText: "incident" }).first().click();
+  assert.deepEqual(await inaccessible(page), []);
 });
 
 test("the fix is copied to the byte", async (t) => {
