@@ -64,6 +64,7 @@ impl Model {
                         found,
                         namespace_found: true,
                         account_found: true,
+                        namespace_terminating: false,
                     };
                     self.questions(state, index, exchange, situation, true)
                 };

@@ -23,24 +23,37 @@ pub struct Address {
 }
 
 impl Address {
-    pub(crate) fn core(resource: &str, namespace: &str, name: &str) -> Self {
+    /// Any address.
+    pub fn new(api_group: &str, resource: &str, namespace: &str, name: &str) -> Self {
         Self {
-            api_group: String::new(),
+            api_group: api_group.into(),
             resource: resource.into(),
             namespace: namespace.into(),
             name: name.into(),
         }
     }
 
-    pub(crate) fn of_namespace(name: &str) -> Self {
+    pub(crate) fn core(resource: &str, namespace: &str, name: &str) -> Self {
+        Self::new("", resource, namespace, name)
+    }
+
+    /// What every namespace comes with.
+    pub fn seeds(namespace: &str) -> [Self; 2] {
+        crate::SEEDS.map(|(resource, name)| Self::core(resource, namespace, name))
+    }
+
+    /// The address of a Namespace.
+    pub fn of_namespace(name: &str) -> Self {
         Self::core("namespaces", "", name)
     }
 
-    pub(crate) fn is(&self, api_group: &str, resource: &str) -> bool {
+    /// Whether it is of this resource.
+    pub fn is(&self, api_group: &str, resource: &str) -> bool {
         self.api_group == api_group && self.resource == resource
     }
 
-    pub(crate) fn is_namespace(&self) -> bool {
+    /// Whether a Namespace lives here.
+    pub fn is_namespace(&self) -> bool {
         self.is("", "namespaces")
     }
 
@@ -50,7 +63,7 @@ impl Address {
     }
 
     /// Whether `other` is in the collection at this address. No namespace takes in all of them.
-    pub(crate) fn collects(&self, other: &Self) -> bool {
+    pub fn collects(&self, other: &Self) -> bool {
         other.is(&self.api_group, &self.resource)
             && (self.namespace.is_empty() || self.namespace == other.namespace)
             && (self.name.is_empty() || self.name == other.name)
@@ -116,6 +129,10 @@ pub struct Call {
     pub labels: BTreeMap<String, Option<String>>,
     /// The body, as far as the protocol gives it.
     pub body: Option<Value>,
+    /// The finalizers that it adds (true) or removes.
+    pub finalizers: BTreeMap<String, bool>,
+    /// The controller that it gives the object, apart from any reference in the body.
+    pub owner: Option<Address>,
 }
 
 impl Call {
@@ -126,6 +143,8 @@ impl Call {
             subresource: None,
             labels: Labels::new(),
             body: None,
+            finalizers: BTreeMap::new(),
+            owner: None,
         }
     }
 
@@ -161,14 +180,14 @@ impl Call {
     }
 
     /// Whether the call is meant to bring its object into being.
-    pub(crate) fn creates(&self) -> bool {
+    pub fn creates(&self) -> bool {
         matches!(self.verb, Verb::Create | Verb::Apply)
             && self.subresource.is_none()
             && !self.is_review()
     }
 
     /// Whether the call makes its object if that is absent.
-    pub(crate) fn may_create(&self) -> bool {
+    pub fn may_create(&self) -> bool {
         const CREATED_ON_UPDATE: [(&str, &str); 7] = [
             ("", "endpoints"),
             ("", "events"),
@@ -188,18 +207,28 @@ impl Call {
         self.creates() || (self.verb == Verb::Update && self.subresource.is_none() && on_update())
     }
 
+    /// Whether admission can look at the call's namespace, as it does for anything that is created.
+    pub(crate) fn needs_namespace(&self) -> bool {
+        let posts = self.verb == Verb::Create
+            && matches!(
+                self.subresource.as_deref(),
+                Some("binding" | "eviction" | "token")
+            );
+        (posts || self.may_create()) && !self.address.namespace.is_empty()
+    }
+
     /// Whether the call sends a new or changed object to be stored.
-    pub(crate) fn stores(&self) -> bool {
+    pub fn stores(&self) -> bool {
         self.verb.has_body() && self.subresource.is_none() && !self.is_review()
     }
 
     /// Whether the call takes objects away.
-    pub(crate) fn removes(&self) -> bool {
+    pub fn removes(&self) -> bool {
         self.verb.removes(self.subresource.as_deref())
     }
 
     /// Reviews are answered, and not stored.
-    pub(crate) fn is_review(&self) -> bool {
+    pub fn is_review(&self) -> bool {
         matches!(
             self.address.api_group.as_str(),
             "authorization.k8s.io" | "authentication.k8s.io"
@@ -207,7 +236,7 @@ impl Call {
     }
 
     /// The ServiceAccount that admission looks up for a new pod.
-    pub(crate) fn pod_account(&self) -> Option<Address> {
+    pub fn pod_account(&self) -> Option<Address> {
         let name = self
             .body
             .as_ref()?
@@ -217,7 +246,8 @@ impl Call {
             .then(|| Address::core("serviceaccounts", &self.address.namespace, name))
     }
 
-    pub(crate) fn owner_references(&self) -> &[Value] {
+    /// The `ownerReferences` of the body.
+    pub fn owner_references(&self) -> &[Value] {
         let references = self
             .body
             .as_ref()

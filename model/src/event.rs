@@ -1,6 +1,6 @@
 //! A run, told step by step in the names that users know.
 
-use rbacproof_rbac::Span;
+use rbacproof_rbac::{Request, Span, User};
 use serde::{Deserialize, Serialize};
 
 use crate::call::map_text;
@@ -30,6 +30,10 @@ pub struct Event {
     pub call: Option<Call>,
     /// What the step waited for, or which user it reviewed and the answer.
     pub detail: Option<String>,
+    /// What the call asks, if it is an access review.
+    pub review: Option<Review>,
+    /// Whether the call is an informer's list, which a watch follows.
+    pub informs: bool,
     /// The HTTP status of the answer.
     pub code: Option<u16>,
     /// The server's message, if the call failed.
@@ -46,6 +50,25 @@ pub struct Event {
     pub enabled_by: Option<usize>,
     /// The step in the protocol. A restart has none.
     pub span: Option<Span>,
+}
+
+impl Event {
+    /// The identity that the actor calls as.
+    pub fn caller(&self) -> User {
+        User::with_all_groups(&self.user, self.groups.clone())
+    }
+}
+
+/// The questions of an access review.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Review {
+    /// Whom it asks about.
+    pub user: User,
+    /// What it asks about.
+    pub requests: Vec<Request>,
+    /// Whether all of that is allowed. Absent if the review itself failed.
+    pub allowed: Option<bool>,
 }
 
 /// A fault, as it is told.
@@ -218,6 +241,21 @@ impl Narrator<'_> {
             self.copies[slot] += 1;
         }
         event.call = Some(self.shown_call(call));
+        event.informs = matches!(exchange.purpose, Purpose::Informer);
+        if let Purpose::Review { user, requests, .. } = &exchange.purpose {
+            let is_answered = twist.error.is_none()
+                && matches!(reply.outcome, Outcome::Success | Outcome::Denied);
+            let shown = |request: &Request| {
+                let named = request.clone().named(self.shown(&request.name));
+                named.in_namespace(self.shown(&request.namespace))
+            };
+            let groups = user.groups().iter().map(|group| self.shown(group));
+            event.review = Some(Review {
+                user: User::with_all_groups(self.shown(user.name()), groups.collect()),
+                requests: requests.iter().map(shown).collect(),
+                allowed: is_answered.then_some(reply.outcome == Outcome::Success),
+            });
+        }
         event
             .mishaps
             .extend((twist.reply > 0).then_some(Mishap::Lag));
@@ -284,6 +322,8 @@ impl Narrator<'_> {
                 .collect(),
             call: None,
             detail: None,
+            review: None,
+            informs: false,
             code: None,
             message: String::new(),
             lacks: Vec::new(),
@@ -317,6 +357,12 @@ impl Narrator<'_> {
                 .map(|(key, value)| (shown(key), value.as_deref().map(shown)))
                 .collect(),
             body: call.body.as_ref().map(|body| map_text(body, &shown)),
+            finalizers: call
+                .finalizers
+                .iter()
+                .map(|(name, is_set)| (shown(name), *is_set))
+                .collect(),
+            owner: call.owner.as_ref().map(|owner| owner.renamed(shown)),
             ..call.clone()
         }
     }

@@ -37,7 +37,7 @@ pub use actors::{Actors, ActorsState};
 pub use authorization::{Demand, Warrant};
 pub use call::{Address, Call};
 pub use contents::Holding;
-pub use event::{Event, Mishap, Sequel, Standing};
+pub use event::{Event, Mishap, Review, Sequel, Standing};
 pub use intent::Intent;
 pub use leftovers::Leftover;
 pub use model::{Model, Property};

@@ -231,6 +231,19 @@ impl Model {
         &self.program.assumptions
     }
 
+    /// The named objects that the protocol touches, each with whether it is there at first.
+    pub fn objects_at_first(&self) -> impl Iterator<Item = (Address, bool)> {
+        let slots = self.program.store.slots.iter();
+        slots
+            .filter(|slot| !slot.address.name.is_empty())
+            .map(|slot| {
+                (
+                    slot.address.renamed(names::shown),
+                    self.program.initial.is_set(slot.present),
+                )
+            })
+    }
+
     /// Likely mistakes in the protocol.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.program.warnings

@@ -235,7 +235,7 @@ impl Usage {
 impl Exchange {
     fn tests(&self) -> impl Iterator<Item = &Test> {
         let site = &self.site;
-        [&site.found, &site.namespace_found, &site.account_found]
+        site.facts()
             .into_iter()
             .chain(site.sweeps.iter().map(|(_, test)| test))
     }

@@ -78,6 +78,9 @@ impl Handling<'_> {
             } => return Ok(self.review(user, requests, *insists)),
             Purpose::Plain => {}
         }
+        if call.subresource.is_some() {
+            self.admit_to_namespace()?;
+        }
         let code = if call.verb == Verb::Create { 201 } else { 200 };
         match call.verb {
             Verb::List | Verb::Watch => Ok(Reply::success(code, Effect::None)),
@@ -98,9 +101,7 @@ impl Handling<'_> {
     fn create(&mut self) -> Result<Reply, Reply> {
         let call = &self.exchange.call;
         let address = &call.address;
-        if !self.situation.namespace_found {
-            return Err(not_found(&Address::of_namespace(&address.namespace)));
-        }
+        self.admit_to_namespace()?;
         if let Some(account) = call.pod_account().filter(|_| !self.situation.account_found) {
             let Address {
                 namespace, name, ..
@@ -119,6 +120,24 @@ impl Handling<'_> {
             return Err(Reply::error(status, Vec::new()));
         }
         Ok(Reply::success(201, Effect::Create))
+    }
+
+    fn admit_to_namespace(&self) -> Result<(), Reply> {
+        let address = &self.exchange.call.address;
+        if self.situation.namespace_terminating {
+            let Address {
+                api_group,
+                resource,
+                namespace,
+                name,
+            } = address;
+            let status = Status::terminating(api_group, resource, name, namespace);
+            return Err(Reply::error(status, Vec::new()));
+        }
+        if !self.situation.namespace_found {
+            return Err(not_found(&Address::of_namespace(&address.namespace)));
+        }
+        Ok(())
     }
 
     /// Whether each create makes another object, under a name of its own.

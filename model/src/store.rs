@@ -39,7 +39,10 @@ pub(crate) struct Generated {
 /// The part of the store that one call reads and writes.
 pub(crate) struct Site {
     pub found: Test,
+    /// Whether the namespace takes new objects.
     pub namespace_found: Test,
+    /// Whether it takes none because it is being deleted.
+    pub namespace_terminating: Test,
     /// Whether a new pod's ServiceAccount exists.
     pub account_found: Test,
     pub slot: Option<usize>,
@@ -58,10 +61,11 @@ pub(crate) struct Situation {
     pub found: bool,
     pub namespace_found: bool,
     pub account_found: bool,
+    pub namespace_terminating: bool,
 }
 
 impl Situation {
-    pub(crate) const COUNT: usize = 8;
+    pub(crate) const COUNT: usize = 16;
 
     /// Every situation, in the order of [`Self::index`].
     pub(crate) fn all() -> impl Iterator<Item = Self> {
@@ -69,6 +73,7 @@ impl Situation {
             found: index & 1 != 0,
             namespace_found: index & 2 != 0,
             account_found: index & 4 != 0,
+            namespace_terminating: index & 8 != 0,
         })
     }
 
@@ -77,16 +82,28 @@ impl Situation {
         usize::from(self.found)
             | usize::from(self.namespace_found) << 1
             | usize::from(self.account_found) << 2
+            | usize::from(self.namespace_terminating) << 3
     }
 }
 
 impl Site {
+    /// The test for each fact of a [`Situation`], in the order of its fields.
+    pub(crate) fn facts(&self) -> [&Test; 4] {
+        [
+            &self.found,
+            &self.namespace_found,
+            &self.account_found,
+            &self.namespace_terminating,
+        ]
+    }
+
     #[inline]
     pub(crate) fn situation(&self, state: &State) -> Situation {
         Situation {
             found: self.found.holds(state),
             namespace_found: self.namespace_found.holds(state),
             account_found: self.account_found.holds(state),
+            namespace_terminating: self.namespace_terminating.holds(state),
         }
     }
 }

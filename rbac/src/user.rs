@@ -43,6 +43,14 @@ impl User {
         Self { name, groups }
     }
 
+    /// A user with exactly these groups, as [`User::groups`] gives them.
+    pub fn with_all_groups(name: impl Into<String>, groups: Vec<String>) -> Self {
+        Self {
+            name: name.into(),
+            groups,
+        }
+    }
+
     /// A user with only the groups that the server adds.
     pub fn named(name: impl Into<String>) -> Self {
         Self::new(name, [""; 0])

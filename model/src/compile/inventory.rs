@@ -62,7 +62,7 @@ impl<'a> Inventory<'a> {
         if call.is_review() || matches!(call.verb, Verb::List | Verb::Watch) {
             return Ok(());
         }
-        if call.may_create() && !call.address.namespace.is_empty() {
+        if call.needs_namespace() {
             self.add(&Address::of_namespace(&call.address.namespace));
         }
         if let Some(account) = call.pod_account() {

@@ -17,6 +17,7 @@ impl Slots<'_> {
         let mut site = Site {
             found: Test::TRUE,
             namespace_found: Test::TRUE,
+            namespace_terminating: Test::Constant(false),
             account_found: Test::TRUE,
             slot: None,
             labels: Vec::new(),
@@ -35,8 +36,11 @@ impl Slots<'_> {
             site.slot = self.slot_of(call, span)?;
             site.found = self.exists(address.clone(), Marks::new(), span);
         }
-        if call.may_create() && !address.namespace.is_empty() {
+        if call.needs_namespace() {
             let namespace = Address::of_namespace(&address.namespace);
+            if let Some(slot) = self.inventory.entries.get_index_of(&namespace) {
+                site.namespace_terminating = self.has_mark(slot, &Mark::Deleting, true);
+            }
             site.namespace_found = self.exists(namespace, vec![(Mark::Deleting, false)], span);
         }
         if let Some(account) = call.pod_account() {

@@ -31,13 +31,13 @@ impl Answer {
     }
 }
 
-/// What an answer can depend on: the policy, and the three facts of a [`Situation`]. A fact that
+/// What an answer can depend on: the policy, and the four facts of a [`Situation`]. A fact that
 /// makes no difference is left out.
-type Inputs = [Option<usize>; 4];
+type Inputs = [Option<usize>; 5];
 
 /// When a step gets one answer.
 pub(super) struct Case {
-    facts: [Option<bool>; 3],
+    facts: [Option<bool>; 4],
     /// Empty if any policy will do.
     policies: Vec<usize>,
     pub answer: Answer,
@@ -45,13 +45,12 @@ pub(super) struct Case {
 
 impl Case {
     pub(super) fn is_unconditional(&self) -> bool {
-        self.policies.is_empty() && self.facts == [None; 3]
+        self.policies.is_empty() && self.facts == [None; 4]
     }
 
     pub(super) fn condition(&self, op: &Op, variables: &Variables) -> String {
         let sites = op.exchange.iter().map(|exchange| &exchange.site);
-        let tests =
-            sites.flat_map(|site| [&site.found, &site.namespace_found, &site.account_found]);
+        let tests = sites.flat_map(|site| site.facts());
         let facts = tests.zip(self.facts).filter_map(|(test, holds)| {
             let test = test.clone();
             Some(variables.test(&if holds? { test } else { test.negated() }))
@@ -79,19 +78,23 @@ pub(super) fn cases(model: &Model, task: usize, op: &Op, twist: Twist) -> Vec<Ca
             situation.found,
             situation.namespace_found,
             situation.account_found,
+            situation.namespace_terminating,
         ];
-        let [found, namespace, account] = facts.map(|fact| Some(usize::from(fact)));
+        let [found, namespace, account, terminating] = facts.map(|fact| Some(usize::from(fact)));
         let mut possible = twist == Twist::default();
         model.twists_of(rulings, task, op, |other| possible |= other == twist);
         let ruling = rulings.get(twist.reply).filter(|_| possible);
         let answer = ruling.map(|ruling| answer(ruling, policy, twist.error));
-        ([Some(policy), found, namespace, account], answer)
+        (
+            [Some(policy), found, namespace, account, terminating],
+            answer,
+        )
     });
     let mut table: BTreeMap<Inputs, Option<Answer>> = rows.collect();
     if op.exchange.is_none() {
-        table.insert([None; 4], Some(Answer::bare(Outcome::Success)));
+        table.insert([None; 5], Some(Answer::bare(Outcome::Success)));
     }
-    for input in 0..4 {
+    for input in 0..5 {
         table = without(&table, input).unwrap_or(table);
     }
 

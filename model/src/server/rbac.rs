@@ -32,6 +32,11 @@ impl Handling<'_> {
         };
         let checked = if call.body.is_none() && (stored.is_none() || call.verb == Verb::Create) {
             self.write_unknown_body()
+        } else if call.body.is_none() && kind.is_binding() && object.role_ref.name.is_empty() {
+            // It was created with no body. What is sent back is unknown, but it was valid.
+            self.authorize(call.request())
+                .and_then(|()| self.admit_owners())
+                .map(|()| 200)
         } else {
             match self.check(&policy, &object) {
                 Ok(code) => self.admit_owners().map(|()| code),
@@ -83,6 +88,8 @@ impl Handling<'_> {
         };
         let namespace = if self.situation.namespace_found {
             NamespaceState::Active
+        } else if self.situation.namespace_terminating {
+            NamespaceState::Terminating
         } else {
             NamespaceState::Absent
         };
@@ -143,7 +150,8 @@ impl Handling<'_> {
 }
 
 impl Address {
-    pub(crate) fn of_rbac(object: &Object) -> Self {
+    /// The address of a role or binding.
+    pub fn of_rbac(object: &Object) -> Self {
         Self {
             api_group: GROUP.to_owned(),
             ..Self::core(object.kind.resource(), &object.namespace, &object.name)

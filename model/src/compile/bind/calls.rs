@@ -4,7 +4,7 @@ use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Span, User};
 use serde_json::{Value, json};
 
 use super::{Binder, user};
-use crate::compile::bound::{Fact, Leaf, Pattern, Sent};
+use crate::compile::bound::{Fact, Leaf, Mark, Pattern, Sent};
 use crate::compile::resources;
 use crate::program::Purpose;
 use crate::protocol::{Action, Branch, Reach, Selector, Step, Text};
@@ -65,12 +65,18 @@ impl Binder<'_> {
                 // The only other body is `object: unknown`.
                 let known = body.as_ref().filter(|body| body.is_object());
                 let mut call = Call {
-                    verb: *verb,
-                    address: pattern.address,
                     subresource: subresource.clone(),
                     labels: pattern.labels,
                     body: known.map(|body| self.scope().fill_json(body)),
+                    ..Call::new(*verb, pattern.address)
                 };
+                for (mark, is_set) in &pattern.marks {
+                    match mark {
+                        Mark::Finalizer(name) => call.finalizers.extend([(name.clone(), *is_set)]),
+                        Mark::Owner(owner) => call.owner = Some(owner.clone()),
+                        Mark::Deleting => {}
+                    }
+                }
                 // Nobody counts events, so they need no name to be told apart by.
                 if call.creates()
                     && call.address.name.is_empty()
