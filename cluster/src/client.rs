@@ -24,6 +24,8 @@ pub(crate) struct Client {
     /// The server's host and port. Its whole URL could hold a password.
     pub server: String,
     pub timeout: Duration,
+    /// Whether the kubeconfig itself asks to act as someone else.
+    pub impersonates: bool,
 }
 
 pub(crate) struct Response {
@@ -75,6 +77,7 @@ impl Client {
             .authority()
             .map_or("", |found| found.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
+        let impersonates = config.auth_info.impersonate.is_some();
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
@@ -97,10 +100,16 @@ impl Client {
             inner,
             server,
             timeout,
+            impersonates,
         })
     }
 
-    /// Sends a request that changes nothing, and so may be repeated if it fails.
+    /// Sends a request once, but for throttling: a request that is turned away has had no effect.
+    pub(crate) fn send(&self, request: &Request) -> Result<Response, Diagnostic> {
+        self.persist(request, 1)
+    }
+
+    /// Sends a request that does no harm if it is repeated, and repeats it if it fails.
     pub(crate) fn read(&self, request: &Request) -> Result<Response, Diagnostic> {
         self.persist(request, ATTEMPTS)
     }

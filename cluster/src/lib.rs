@@ -13,6 +13,8 @@ mod list;
 #[cfg(feature = "client")]
 mod live;
 #[cfg(feature = "client")]
+pub mod replay;
+#[cfg(feature = "client")]
 mod request;
 mod starter;
 

@@ -45,6 +45,15 @@ impl Request {
         self
     }
 
+    /// A patch is a JSON merge patch.
+    pub(crate) fn sending(mut self, method: Method, body: Value) -> Self {
+        if method == Method::PATCH {
+            self.content_type = "application/merge-patch+json";
+        }
+        (self.method, self.body) = (method, Some(body));
+        self
+    }
+
     pub(crate) fn accepting(mut self, accept: &'static str) -> Self {
         self.accept = accept;
         self

@@ -38,8 +38,11 @@ impl Address {
     }
 
     /// What every namespace comes with.
-    pub fn seeds(namespace: &str) -> [Self; 2] {
-        crate::SEEDS.map(|(resource, name)| Self::core(resource, namespace, name))
+    pub fn seeds(namespace: &str) -> Vec<Self> {
+        let seeds = crate::SEEDS.iter();
+        seeds
+            .map(|(resource, name)| Self::core(resource, namespace, name))
+            .collect()
     }
 
     /// The address of a Namespace.

@@ -15,5 +15,6 @@ mod problem;
 mod project;
 mod question;
 pub(crate) mod schema;
+pub(crate) mod replay;
 pub(crate) mod search;
 pub(crate) mod who_can;

@@ -12,6 +12,7 @@ mod audit;
 mod bounds;
 mod can_i;
 mod can_i_batch;
+mod cluster;
 mod control_plane;
 mod docs;
 mod evidence;

@@ -1,0 +1,374 @@
+//! What a replay has to set up, and the proof that it changes nothing else. Nothing here writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use http::Method;
+use rbacproof_model::{Address, Call, Verb};
+use rbacproof_rbac::{Diagnostic, Kind, Object, Policy};
+use serde_json::{Value, json};
+
+use super::MARK;
+use super::bodies::Body;
+use super::calls::selector;
+use super::removal::is_terminating;
+use super::resources::{Resources, definition_of};
+use super::script::Script;
+use super::stage::{mark_of, poll};
+use crate::client::Client;
+use crate::list::{METADATA, decode};
+use crate::request::Request;
+
+/// How long the aggregation controller may take to show that it runs.
+const AGGREGATION_PATIENCE: Duration = Duration::from_secs(5);
+/// The most objects that an error lists.
+const LISTED: usize = 10;
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// Namespaces that are needed and are being deleted, and whether a replay made each.
+    pub terminating: BTreeMap<String, bool>,
+    /// What to create before the first step, in order.
+    pub creations: Vec<Creation>,
+    /// What to create once the run has made a namespace, by its name.
+    pub deferred: BTreeMap<String, Vec<Creation>>,
+    /// What is needed, and is there already.
+    pub reused: Vec<Address>,
+    /// Whether the aggregation controller runs, and so is to be waited for.
+    pub aggregates: bool,
+}
+
+pub(super) struct Creation {
+    pub address: Address,
+    pub body: Value,
+}
+
+struct Planner<'a> {
+    client: &'a Client,
+    script: &'a Script,
+    resources: &'a Resources,
+    plan: Plan,
+    /// The objects that are in the way, each with the reason.
+    conflicts: BTreeMap<Address, &'static str>,
+}
+
+const LEFT_OVER: &str = "belongs to another replay";
+
+impl Plan {
+    pub(super) fn new(
+        client: &Client,
+        script: &Script,
+        resources: &Resources,
+    ) -> Result<Self, Diagnostic> {
+        let mut planner = Planner {
+            client,
+            script,
+            resources,
+            plan: Self::default(),
+            conflicts: BTreeMap::new(),
+        };
+        planner.set_up()?;
+        script
+            .writes()
+            .try_for_each(|call| planner.check_write(call))?;
+        planner.refuse_conflicts()?;
+        planner.plan.aggregates = aggregates(client, script)?;
+        Ok(planner.plan)
+    }
+}
+
+impl Planner<'_> {
+    fn set_up(&mut self) -> Result<(), Diagnostic> {
+        let setup = self.script.model.setup();
+        let at_first: BTreeMap<_, _> = self.script.model.objects_at_first().collect();
+        let mut objects = self.stand_ins(&at_first);
+        let rbac = setup.manifests.rbac();
+
+        let homes = (rbac.iter().map(|object| &object.namespace))
+            .chain(objects.iter().map(|address| &address.namespace));
+        let mut namespaces: BTreeSet<_> = homes
+            .filter(|name| !name.is_empty())
+            .map(|name| Address::of_namespace(name))
+            .collect();
+        namespaces.extend(objects.extract_if(.., Address::is_namespace));
+        let written = self.script.writes().map(|call| &call.address);
+        for namespace in namespaces
+            .iter()
+            .chain(written.filter(|address| address.is_namespace()))
+        {
+            if let Some(stored) = self
+                .client
+                .namespace(&namespace.name)?
+                .filter(is_terminating)
+            {
+                self.plan
+                    .terminating
+                    .insert(namespace.name.clone(), mark_of(&stored).is_some());
+            }
+        }
+
+        let is_made_later = |address: &Address| {
+            at_first.get(address) == Some(&false)
+                && self.script.writes().any(|call| call.address == *address)
+        };
+        let definitions = self.resources.stand_ins.iter().map(definition_of);
+        let mut first: Vec<_> = definitions
+            .filter(|address| !is_made_later(address))
+            .collect();
+        objects.retain(|address| !first.contains(address));
+        let (later, now): (Vec<_>, Vec<_>) = namespaces
+            .into_iter()
+            .partition(|address| at_first.get(address) == Some(&false));
+        first.extend(now);
+
+        first
+            .iter()
+            .try_for_each(|address| self.add_stand_in(address))?;
+        rbac.iter()
+            .try_for_each(|object| self.add_rbac(object, &setup.policy))?;
+        // A pod needs its ServiceAccount.
+        let (pods, others): (Vec<_>, Vec<_>) =
+            objects.iter().partition(|address| address.is("", "pods"));
+        others
+            .into_iter()
+            .chain(pods)
+            .try_for_each(|address| self.add_stand_in(address))?;
+
+        for Address { name, .. } in later {
+            let inside = self
+                .plan
+                .creations
+                .extract_if(.., |creation| creation.address.namespace == name);
+            let inside = inside.collect();
+            self.plan.deferred.insert(name, inside);
+        }
+        Ok(())
+    }
+
+    /// The objects other than roles and bindings that the run touches, and takes to be there at first.
+    fn stand_ins(&self, at_first: &BTreeMap<Address, bool>) -> BTreeSet<Address> {
+        let mut needed = BTreeSet::new();
+        for call in self
+            .script
+            .calls()
+            .filter(|call| self.resources.can_make(call))
+        {
+            let address = &call.address;
+            let touched = [address.clone(), Address::of_namespace(&address.namespace)];
+            let touched = touched.into_iter().chain(call.pod_account());
+            needed.extend(touched.filter(|address| {
+                address.rbac_kind().is_none() && at_first.get(address) == Some(&true)
+            }));
+            // The garbage collector deletes an object whose owner is not there.
+            let owners = self
+                .resources
+                .owners(call)
+                .into_iter()
+                .filter_map(|(_, owner)| owner);
+            needed.extend(owners.filter(|owner| {
+                owner.rbac_kind().is_none() && at_first.get(owner) != Some(&false)
+            }));
+            let home = Address::of_namespace(&address.namespace);
+            if address.is("", "pods") && (needed.contains(address) || needed.contains(&home)) {
+                // Admission looks it up, and a bare control plane has no controller that makes it.
+                needed.insert(Address::new(
+                    "",
+                    "serviceaccounts",
+                    &address.namespace,
+                    "default",
+                ));
+            }
+        }
+        needed
+    }
+
+    /// The object that will be at `address` when the replay begins.
+    fn existing(&mut self, address: &Address) -> Result<Option<Value>, Diagnostic> {
+        let home = if address.is_namespace() {
+            &address.name
+        } else {
+            &address.namespace
+        };
+        if self.plan.terminating.contains_key(home) {
+            return Ok(None);
+        }
+        let stored = self.resources.stored(self.client, address)?;
+        if stored.as_ref().and_then(mark_of).is_some() {
+            self.conflicts.insert(address.clone(), LEFT_OVER);
+        }
+        Ok(stored)
+    }
+
+    fn add_stand_in(&mut self, address: &Address) -> Result<(), Diagnostic> {
+        if self.existing(address)?.is_some() {
+            self.plan.reused.push(address.clone());
+        } else {
+            let body =
+                Body::stand_in(self.resources, address).labelled(self.script.labels(address));
+            self.add(address.clone(), body.finish());
+        }
+        Ok(())
+    }
+
+    fn add_rbac(&mut self, written: &Object, policy: &Policy) -> Result<(), Diagnostic> {
+        let address = Address::of_rbac(written);
+        let Some(stored) = self.existing(&address)? else {
+            let mut object = written.clone();
+            // Its owners are not there, so the garbage collector would take it away.
+            object.owner_references.clear();
+            self.add(address, object.to_json());
+            return Ok(());
+        };
+        let wanted = policy.get(written.kind, &written.namespace, &written.name);
+        if grants_the_same(wanted.unwrap_or(written), &decode(written.kind, &stored)?) {
+            self.plan.reused.push(address);
+        } else {
+            self.conflicts
+                .entry(address)
+                .or_insert("differs from the manifests");
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, address: Address, body: Value) {
+        self.plan.creations.push(Creation { address, body });
+    }
+
+    fn check_write(&mut self, call: &Call) -> Result<(), Diagnostic> {
+        const WRITTEN: &str = "is there already, and the run writes it";
+        let address = &call.address;
+        if !self.resources.can_make(call) || self.plan.terminating.contains_key(&address.namespace)
+        {
+            return Ok(());
+        }
+        if call.verb != Verb::DeleteCollection {
+            if self.existing(address)?.is_some() {
+                self.conflicts.entry(address.clone()).or_insert(WRITTEN);
+            }
+            return Ok(());
+        }
+        let request = Request::get(self.resources.path(address, "")).accepting(METADATA);
+        let items = match self
+            .client
+            .list(&request.param("labelSelector", &selector(call)))?
+        {
+            Err(refusal) if refusal.code != 404 => {
+                return Err(refusal.failure(&format!("list {address}")));
+            }
+            items => items.unwrap_or_default(),
+        };
+        for item in items {
+            let mut found = address.clone();
+            found.name = item["metadata"]["name"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned();
+            self.conflicts.entry(found).or_insert(WRITTEN);
+        }
+        Ok(())
+    }
+
+    fn refuse_conflicts(&self) -> Result<(), Diagnostic> {
+        if self.conflicts.is_empty() {
+            return Ok(());
+        }
+        let conflicts = self
+            .conflicts
+            .iter()
+            .map(|(address, why)| format!("{address} {why}"));
+        let help = if self.conflicts.values().any(|why| *why == LEFT_OVER) {
+            format!(
+                "wait for the other replay to end; if it was killed, delete what has the label `{MARK}`"
+            )
+        } else {
+            "use an empty cluster, such as `tools/control-plane` starts, or other names".to_owned()
+        };
+        let message = format!(
+            "nothing was written, because the replay would change what it did not create: {}",
+            listing(conflicts)
+        );
+        Err(Diagnostic::error(message).help(help))
+    }
+}
+
+pub(super) fn listing(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().checked_sub(LISTED).filter(|more| *more > 0);
+    let shown = items
+        .take(LISTED)
+        .chain(more.map(|more| format!("and {more} more")));
+    shown.collect::<Vec<_>>().join("; ")
+}
+
+fn grants_the_same(wanted: &Object, stored: &Object) -> bool {
+    (wanted.aggregation.is_some() || wanted.rules == stored.rules)
+        && (&wanted.aggregation, &wanted.role_ref, &wanted.subjects)
+            == (&stored.aggregation, &stored.role_ref, &stored.subjects)
+        && wanted
+            .labels
+            .iter()
+            .all(|(key, value)| stored.labels.get(key) == Some(value))
+}
+
+/// The names of the ClusterRoles that the aggregation controller has yet to bring up to date.
+pub(super) fn unaggregated(client: &Client) -> Result<Vec<String>, Diagnostic> {
+    let roles = client.rbac(Kind::ClusterRole)?;
+    Ok(Policy::unaggregated(&roles)
+        .iter()
+        .map(|role| role.name.clone())
+        .collect())
+}
+
+/// Whether the aggregation controller runs. If it does not, that is an error only for a run that needs it.
+fn aggregates(client: &Client, script: &Script) -> Result<bool, Diagnostic> {
+    let stale = unaggregated(client)?;
+    let manifests = script
+        .model
+        .setup()
+        .manifests
+        .rbac()
+        .iter()
+        .map(Object::to_json);
+    let mut objects = manifests.chain(script.calls().filter_map(|call| call.body.clone()));
+    let is_needed = objects.any(|object| {
+        !object["aggregationRule"].is_null()
+            || stale.iter().any(|name| object["roleRef"]["name"] == *name)
+    });
+    if stale.is_empty() || !is_needed {
+        return Ok(stale.is_empty());
+    }
+    if poll(
+        AGGREGATION_PATIENCE,
+        || Ok(unaggregated(client)?.is_empty()),
+    )? {
+        return Ok(true);
+    }
+    let message = format!(
+        "the run needs aggregated roles, and the cluster has not aggregated `{}`",
+        stale.join("`, `")
+    );
+    Err(Diagnostic::error(message)
+        .help("run kube-controller-manager with the controller `clusterrole-aggregation`"))
+}
+
+/// It takes that much to create any role, and to act as any user.
+pub(super) fn require_admin(client: &Client) -> Result<(), Diagnostic> {
+    if client.impersonates {
+        return Err(Diagnostic::error(
+            "the kubeconfig impersonates a user, and a replay must do that itself",
+        )
+        .help("use a context without `as`"));
+    }
+    let everything = json!({"verb": "*", "group": "*", "resource": "*"});
+    let review = Request::get("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").sending(
+        Method::POST,
+        json!({"spec": {"resourceAttributes": everything}}),
+    );
+    let answer = client
+        .read(&review)?
+        .into_body("review the kubeconfig's access")?;
+    if answer["status"]["allowed"] == true {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("a replay needs a cluster admin, and at {} the kubeconfig's user is none", client.server))
+        .help("it creates roles and impersonates users: try it on a cluster that `tools/control-plane` starts"))
+}

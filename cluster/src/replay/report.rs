@@ -1,0 +1,190 @@
+//! What a replay found, or would do. The JSON forms are a contract: fields may only be added.
+
+use rbacproof_model::{Address, Mishap};
+use serde::Serialize;
+
+use super::plan::Plan;
+use super::script::{Script, Step};
+use crate::client::Client;
+
+const SCHEMA: u32 = 1;
+
+/// The model's answers and the server's, side by side. It displays as a table.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub(super) heading: Heading,
+    agrees: bool,
+    pub(super) steps: Vec<PlayedStep>,
+}
+
+/// What a replay would do. It displays as a list.
+#[derive(Clone, Debug, Serialize)]
+pub struct DryRun {
+    #[serde(flatten)]
+    pub(super) heading: Heading,
+    /// The namespaces whose deletion it waits for.
+    pub(super) awaits: Vec<String>,
+    pub(super) creates: Vec<String>,
+    pub(super) reuses: Vec<String>,
+    pub(super) steps: Vec<Prediction>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Heading {
+    schema: u32,
+    pub protocol: String,
+    pub run: String,
+    pub server: String,
+}
+
+/// A step, before any answer.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Prediction {
+    /// Its place in the run, from 1.
+    pub number: usize,
+    pub actor: String,
+    user: String,
+    pub action: String,
+    pub faults: Vec<Mishap>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct PlayedStep {
+    #[serde(flatten)]
+    pub step: Prediction,
+    /// It agrees only if its watch does too.
+    #[serde(flatten)]
+    pub call: Comparison,
+    /// False for a fault.
+    pub reproduced: bool,
+    /// Whether an access review stood in for the call.
+    pub authorization_only: bool,
+    /// The watch that follows an informer's list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watch: Option<Comparison>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Comparison {
+    pub expected: Answer,
+    pub observed: Answer,
+    pub agrees: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub(super) struct Answer {
+    /// Absent if no call was made.
+    pub code: Option<u16>,
+    pub message: String,
+    /// What an access review said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<bool>,
+}
+
+impl Report {
+    pub(super) fn new(client: &Client, script: &Script, steps: Vec<PlayedStep>) -> Self {
+        Self {
+            heading: Heading::new(client, script),
+            agrees: steps.iter().all(|step| step.call.agrees),
+            steps,
+        }
+    }
+
+    /// Whether every step was reproduced, and got the answer that the model gave.
+    pub fn agrees(&self) -> bool {
+        self.agrees
+    }
+}
+
+impl DryRun {
+    pub(super) fn new(client: &Client, script: &Script, plan: &Plan) -> Self {
+        let creations = plan
+            .creations
+            .iter()
+            .chain(plan.deferred.values().flatten());
+        Self {
+            heading: Heading::new(client, script),
+            awaits: plan.terminating.keys().cloned().collect(),
+            creates: creations
+                .map(|creation| creation.address.to_string())
+                .collect(),
+            reuses: plan.reused.iter().map(Address::to_string).collect(),
+            steps: script.steps.iter().map(Prediction::new).collect(),
+        }
+    }
+}
+
+impl Heading {
+    fn new(client: &Client, script: &Script) -> Self {
+        Self {
+            schema: SCHEMA,
+            protocol: script.model.setup().protocol.name().to_owned(),
+            run: script.title.clone(),
+            server: client.server.clone(),
+        }
+    }
+}
+
+impl Prediction {
+    fn new(step: &Step) -> Self {
+        Self {
+            number: step.number,
+            actor: step.event.actor.clone(),
+            user: step.event.user.clone(),
+            action: step.action(),
+            faults: step.event.mishaps.clone(),
+        }
+    }
+}
+
+impl PlayedStep {
+    pub(super) fn new(step: &Step, call: Comparison) -> Self {
+        Self {
+            step: Prediction::new(step),
+            call,
+            reproduced: true,
+            authorization_only: false,
+            watch: None,
+        }
+    }
+
+    pub(super) fn not_reproduced(step: &Step, expected: Answer) -> Self {
+        let call = Comparison {
+            expected,
+            observed: Answer::default(),
+            agrees: false,
+        };
+        Self {
+            reproduced: false,
+            ..Self::new(step, call)
+        }
+    }
+
+    pub(super) fn only_authorized(step: &Step, review: Comparison) -> Self {
+        Self {
+            authorization_only: true,
+            ..Self::new(step, review)
+        }
+    }
+
+    pub(super) fn add_watch(&mut self, watch: Comparison) {
+        self.call.agrees &= watch.agrees;
+        self.watch = Some(watch);
+    }
+}
+
+impl Answer {
+    pub(super) fn new(code: u16, message: &str) -> Self {
+        Self {
+            code: Some(code),
+            message: message.to_owned(),
+            allowed: None,
+        }
+    }
+
+    pub(super) fn is_success(&self) -> bool {
+        self.code.is_some_and(|code| code < 300)
+    }
+}

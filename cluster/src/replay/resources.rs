@@ -1,0 +1,212 @@
+//! The resources that a run uses: those that the server has, and stand-ins for the rest.
+
+use rbacproof_model::{Address, Call, Verb};
+use rbacproof_rbac::{Catalog, Diagnostic, Resource};
+use serde_json::{Value, json};
+
+use super::script::Script;
+use crate::client::Client;
+use crate::discovery::Discovery;
+use crate::request::{Request, path};
+
+const DEFINITIONS: (&str, &str) = ("apiextensions.k8s.io", "customresourcedefinitions");
+
+pub(super) struct Resources {
+    served: Discovery,
+    /// Custom resources that the server lacks.
+    pub stand_ins: Vec<Resource>,
+}
+
+impl Resources {
+    pub(super) fn new(client: &Client, script: &Script) -> Result<Self, Diagnostic> {
+        let served = client.discover()?;
+        if served.resources.is_empty() {
+            let message = format!(
+                "the API server at {} does not list its resources",
+                client.server
+            );
+            return Err(Diagnostic::error(message).help("a replay needs Kubernetes 1.27 or later"));
+        }
+        let mut resources = Self {
+            served,
+            stand_ins: Vec::new(),
+        };
+        let catalog = script.model.setup().manifests.catalog();
+        for Address {
+            api_group,
+            resource,
+            ..
+        } in script.addresses()
+        {
+            let known = catalog.get(api_group, resource).cloned();
+            resources.add(known.unwrap_or_else(|| invented(script, api_group, resource)));
+        }
+        // Admission looks up the kind of an owner.
+        for (group, kind) in script.calls().flat_map(Call::owner_references).map(type_of) {
+            if let Some(owner) = catalog.by_kind(group, kind) {
+                resources.add(owner.clone());
+            }
+        }
+        Ok(resources)
+    }
+
+    fn add(&mut self, mut resource: Resource) {
+        let can_be_defined = resource.group.contains('.') && is_custom(&resource);
+        if can_be_defined && self.named(&resource.group, &resource.plural).is_none() {
+            resource.subresources = vec!["status".to_owned()];
+            if resource.version.is_empty() {
+                "v1".clone_into(&mut resource.version);
+            }
+            self.stand_ins.push(resource);
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Resource> {
+        self.served.resources.iter().chain(&self.stand_ins)
+    }
+
+    fn named(&self, group: &str, plural: &str) -> Option<&Resource> {
+        self.all()
+            .find(|resource| resource.group == group && resource.plural == plural)
+    }
+
+    pub(super) fn at(&self, address: &Address) -> Option<&Resource> {
+        self.named(&address.api_group, &address.resource)
+    }
+
+    /// The owner references that `call` sets, each with where its owner would be.
+    pub(super) fn owners(&self, call: &Call) -> Vec<(Value, Option<Address>)> {
+        let controller = call.owner.as_ref().and_then(|owner| {
+            let resource = self.at(owner)?;
+            Some(json!({
+                "apiVersion": api_version(resource), "kind": resource.kind, "name": owner.name,
+                "controller": true, "blockOwnerDeletion": true,
+            }))
+        });
+        let references = call.owner_references().iter().cloned().chain(controller);
+        let locate = |reference| {
+            let owner = self.owner(&reference, &call.address.namespace);
+            (reference, owner)
+        };
+        references.map(locate).collect()
+    }
+
+    fn owner(&self, reference: &Value, namespace: &str) -> Option<Address> {
+        let (group, kind) = type_of(reference);
+        let resource = self
+            .all()
+            .find(|resource| resource.group == group && resource.kind == kind)?;
+        let namespace = if resource.namespaced { namespace } else { "" };
+        Some(Address::new(
+            group,
+            &resource.plural,
+            namespace,
+            reference["name"].as_str()?,
+        ))
+    }
+
+    /// The resource that the CustomResourceDefinition at `address` is to stand in for.
+    pub(super) fn defined_by(&self, address: &Address) -> Option<Resource> {
+        let is_definition = address.is(DEFINITIONS.0, DEFINITIONS.1);
+        let (plural, group) = address.name.split_once('.').filter(|_| is_definition)?;
+        Some(
+            self.named(group, plural)
+                .cloned()
+                .unwrap_or_else(|| guessed(group, plural)),
+        )
+    }
+
+    /// Whether the call can be made in full. Otherwise only its authorization can be compared: a
+    /// replay runs no pod to `exec` in, and cannot `get` an object without a name.
+    pub(super) fn can_make(&self, call: &Call) -> bool {
+        let Some(resource) = self.at(&call.address) else {
+            return false;
+        };
+        let is_named = !call.address.name.is_empty();
+        let Some(subresource) = &call.subresource else {
+            return is_named
+                || matches!(
+                    call.verb,
+                    Verb::Create | Verb::List | Verb::Watch | Verb::DeleteCollection
+                );
+        };
+        let has_a_body_for_it = matches!(
+            (subresource.as_str(), call.verb),
+            ("status", Verb::Get | Verb::Update | Verb::Patch)
+                | ("scale", Verb::Get | Verb::Patch)
+                | ("token" | "eviction", Verb::Create)
+        );
+        is_named && has_a_body_for_it && resource.subresources.contains(subresource)
+    }
+
+    /// The path of an object, or without a name, of a collection.
+    pub(super) fn path(&self, address: &Address, subresource: &str) -> String {
+        let unserved = guessed(&address.api_group, &address.resource);
+        path(
+            self.at(address).unwrap_or(&unserved),
+            &address.namespace,
+            &[&address.name, subresource],
+        )
+    }
+
+    /// The object at `address`, if there is one.
+    pub(super) fn stored(
+        &self,
+        client: &Client,
+        address: &Address,
+    ) -> Result<Option<Value>, Diagnostic> {
+        client.object(&Request::get(self.path(address, "")), &address.to_string())
+    }
+}
+
+impl Client {
+    pub(super) fn object(
+        &self,
+        request: &Request,
+        what: &str,
+    ) -> Result<Option<Value>, Diagnostic> {
+        let response = self.read(request)?;
+        if response.code == 404 {
+            return Ok(None);
+        }
+        response.into_body(&format!("read {what}")).map(Some)
+    }
+}
+
+/// Where the CustomResourceDefinition of `resource` is.
+pub(super) fn definition_of(resource: &Resource) -> Address {
+    let name = format!("{}.{}", resource.plural, resource.group);
+    Address::new(DEFINITIONS.0, DEFINITIONS.1, "", &name)
+}
+
+pub(super) fn api_version(Resource { group, version, .. }: &Resource) -> String {
+    format!("{group}/{version}")
+        .trim_start_matches('/')
+        .to_owned()
+}
+
+pub(super) fn is_custom(resource: &Resource) -> bool {
+    !Catalog::builtin()
+        .iter()
+        .any(|known| known.group == resource.group)
+}
+
+/// The group and kind of an owner reference.
+fn type_of(reference: &Value) -> (&str, &str) {
+    let api_version = reference["apiVersion"].as_str().unwrap_or_default();
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    (group, reference["kind"].as_str().unwrap_or_default())
+}
+
+/// A resource that nothing defines, with the scope that the run takes it to have.
+fn invented(script: &Script, group: &str, plural: &str) -> Resource {
+    let mut resource = guessed(group, plural);
+    let mut addresses = script.addresses();
+    resource.namespaced =
+        addresses.any(|address| address.is(group, plural) && !address.namespace.is_empty());
+    resource
+}
+
+fn guessed(group: &str, plural: &str) -> Resource {
+    Resource::new(group, "v1", plural, &format!("StandIn{plural}"))
+}

@@ -1,0 +1,208 @@
+//! The run to play, told with real names.
+
+use std::collections::BTreeMap;
+
+use rbacproof_model::{Action, Address, Call, Event, Model, State, Verb};
+use rbacproof_properties::{Findings, Judgement};
+use rbacproof_rbac::Diagnostic;
+
+use super::report::Answer;
+
+/// How many names are tried for a tenant that stands for any new namespace.
+const TENANT_NAMES: usize = 200;
+
+/// One of the runs that a check found.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    title: String,
+    actions: Vec<Action>,
+}
+
+impl Choice {
+    /// The counterexample to `property`, or else to the first property that has one. Without any,
+    /// a run that meets every goal, if the check found one.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such property.
+    pub fn new(findings: &Findings, property: Option<&str>) -> Result<Option<Self>, Diagnostic> {
+        let is_meant = |judgement: &&Judgement| property.is_none_or(|name| name == judgement.name);
+        let judgements = findings.judgements.iter();
+        if let Some(name) = property.filter(|_| !judgements.clone().any(|one| is_meant(&one))) {
+            let message = format!("the protocol has no goal or invariant `{name}`");
+            return Err(Diagnostic::error(message).suggest(name, judgements.map(|one| &one.name)));
+        }
+        let counterexample = judgements.filter(is_meant).find_map(|judgement| {
+            let title = format!("the counterexample to `{}`", judgement.name);
+            Some((title, judgement.counterexample.as_ref()?))
+        });
+        let example = || {
+            Some((
+                "a run that meets every goal".to_owned(),
+                findings.example.as_ref()?,
+            ))
+        };
+        Ok(counterexample.or_else(example).map(|(title, run)| Self {
+            title,
+            actions: run.actions.clone(),
+        }))
+    }
+}
+
+pub(super) struct Script {
+    pub title: String,
+    pub model: Model,
+    /// The calls and the faults. A step that only waits puts nothing to the server.
+    pub steps: Vec<Step>,
+}
+
+pub(super) struct Step {
+    /// Its place in the run, from 1.
+    pub number: usize,
+    pub event: Event,
+    /// The call as it is sent. A restart has none.
+    pub call: Option<Call>,
+    /// The answer to the watch that follows an informer's list.
+    pub watch: Option<Answer>,
+}
+
+impl Script {
+    /// `is_free` says whether the server has no namespace of some name.
+    pub(super) fn new(
+        findings: &Findings,
+        Choice { title, actions }: &Choice,
+        is_free: impl Fn(&str) -> Result<bool, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let mut setup = findings.model.setup().clone();
+        setup.tenants = findings.model.tenants().len();
+        let tell = |model: Model| Self {
+            title: title.clone(),
+            steps: steps(&model, actions),
+            model,
+        };
+        if !setup.is_for_any_namespace() {
+            return Ok(tell(Model::new(&setup)?));
+        }
+        let course = |model: &Model| {
+            let events = model.narrate(actions).into_iter();
+            Vec::from_iter(
+                events.map(|event| (event.code, event.review.map(|review| review.allowed))),
+            )
+        };
+        let wanted = course(&findings.model);
+        let numbers = (2..=TENANT_NAMES).map(|number| number.to_string());
+        'names: for number in std::iter::once(String::new()).chain(numbers) {
+            setup.tenant = Some(format!("tenant{number}"));
+            let model = Model::new(&setup)?;
+            for name in model.tenants() {
+                if !is_free(&name)? {
+                    continue 'names;
+                }
+            }
+            // A grant that happens to name this namespace would make it another run.
+            if course(&model) == wanted {
+                return Ok(tell(model));
+            }
+        }
+        Err(
+            Diagnostic::error("no name is free for the tenant's namespace")
+                .help("give one with `--tenant`"),
+        )
+    }
+
+    pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.steps.iter().filter_map(|step| step.call.as_ref())
+    }
+
+    /// All that the calls are sent to, and the owners that they name.
+    pub(super) fn addresses(&self) -> impl Iterator<Item = &Address> {
+        self.calls()
+            .flat_map(|call| std::iter::once(&call.address).chain(&call.owner))
+    }
+
+    /// The calls that change something.
+    pub(super) fn writes(&self) -> impl Iterator<Item = &Call> {
+        let steps = self.steps.iter().filter(|step| step.event.writes);
+        steps.filter_map(|step| step.call.as_ref())
+    }
+
+    /// The labels that an object has at first: declared in the manifests, or assumed.
+    pub(super) fn labels(&self, address: &Address) -> BTreeMap<String, String> {
+        let others = self.model.setup().manifests.others().iter();
+        let declared = others
+            .filter(|other| {
+                *address
+                    == Address::new(
+                        &other.api_group,
+                        &other.resource,
+                        &other.namespace,
+                        &other.name,
+                    )
+            })
+            .map(|other| other.labels.clone());
+        let assumptions = self.model.assumptions().iter();
+        let assumed = assumptions
+            .filter(|assumption| assumption.address == *address)
+            .map(|assumption| assumption.labels.clone());
+        declared.chain(assumed).flatten().collect()
+    }
+}
+
+impl Step {
+    pub(super) fn action(&self) -> String {
+        (self.event.call.as_ref()).map_or_else(|| "restart".to_owned(), Call::to_string)
+    }
+}
+
+fn steps(model: &Model, actions: &[Action]) -> Vec<Step> {
+    let told = model
+        .narrate(actions)
+        .into_iter()
+        .zip(model.replay(actions));
+    let mut steps: Vec<_> = (1..)
+        .zip(told)
+        .filter(|(_, (event, _))| event.call.is_some() || !event.mishaps.is_empty())
+        .map(|(number, (event, state))| Step {
+            number,
+            call: event.call.clone().map(|call| named(call, number)),
+            watch: watch(model, &state, &event),
+            event,
+        })
+        .collect();
+    // The run has the garbage collector's steps in it. A real one would get ahead of them.
+    if model.setup().admission.is_empty() {
+        let calls = steps.iter().filter_map(|step| step.call.as_ref());
+        let removed: Vec<_> = calls
+            .filter(|call| call.removes())
+            .map(|call| call.address.clone())
+            .collect();
+        for call in steps.iter_mut().filter_map(|step| step.call.as_mut()) {
+            call.owner
+                .take_if(|owner| removed.iter().any(|address| address.collects(owner)));
+        }
+    }
+    steps
+}
+
+/// The model names no event, but what is created must be found again to be removed.
+fn named(mut call: Call, number: usize) -> Call {
+    if call.creates() && call.address.name.is_empty() {
+        call.address.name = format!("rbacproof-step-{number}");
+    }
+    call
+}
+
+fn watch(model: &Model, state: &State, event: &Event) -> Option<Answer> {
+    let list = event
+        .call
+        .as_ref()
+        .filter(|_| event.informs && event.code == Some(200))?;
+    let mut request = list.request();
+    Verb::Watch.name().clone_into(&mut request.verb);
+    Some(if event.lacks.is_empty() {
+        Answer::new(200, "")
+    } else {
+        let refusal = model.policy(state).refusal(&event.caller(), &request);
+        Answer::new(refusal.code, &refusal.message)
+    })
+}

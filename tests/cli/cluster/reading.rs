@@ -1,0 +1,229 @@
+//! What `--cluster` makes of a server's answers, and how it finds the server.
+
+use serde_json::json;
+
+use super::assert_error;
+use super::mock::{Mock, QUESTION, Reply, TOKEN, binding, kubeconfig, page, reader_role, status};
+
+const PROTOCOL: &str = "
+    protocol: p
+    actors: {alice: {as: alice, tasks: {read: [{get: pods/web, in: shop}]}}}
+    goals: {read: {done: alice.read}}";
+
+fn with_file<'a>(question: &[&'a str]) -> Vec<&'a str> {
+    [question, &["-f", "m.json"]].concat()
+}
+
+#[test]
+fn the_cluster_takes_the_place_of_the_defaults_and_is_only_read() {
+    let mock = Mock::healthy();
+    let answer = mock.run(&QUESTION);
+    assert_eq!(answer.code, 0, "{answer:#?}");
+    assert!(answer.stdout.contains("(in the cluster)"), "{answer:#?}");
+    let by_default = ["can-i", "list", "pods", "--as=system:kube-scheduler"];
+    assert_eq!(mock.run(&by_default).code, 0);
+    assert_eq!(
+        mock.run(&[&by_default[..], &["--cluster"]].concat()).code,
+        1
+    );
+
+    let credential = format!("Bearer {TOKEN}");
+    for seen in mock.seen() {
+        assert_eq!(
+            (seen.method.as_str(), &seen.authorization),
+            ("GET", &credential)
+        );
+    }
+}
+
+#[test]
+fn a_verdict_names_the_cluster_and_what_is_not_modelled_there() {
+    let mock = Mock::start(|seen| {
+        let hook = json!({"metadata": {"name": "gate"}});
+        seen.is_for("validatingwebhookconfigurations")
+            .then(|| page(&[hook], ""))
+    });
+    mock.write("p.yaml", PROTOCOL);
+    let report = mock
+        .run(&["check", "--cluster", "-p", "p.yaml", "--format=json"])
+        .json();
+    assert_eq!(report["verdict"], "proved");
+    let cluster = format!(
+        "{} (Kubernetes v1.33.1)",
+        mock.url.trim_start_matches("http://")
+    );
+    assert_eq!(report["coverage"]["cluster"], cluster);
+    assert_eq!(
+        report["coverage"]["notModelled"],
+        json!(["ValidatingWebhookConfiguration/gate"])
+    );
+}
+
+#[test]
+fn fix_and_audit_go_by_the_cluster() {
+    let mock = Mock::start(|seen| {
+        let all = json!({"metadata": {"name": "reader"}, "rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["escalate", "update"]}]});
+        seen.is_for("clusterroles").then(|| page(&[all], ""))
+    });
+    mock.write("p.yaml", PROTOCOL);
+    let audit = mock.run(&["audit", "--cluster", "--format=json"]);
+    assert_eq!(audit.json()["findings"][0]["user"], "alice", "{audit:#?}");
+
+    let fix = mock.run(&["fix", "--cluster", "-p", "p.yaml"]);
+    mock.write("fix.yaml", &fix.stdout);
+    let check = ["check", "--cluster", "-p", "p.yaml", "fix.yaml"];
+    assert_eq!(
+        (mock.run(&check[..4]).code, mock.run(&check).code),
+        (1, 0),
+        "{fix:#?}"
+    );
+}
+
+#[test]
+fn a_role_ref_is_checked_against_the_cluster_and_not_the_defaults() {
+    let mock = Mock::healthy();
+    mock.write("m.json", &binding("readers", "other").to_string());
+    assert_error(
+        &mock.run(&with_file(&QUESTION)),
+        "`readers` is in the cluster, and its `roleRef` cannot change",
+    );
+
+    mock.write("m.json", &binding("cluster-admin", "reader").to_string());
+    assert_eq!(mock.run(&with_file(&QUESTION)).code, 0);
+    assert_error(
+        &mock.run(&with_file(&QUESTION[..4])),
+        "`cluster-admin` is built in",
+    );
+}
+
+#[test]
+fn an_upgrade_that_takes_away_the_last_source_of_an_aggregated_role_is_seen() {
+    let mock = Mock::start(|seen| {
+        let whole = json!({
+            "metadata": {"name": "whole"},
+            "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"part": "yes"}}]},
+            "rules": reader_role()["rules"],
+        });
+        let roles = seen
+            .is_for("clusterroles")
+            .then(|| page(&[reader_role(), whole], ""));
+        roles.or(seen
+            .is_for("clusterrolebindings")
+            .then(|| page(&[binding("b", "whole")], "")))
+    });
+    assert_eq!(mock.run(&QUESTION).code, 0);
+    mock.write(
+        "m.json",
+        r#"{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole",
+        "metadata": {"name": "reader", "labels": {"part": "no"}}}"#,
+    );
+    assert_eq!(mock.run(&with_file(&QUESTION)).code, 1);
+}
+
+#[test]
+fn resources_come_from_discovery() {
+    let mock = Mock::start(|seen| {
+        let widgets = json!({"resource": "widgets", "responseKind": {"kind": "Widget"}, "scope": "Namespaced", "shortNames": ["wg"]});
+        let group = json!({"metadata": {"name": "example.com"}, "versions": [{"version": "v1", "resources": [widgets]}]});
+        (seen.path == "/apis").then(|| Reply::Json(200, json!({"items": [group]})))
+    });
+    let answer = mock.run(&["can-i", "get", "wg", "--as=alice", "--cluster"]);
+    assert!(answer.stdout.contains("widgets.example.com"), "{answer:#?}");
+}
+
+#[test]
+fn objects_beyond_the_policy_may_be_refused() {
+    let mock = Mock::start(|seen| seen.is_for("serviceaccounts").then(|| status(403, "no")));
+    let answer = mock.run(&QUESTION);
+    assert_eq!(answer.code, 0);
+    assert!(
+        answer.stderr.contains("refused to list serviceaccounts"),
+        "{answer:#?}"
+    );
+}
+
+#[test]
+fn the_kubeconfig_is_found_as_kubectl_finds_it() {
+    let (mock, other) = (Mock::healthy(), Mock::start(|_| Some(page(&[], ""))));
+    let user = json!({"token": TOKEN});
+    mock.write(
+        "other",
+        &kubeconfig(&other.url, &user).replace("mock", "other"),
+    );
+    mock.write("blank", "current-context: ''");
+    mock.write(".kube/config", &kubeconfig(&other.url, &user));
+    for (variable, flag, code) in [
+        ("absent:blank:config:other", None, 0),
+        ("other:config", None, 1),
+        ("other:config", Some("--context=mock"), 0),
+        ("other", Some("--kubeconfig=config"), 0),
+        ("", None, 1),
+    ] {
+        let args = Vec::from_iter(QUESTION.into_iter().chain(flag));
+        assert_eq!(
+            mock.run_with(variable, &args).code,
+            code,
+            "{variable} {flag:?}"
+        );
+    }
+    let with = |flag| mock.run(&[&QUESTION[..], &[flag]].concat());
+    assert_error(&with("--context=mocks"), "did you mean `mock`?");
+    assert_error(
+        &with("--kubeconfig=absent"),
+        "cannot read the kubeconfig `absent`",
+    );
+    assert_error(
+        &mock.run_with("absent", &QUESTION),
+        "no kubeconfig was found",
+    );
+    assert_error(&mock.run_with("blank", &QUESTION), "no current context");
+}
+
+#[test]
+fn a_broken_kubeconfig_is_not_quoted() {
+    let mock = Mock::healthy();
+    mock.write("config", &format!("users:\n- name: me\n  user: {TOKEN}\n"));
+    assert_error(
+        &mock.run(&QUESTION),
+        "`config` is not a valid kubeconfig: see line 3",
+    );
+}
+
+#[test]
+fn a_replay_never_falls_back_on_the_default_kubeconfig() {
+    let mock = Mock::healthy();
+    mock.write("p.yaml", PROTOCOL);
+    assert_error(
+        &mock.run(&["replay", "--cluster", "-p", "p.yaml"]),
+        "--kubeconfig <FILE>",
+    );
+    assert!(mock.seen().is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_credential_plugin_is_run_and_its_output_is_never_shown() {
+    let mock = Mock::healthy();
+    let with_plugin = |script: &str, timeout| {
+        let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script]});
+        mock.write("config", &kubeconfig(&mock.url, &json!({"exec": plugin})));
+        mock.run(&[&QUESTION[..], &["--request-timeout", timeout]].concat())
+    };
+    let credential = json!({"kind": "ExecCredential", "status": {"token": TOKEN}});
+    assert_eq!(with_plugin(&format!("echo '{credential}'"), "30s").code, 0);
+    assert_eq!(mock.seen()[0].authorization, format!("Bearer {TOKEN}"));
+
+    let failing = with_plugin(
+        &format!("echo {TOKEN}; echo 'please log in' >&2; exit 1"),
+        "30s",
+    );
+    assert_error(&failing, "`sh` failed (exit status: 1): please log in");
+    assert_error(
+        &with_plugin(&format!("echo {TOKEN}"), "30s"),
+        "printed no valid ExecCredential",
+    );
+    assert_error(
+        &with_plugin("sleep 5", "200ms"),
+        "the credential plugin did not answer within 200ms",
+    );
+}

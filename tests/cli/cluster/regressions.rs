@@ -1,0 +1,56 @@
+//! Answers of a real server that the model once got wrong. These tests need no server.
+
+use crate::support::Folder;
+
+/// The model's code and message for each of an admin's `steps`, until one fails.
+fn answers(steps: &str) -> Vec<String> {
+    let protocol = format!(
+        "protocol: p
+actors: {{a: {{as: a, groups: ['system:masters'], tasks: {{t: [{steps}]}}}}}}
+goals: {{never: {{gone: namespaces/default}}}}"
+    );
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
+    let folder = Folder::with(&[("p.yaml", &protocol), ("m.yaml", namespace)]);
+    let report = folder
+        .run(&["check", "m.yaml", "-p", "p.yaml", "--format=json"])
+        .json();
+    let steps = report["properties"][0]["trace"]["steps"]
+        .as_array()
+        .unwrap();
+    let answers = steps
+        .iter()
+        .map(|step| format!("{} {}", step["code"], step["message"].as_str().unwrap()));
+    answers.collect()
+}
+
+#[test]
+fn a_create_in_a_terminating_namespace_is_refused() {
+    let doom =
+        "{create: configmaps/held, in: shop, addFinalizer: a.io/key}, {delete: namespaces/shop}";
+    for resource in ["secrets", "roles.rbac.authorization.k8s.io"] {
+        assert_eq!(
+            answers(&format!(
+                "{doom}, {{create: {resource}/x, in: shop, object: {{}}}}"
+            ))[2],
+            format!(
+                "403 {resource} \"x\" is forbidden: unable to create new content in namespace shop because it is being terminated"
+            )
+        );
+    }
+}
+
+#[test]
+fn a_token_in_an_absent_namespace_is_refused_for_the_namespace() {
+    let steps =
+        "{delete: namespaces/shop}, {create: serviceaccounts/a, subresource: token, in: shop}";
+    assert_eq!(answers(steps)[1], "404 namespaces \"shop\" not found");
+}
+
+#[test]
+fn a_binding_whose_body_is_unknown_can_be_sent_back() {
+    let binding = "rolebindings.rbac.authorization.k8s.io/b, in: shop";
+    assert_eq!(
+        answers(&format!("{{create: {binding}}}, {{update: {binding}}}")),
+        ["201 ", "200 "]
+    );
+}
