@@ -1,7 +1,7 @@
 //! Plays a run of the model on a real API server, and compares the answers.
 //!
-//! The [`Script`] is the run, with names that the server has free. The [`Plan`] is what must be
-//! set up for it, found without writing. The [`Stage`] holds all that is written, and removes it.
+//! The `Script` is the run, with names that the server has free. The `Plan` is what must be
+//! set up for it, found without writing. The `Stage` holds all that is written, and removes it.
 
 mod bodies;
 mod calls;
@@ -97,7 +97,11 @@ impl Replay {
                 proceed(&format!("step {}", step.number))?;
                 stage.play(step)
             });
-            played.collect()
+            let mut played = played.collect::<Result<Vec<_>, _>>()?;
+            if let Some(breach) = &self.script.breach {
+                played.push(stage.confirm(breach)?);
+            }
+            Ok(played)
         });
         progress("cleaning up");
         Played {

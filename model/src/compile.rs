@@ -1,6 +1,7 @@
 //! From a protocol to a [`Program`], in three passes: bind each tenant's copy of every step, take
 //! stock of the objects that the steps touch, and link the steps to those objects.
 
+mod applies;
 mod bind;
 mod bound;
 mod flow;

@@ -156,6 +156,12 @@ impl Model {
         )))
     }
 
+    /// The user and the request that break invariant number `invariant`, if it is broken.
+    pub fn forbidden_grant(&self, state: &State, invariant: usize) -> Option<(User, Request)> {
+        let (user, request) = self.program.invariants[invariant].breach(self.policy(state))?;
+        Some((names::shown_user(user), names::shown_request(&request)))
+    }
+
     /// The RBAC objects in force.
     pub fn policy(&self, state: &State) -> &Policy {
         &self.snapshots.of(state).policy

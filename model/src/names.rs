@@ -4,7 +4,7 @@
 //! grant to `tenant` does not count for *any* tenant. A tag is made of letters and digits, so that
 //! the name still passes the server's validation and is quoted like any other.
 
-use rbacproof_rbac::Request;
+use rbacproof_rbac::{Request, User};
 
 const OPEN: &str = "q0z9hidden";
 const CLOSE: &str = "nedd1h9z0q";
@@ -61,6 +61,20 @@ pub(crate) fn is_hidden(text: &str) -> bool {
 /// Text without its tags.
 pub(crate) fn shown(text: &str) -> String {
     without_tags(text, OPEN, "")
+}
+
+pub(crate) fn shown_user(user: &User) -> User {
+    User::with_all_groups(
+        shown(user.name()),
+        user.groups().iter().map(|group| shown(group)).collect(),
+    )
+}
+
+pub(crate) fn shown_request(request: &Request) -> Request {
+    request
+        .clone()
+        .named(shown(&request.name))
+        .in_namespace(shown(&request.namespace))
 }
 
 /// Replaces each stretch from `start` to the end of a tag.

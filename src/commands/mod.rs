@@ -14,7 +14,7 @@ mod output;
 mod problem;
 mod project;
 mod question;
-pub(crate) mod schema;
 pub(crate) mod replay;
+pub(crate) mod schema;
 pub(crate) mod search;
 pub(crate) mod who_can;

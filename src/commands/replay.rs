@@ -88,7 +88,7 @@ mod with_cluster {
                 rbacproof_properties::check(&setup, &options)
             })?;
             let Some(choice) = Choice::new(&findings, self.property.as_deref())? else {
-                let error = Diagnostic::error("the check found no run to replay");
+                let error = Diagnostic::error("the check found no run with a call to replay");
                 console::report(&error.help("`rbacproof check` says why"));
                 return Ok(Exit::Unknown);
             };

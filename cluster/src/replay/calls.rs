@@ -27,6 +27,14 @@ impl Stage<'_> {
         if !writes && request.method != Method::GET && !call.is_review() {
             request = request.param("dryRun", "All");
         }
+        if call.verb == Verb::Apply {
+            // A field manager's name has at most 128 characters, and a user's ends in what is its own.
+            let name = user.map_or(MARK, User::name);
+            request = request.param(
+                "fieldManager",
+                &name[name.ceil_char_boundary(name.len().saturating_sub(128))..],
+            );
+        }
         if writes && call.may_create() {
             self.note(&call.address);
         }
@@ -84,7 +92,7 @@ impl Stage<'_> {
             Verb::Apply => {
                 let mut apply = at_object.sending(Method::PATCH, self.body(call, writes)?);
                 apply.content_type = "application/apply-patch+yaml";
-                apply.param("fieldManager", MARK).param("force", "true")
+                apply.param("force", "true")
             }
             _ => at_object.sending(Method::PATCH, self.body(call, writes)?),
         })
@@ -162,10 +170,14 @@ impl Stage<'_> {
         Ok(answer)
     }
 
-    /// Asks, as the admin, whether `user` would be let through to make the call.
-    pub(super) fn authorization(&self, call: &Call, user: &User) -> Result<Answer, Diagnostic> {
+    /// Asks, as the admin, whether `user` may make a request.
+    pub(super) fn authorization(
+        &self,
+        user: &User,
+        request: &rbacproof_rbac::Request,
+    ) -> Result<Answer, Diagnostic> {
         let address = Address::new("authorization.k8s.io", "subjectaccessreviews", "", "");
-        self.ask(&address, None, Some(user), &call.request())
+        self.ask(&address, None, Some(user), request)
     }
 
     fn ask(

@@ -6,7 +6,7 @@ use rbacproof_model::{Call, Verb};
 use rbacproof_rbac::Diagnostic;
 
 use super::report::{Answer, Comparison, PlayedStep};
-use super::script::Step;
+use super::script::{Breach, Step};
 use super::stage::{Stage, poll};
 
 /// For this long after a write, an answer that differs may only come from a cache that trails.
@@ -50,6 +50,14 @@ impl Stage<'_> {
         Ok(played)
     }
 
+    /// A run that breaks an invariant ends in a permission, which no step need use.
+    pub(super) fn confirm(&mut self, breach: &Breach) -> Result<PlayedStep, Diagnostic> {
+        let review = self.compare(Answer::review(true), false, |stage| {
+            stage.authorization(&breach.user, &breach.request)
+        })?;
+        Ok(PlayedStep::only_authorized(breach, review))
+    }
+
     /// No server fails on request. But the steps after a fault count on what it wrote.
     fn make_up_for_fault(&mut self, step: &Step) -> Result<(), Diagnostic> {
         let written = step
@@ -78,11 +86,10 @@ impl Stage<'_> {
         expected: Answer,
     ) -> Result<PlayedStep, Diagnostic> {
         let user = step.event.caller();
-        let let_through = Answer {
-            allowed: Some(expected.code != Some(403)),
-            ..Answer::new(201, "")
-        };
-        let review = self.compare(let_through, false, |stage| stage.authorization(call, &user))?;
+        let let_through = Answer::review(expected.code != Some(403));
+        let review = self.compare(let_through, false, |stage| {
+            stage.authorization(&user, &call.request())
+        })?;
         let has_a_path =
             !call.address.name.is_empty() || matches!(call.verb, Verb::List | Verb::Watch);
         if review.observed.allowed == Some(false) && has_a_path {

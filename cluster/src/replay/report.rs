@@ -4,7 +4,7 @@ use rbacproof_model::{Address, Mishap};
 use serde::Serialize;
 
 use super::plan::Plan;
-use super::script::{Script, Step};
+use super::script::{Breach, Script, Step};
 use crate::client::Client;
 
 const SCHEMA: u32 = 1;
@@ -111,7 +111,12 @@ impl DryRun {
                 .map(|creation| creation.address.to_string())
                 .collect(),
             reuses: plan.reused.iter().map(Address::to_string).collect(),
-            steps: script.steps.iter().map(Prediction::new).collect(),
+            steps: script
+                .steps
+                .iter()
+                .map(Prediction::from)
+                .chain(script.breach.as_ref().map(Prediction::from))
+                .collect(),
         }
     }
 }
@@ -127,8 +132,8 @@ impl Heading {
     }
 }
 
-impl Prediction {
-    fn new(step: &Step) -> Self {
+impl From<&Step> for Prediction {
+    fn from(step: &Step) -> Self {
         Self {
             number: step.number,
             actor: step.event.actor.clone(),
@@ -139,10 +144,23 @@ impl Prediction {
     }
 }
 
-impl PlayedStep {
-    pub(super) fn new(step: &Step, call: Comparison) -> Self {
+impl From<&Breach> for Prediction {
+    fn from(breach: &Breach) -> Self {
+        let user = breach.user.name();
         Self {
-            step: Prediction::new(step),
+            number: breach.number,
+            actor: "invariant".to_owned(),
+            user: user.to_owned(),
+            action: format!("{user} can {}", breach.request),
+            faults: Vec::new(),
+        }
+    }
+}
+
+impl PlayedStep {
+    pub(super) fn new(step: impl Into<Prediction>, call: Comparison) -> Self {
+        Self {
+            step: step.into(),
             call,
             reproduced: true,
             authorization_only: false,
@@ -162,7 +180,7 @@ impl PlayedStep {
         }
     }
 
-    pub(super) fn only_authorized(step: &Step, review: Comparison) -> Self {
+    pub(super) fn only_authorized(step: impl Into<Prediction>, review: Comparison) -> Self {
         Self {
             authorization_only: true,
             ..Self::new(step, review)
@@ -181,6 +199,14 @@ impl Answer {
             code: Some(code),
             message: message.to_owned(),
             allowed: None,
+        }
+    }
+
+    /// The answer to an access review.
+    pub(super) fn review(allowed: bool) -> Self {
+        Self {
+            allowed: Some(allowed),
+            ..Self::new(201, "")
         }
     }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use rbacproof_model::{Action, Address, Call, Event, Model, State, Verb};
-use rbacproof_properties::{Findings, Judgement};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_properties::{Findings, Judgement, PropertyKind};
+use rbacproof_rbac::{Diagnostic, Request, User};
 
 use super::report::Answer;
 
@@ -16,11 +16,13 @@ const TENANT_NAMES: usize = 200;
 pub struct Choice {
     title: String,
     actions: Vec<Action>,
+    /// The number of the invariant that it breaks.
+    invariant: Option<usize>,
 }
 
 impl Choice {
     /// The counterexample to `property`, or else to the first property that has one. Without any,
-    /// a run that meets every goal, if the check found one.
+    /// a run that meets every goal, if the check found one. A run that makes no call is none.
     ///
     /// # Errors
     ///
@@ -33,19 +35,22 @@ impl Choice {
             return Err(Diagnostic::error(message).suggest(name, judgements.map(|one| &one.name)));
         }
         let counterexample = judgements.filter(is_meant).find_map(|judgement| {
-            let title = format!("the counterexample to `{}`", judgement.name);
-            Some((title, judgement.counterexample.as_ref()?))
+            Some(Self {
+                title: format!("the counterexample to `{}`", judgement.name),
+                actions: judgement.counterexample.as_ref()?.actions.clone(),
+                invariant: (judgement.kind == PropertyKind::Invariant).then_some(judgement.number),
+            })
         });
-        let example = || {
-            Some((
-                "a run that meets every goal".to_owned(),
-                findings.example.as_ref()?,
-            ))
-        };
-        Ok(counterexample.or_else(example).map(|(title, run)| Self {
-            title,
+        let example = findings.example.as_ref().map(|run| Self {
+            title: "a run that meets every goal".to_owned(),
             actions: run.actions.clone(),
-        }))
+            invariant: None,
+        });
+        // With nothing to ask, a server could not fail to agree.
+        let asks = |run: &Self| {
+            run.invariant.is_some() || !steps(&findings.model, &run.actions).is_empty()
+        };
+        Ok(counterexample.or(example).filter(asks))
     }
 }
 
@@ -54,6 +59,14 @@ pub(super) struct Script {
     pub model: Model,
     /// The calls and the faults. A step that only waits puts nothing to the server.
     pub steps: Vec<Step>,
+    pub breach: Option<Breach>,
+}
+
+/// The forbidden permission that a user holds at the end of the run.
+pub(super) struct Breach {
+    pub number: usize,
+    pub user: User,
+    pub request: Request,
 }
 
 pub(super) struct Step {
@@ -70,7 +83,11 @@ impl Script {
     /// `is_free` says whether the server has no namespace of some name.
     pub(super) fn new(
         findings: &Findings,
-        Choice { title, actions }: &Choice,
+        Choice {
+            title,
+            actions,
+            invariant,
+        }: &Choice,
         is_free: impl Fn(&str) -> Result<bool, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         let mut setup = findings.model.setup().clone();
@@ -78,6 +95,7 @@ impl Script {
         let tell = |model: Model| Self {
             title: title.clone(),
             steps: steps(&model, actions),
+            breach: invariant.and_then(|invariant| breach(&model, actions, invariant)),
             model,
         };
         if !setup.is_for_any_namespace() {
@@ -100,7 +118,8 @@ impl Script {
                 }
             }
             // A grant that happens to name this namespace would make it another run.
-            if course(&model) == wanted {
+            let still_breaks = |invariant| breach(&model, actions, invariant).is_some();
+            if course(&model) == wanted && invariant.is_none_or(still_breaks) {
                 return Ok(tell(model));
             }
         }
@@ -182,6 +201,15 @@ fn steps(model: &Model, actions: &[Action]) -> Vec<Step> {
         }
     }
     steps
+}
+
+fn breach(model: &Model, actions: &[Action], invariant: usize) -> Option<Breach> {
+    let (user, request) = model.forbidden_grant(model.replay(actions).last()?, invariant)?;
+    Some(Breach {
+        number: actions.len() + 1,
+        user,
+        request,
+    })
 }
 
 /// The model names no event, but what is created must be found again to be removed.

@@ -5,7 +5,7 @@ use rbacproof_rbac::{Diagnostic, Request, Span};
 use super::bound::{self, Bound, Fact, Leaf, Mark, Pattern, Sent};
 use super::inventory::Inventory;
 use super::slots::Slots;
-use super::{Notes, flow, owners};
+use super::{Notes, applies, flow, owners};
 use crate::program::{Actor, Exchange, Goal, GoalPart, Op, Program, Task};
 use crate::state::{Field, Layout, Test};
 use crate::store::Store;
@@ -17,6 +17,7 @@ pub(super) fn program(
     mut notes: Notes,
 ) -> Result<Program, Diagnostic> {
     owners::doubt_uncollected(&bound, setup.manifests.catalog(), &mut notes);
+    applies::doubt_dropped(&bound, &mut notes);
     let inventory = take_stock(setup, &bound)?;
     let mut layout = Layout::new();
     // Two more positions than there are steps: "done" and "aborted".

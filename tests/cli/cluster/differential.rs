@@ -183,7 +183,8 @@ impl Dice {
             _ => {
                 let verb = self.pick(&["create", "create", "update", "patch", "apply"]);
                 let mut step = json!({verb: target, "object": self.content(kind)});
-                if self.one_in(3) {
+                // A later apply could drop the label, of which the model only says "unknown".
+                if self.one_in(3) && verb != "apply" {
                     step["labels"] = self.labels();
                 }
                 step

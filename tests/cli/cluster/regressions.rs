@@ -54,3 +54,19 @@ fn a_binding_whose_body_is_unknown_can_be_sent_back() {
         ["201 ", "200 "]
     );
 }
+
+#[test]
+fn an_apply_that_may_drop_a_label_is_no_proof() {
+    for (labels, code) in [("{}", 3), ("{k: null}", 0), ("{k: w}", 0)] {
+        let protocol = format!(
+            "protocol: p
+actors: {{a: {{as: a, groups: ['system:masters'], tasks: {{t: [
+  {{apply: secrets/x, in: shop, labels: {{k: v}}}}, {{apply: secrets/x, in: shop, labels: {labels}}}]}}}}}}
+goals: {{g: {{done: a.t}}}}"
+        );
+        let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
+        let folder = Folder::with(&[("p.yaml", &protocol), ("m.yaml", namespace)]);
+        let output = folder.run(&["check", "m.yaml", "-p", "p.yaml"]);
+        assert_eq!(output.code, code, "{output:#?}");
+    }
+}

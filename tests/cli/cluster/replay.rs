@@ -53,6 +53,38 @@ pub(super) fn fission(number: usize) -> Vec<&'static str> {
     [&stage(number)[..], &["--protocol=fission"]].concat()
 }
 
+#[test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and kubectl"]
+fn a_broken_invariant_is_confirmed_by_the_server() {
+    let plane = ControlPlane::start_with(&[("CONTROLLERS", "")]);
+    let protocol = plane.file(
+        "p.yaml",
+        "
+        protocol: p
+        actors: {a: {as: a, tasks: {wait: [{until: {gone: namespaces/default}}]}}}
+        goals: {g: {done: a.wait}}
+        invariants: {blind: {as: 'system:kube-scheduler', cannot: list pods}}",
+    );
+    let args = [
+        "examples/quota/rbac.yaml",
+        "-p",
+        &protocol,
+        "--property=blind",
+    ];
+    let steps = plane.agreeing_steps(&args);
+    assert_eq!(steps[0]["observed"]["allowed"], true);
+    assert_eq!(
+        plane.replay(&args[..3]).code,
+        3,
+        "a run without a call shows nothing"
+    );
+    plane.kubectl(
+        &["delete", "clusterrolebinding", "system:kube-scheduler"],
+        "",
+    );
+    assert_eq!(plane.replay(&args).code, 1);
+}
+
 fn refusals(steps: &[Value]) -> usize {
     steps
         .iter()
