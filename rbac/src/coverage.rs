@@ -216,4 +216,16 @@ mod tests {
             Request::resource("get", "", "pods")
         );
     }
+
+    #[test]
+    fn comparing_and_remembering_both_count_as_work() {
+        let rule = Request::resource("get", "", "pods").to_rule();
+        let least = |wanted: &[&Rule]| {
+            (0..).find(|work| !gap_within(&[&rule], wanted.iter().copied(), *work).undecided)
+        };
+        // Each of three lists costs the held rule and its one entry, and is then remembered.
+        let (compared, remembered) = (3 * 2, 3 * MEMO_COST * 9);
+        assert_eq!(least(&[&rule]), Some(compared));
+        assert_eq!(least(&[&rule, &rule]), Some(2 * compared + remembered));
+    }
 }

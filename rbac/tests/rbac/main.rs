@@ -4,6 +4,7 @@
 
 mod aggregation;
 mod corpus;
+mod grants;
 mod laws;
 mod objects;
 mod reader;

@@ -186,3 +186,24 @@ fn billions_of_uncovered_atoms_give_a_refusal_of_bounded_size() {
     assert!(status.message.ends_with("(rbacproof cut this list short)"));
     assert!(status.message.len() < 8 << 20);
 }
+
+#[test]
+fn long_words_cut_the_list_of_uncovered_atoms_shorter() {
+    let listed = |lengthen: fn(&mut Rule) -> &mut Vec<String>| {
+        let mut wanted = enormous();
+        let words = lengthen(&mut wanted).iter_mut();
+        words.for_each(|word| *word = format!("{word:x<4000}"));
+        Policy::empty().uncovered(&alice(), "", &[wanted]).len()
+    };
+    let counts = [
+        listed(|rule| &mut rule.api_groups),
+        listed(|rule| &mut rule.resources),
+        listed(|rule| &mut rule.verbs),
+        listed(|rule| &mut rule.resource_names),
+    ];
+    // Four megabytes, at a little over 4,000 bytes each.
+    assert!(
+        counts.iter().all(|count| (1000..1050).contains(count)),
+        "{counts:?}"
+    );
+}
