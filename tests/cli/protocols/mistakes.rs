@@ -36,6 +36,7 @@ fn a_slip_in_the_file_is_pointed_at() {
         ("verbs: [get]", "verb: [get]", 21, "did you mean `verbs`?"),
         ("{rules:", "{kind: ClusterRole, rules:", 21, "expected `Role`"),
         ("{rules:", "{kind: $tenant, rules:", 21, "cannot be `tenant`"),
+        ("resources: [pods]", "resources: [$tenant]", 21, "`tenant` in a rule depends on the tenant"),
         ("{rules:", "{apiVersion: rbac.authorization.k8s.io/v1beta1, rules:", 21, "expected `rbac.authorization.k8s.io/v1`"),
         ("goals:\n  ready: {done: operator.provision}", "", 2, "add one, such as"),
         ("  ready: {done: operator.provision}", "", 2, "add one, such as"),

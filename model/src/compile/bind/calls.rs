@@ -9,7 +9,7 @@ use crate::compile::resources;
 use crate::program::Purpose;
 use crate::protocol::{Action, Branch, Reach, Selector, Step, Text};
 use crate::reply::Outcome;
-use crate::{Address, Call, Verb};
+use crate::{Address, Call, Verb, names};
 
 impl Binder<'_> {
     /// What a step waits for, and what it sends. `anonymous` names an object that it creates without
@@ -132,8 +132,8 @@ impl Binder<'_> {
         let Some(kind) = call.address.rbac_kind().filter(|_| call.stores()) else {
             return Ok(());
         };
-        call.resulting_object(kind, None)
-            .map_err(|error| decode_error(&error, span))?;
+        let object = call.resulting_object(kind, None);
+        check_rules(&object.map_err(|error| decode_error(&error, span))?, span)?;
         if needs_body && call.body.is_none() {
             let message = format!(
                 "the {kind} has no `object`, so what it grants and whether it may be granted are unknown"
@@ -177,6 +177,7 @@ impl Binder<'_> {
         let rules = self.scope().fill_json(rules);
         let role = Object::from_json(Kind::ClusterRole, &json!({ "rules": rules }))
             .map_err(|error| decode_error(&error, &step.span))?;
+        check_rules(&role, &step.span)?;
         let requests = Policy::empty().uncovered(&User::named("nobody"), &namespace, &role.rules);
         if requests.is_empty() {
             return Err(Diagnostic::error("the review asks about no permission")
@@ -216,6 +217,26 @@ fn informer(pattern: &Pattern, reach: Reach) -> Sent {
         address.namespace.clear();
     }
     Sent::new(Call::new(Verb::List, address), Purpose::Informer)
+}
+
+/// A missing permission can leave a name open, but no other part of a rule.
+fn check_rules(role: &Object, span: &Span) -> Result<(), Diagnostic> {
+    let lists = role.rules.iter().flat_map(|rule| {
+        [
+            &rule.verbs,
+            &rule.api_groups,
+            &rule.resources,
+            &rule.non_resource_urls,
+        ]
+    });
+    match lists.flatten().find(|entry| names::is_hidden(entry)) {
+        Some(entry) => Err(Diagnostic::error(format!(
+            "`{entry}` in a rule depends on the tenant, which can be any namespace"
+        ))
+        .at(span)
+        .help("keep `$tenant` to `resourceNames`, or name one namespace with `--tenant`")),
+        None => Ok(()),
+    }
 }
 
 fn decode_error(error: &rbacproof_rbac::DecodeError, span: &Span) -> Diagnostic {
