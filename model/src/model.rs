@@ -1,6 +1,6 @@
 //! A compiled protocol, and the questions that a checker asks about its states.
 
-use rbacproof_rbac::{Diagnostic, Policy, Request, Span, User};
+use rbacproof_rbac::{Diagnostic, Object, Policy, Request, Span, User};
 
 use crate::compile::compile;
 use crate::program::{Invariant, Program};
@@ -230,6 +230,19 @@ impl Model {
                         && (creates(Address::of_namespace(namespace))
                             || creates(Address::core("serviceaccounts", namespace, name)))
                 })
+    }
+
+    /// The roles of the manifests that the protocol has bound to the user of `lack`, where it lacks.
+    pub fn roles_handed_out(&self, state: &State, lack: &Lack) -> Vec<&Object> {
+        let declared = |object: &Object| {
+            let policy = &self.setup.policy;
+            policy.get(object.kind, &object.namespace, &object.name)
+        };
+        let held = self.policy(state).held(&lack.user, &lack.request.namespace);
+        let handed = held.filter(|grant| grant.binding().and_then(declared).is_none());
+        let mut roles: Vec<_> = handed.filter_map(|grant| declared(grant.role()?)).collect();
+        roles.dedup();
+        roles
     }
 
     /// The objects and labels that are taken to exist, though nothing creates or declares them.

@@ -139,6 +139,7 @@ impl<'a> Context<'a> {
         .flatten()
         .map(|slip| vec![slip])
         .chain(misses.filter_map(|miss| self.explain(&miss, wanted)))
+        .chain(self.bind_slips(wanted))
         .chain(binding::unbound(self, wanted).map(|slip| vec![slip]))
         .chain(binding::dangling(self, wanted).map(|slip| vec![slip]))
         .collect();
@@ -150,6 +151,19 @@ impl<'a> Context<'a> {
             .into_iter()
             .min_by_key(rank)
             .unwrap_or_default()
+    }
+
+    /// Explanations of why a `bind` that would have done in place of the permission does not count.
+    fn bind_slips(self, wanted: Wanted) -> Vec<Vec<Slip<'a>>> {
+        let Some(bind) = wanted.bypass.filter(|bypass| bypass.verb == "bind") else {
+            return Vec::new();
+        };
+        let bind = bind.clone().in_namespace(&wanted.permission.namespace);
+        let wanted = Wanted::new(wanted.user, &bind);
+        let misses = miss::all(self.policy, wanted.user, &bind).into_iter();
+        misses
+            .filter_map(|miss| self.explain(&miss, wanted))
+            .collect()
     }
 
     /// One slip for each way in which a grant falls short, if each looks like one.

@@ -385,6 +385,37 @@ fn resource_names() {
 }
 
 #[test]
+fn a_bind_rule_that_misses_its_role() {
+    const RBAC: &str = "rbac.authorization.k8s.io";
+    let step = format!(
+        "{{create: rolebindings.{RBAC}/reader, in: $tenant, object: {{roleRef: {{kind: ClusterRole, name: pod-reader}}}}}}"
+    );
+    let binding = |resource: &str, name: &str| {
+        let (create, bind) = (
+            rule(RBAC, "rolebindings", "create"),
+            rule(RBAC, resource, "bind"),
+        );
+        let [create, bind] = [create, bind].map(|rule| rule.replace("; ", ", "));
+        let rules = format!("{{{create}}}\n- {{{bind}, resourceNames: [{name}]}}");
+        granting(&rules) + &pods("", "pod-reader")
+    };
+    let slips = [
+        (
+            "clusterroles",
+            "pod-raeder",
+            "wrong-resource-name pod-raeder",
+        ),
+        ("clusterrole", "pod-reader", "misspelt-resource clusterrole"),
+        ("clusterroles", "view", "wrong-resource-name [view]"),
+    ];
+    for (resource, name, expected) in slips {
+        let manifests = binding(resource, name);
+        assert_hint(&manifests, &step, expected);
+    }
+    assert_hint(&binding("secrets", "pod-reader"), &step, "");
+}
+
+#[test]
 fn aggregation() {
     let whole = |selector: &str| {
         format!(
@@ -465,4 +496,36 @@ fn a_line_that_holds_a_secret_is_not_shown() {
         assert!(output.stdout.contains("wrong-api-group"), "{output:#?}");
         assert!(!format!("{output:?}").contains("hunter2"), "{output:#?}");
     }
+}
+
+#[test]
+fn a_role_that_the_protocol_hands_out_is_named_when_it_falls_short() {
+    let protocol = "protocol: agents
+actors:
+  admin:
+    as: admin
+    groups: [system:masters]
+    tasks:
+      onboard:
+        - create: namespaces/$tenant
+        - create: rolebindings.rbac.authorization.k8s.io/agent
+          in: $tenant
+          object:
+            roleRef: {kind: ClusterRole, name: agent}
+            subjects: [{kind: ServiceAccount, name: default, namespace: $tenant}]
+  agent:
+    as: system:serviceaccount:$tenant:default
+    tasks: {run: [{after: admin.onboard}, {list: secrets, in: $tenant}]}
+goals: {ready: {done: agent.run}}";
+    let folder = Folder::with(&[("m.yaml", &pods("", "agent")), ("p.yaml", protocol)]);
+    let text = folder.run(&["check", "m.yaml", "-p", "p.yaml"]).stdout;
+    let rule = r#"{apiGroups: [""], resources: ["secrets"], verbs: ["list"]}"#;
+    assert!(
+        text.contains("ClusterRole agent (m.yaml:2)") && text.contains(rule),
+        "{text}"
+    );
+    assert!(
+        !text.contains("consequence") && !text.contains("fault is in"),
+        "{text}"
+    );
 }

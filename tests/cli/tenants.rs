@@ -96,3 +96,12 @@ fn an_invariant_is_broken_even_for_a_moment() {
     let verdicts = [0, 1].map(|index| report["properties"][index]["verdict"].clone());
     assert_eq!(verdicts, ["proved", "violated"]);
 }
+
+#[test]
+fn an_invariant_can_forbid_binding_a_cluster_role_in_a_namespace() {
+    let invariant = "invariants:
+  humble: {as: 'system:serviceaccount:$tenant:default', cannot: bind clusterroles.rbac.authorization.k8s.io, in: $tenant}";
+    let code =
+        |role| check_protocol(&(granting(LOCAL).replace("edit", role) + invariant), &[]).code;
+    assert_eq!([code("edit"), code("cluster-admin")], [0, 1]);
+}

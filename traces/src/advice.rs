@@ -1,5 +1,6 @@
 //! What to do about a verdict, where granting a permission is not the answer.
 
+use indexmap::IndexSet;
 use rbacproof_model::{Faults, Mishap, Sequel};
 use rbacproof_properties::{Effect, Findings, PropertyKind, Run, Stop};
 
@@ -43,7 +44,11 @@ pub(crate) fn on_violation(
             .filter_map(|(index, step)| should_retry(index, step)),
     );
     if !is_blocked && advice.len() == 1 {
-        advice.extend(never_granted(findings, run));
+        let (in_manifests, in_protocol) = never_granted(findings, run);
+        if !in_manifests.is_empty() && in_protocol.is_empty() {
+            advice.clear();
+        }
+        advice.extend(in_manifests.into_iter().chain(in_protocol));
     }
     advice
 }
@@ -73,28 +78,30 @@ fn should_retry(index: usize, step: &Step) -> Option<String> {
     ))
 }
 
-/// What the identities that the protocol provisions are left without.
-fn never_granted(findings: &Findings, run: &Run) -> Vec<String> {
+/// What the identities that the protocol provisions are left without: where a role of the manifests
+/// is to be mended, and where the protocol is.
+fn never_granted(findings: &Findings, run: &Run) -> (IndexSet<String>, IndexSet<String>) {
     let model = &findings.model;
+    let (mut in_manifests, mut in_protocol) = (IndexSet::new(), IndexSet::new());
     let Some(last) = model.replay(&run.actions).pop() else {
-        return Vec::new();
+        return (in_manifests, in_protocol);
     };
-    let lacks = model
-        .narrate(&run.actions)
-        .into_iter()
-        .flat_map(|event| event.lacks);
-    let mut advice = Vec::new();
+    let events = model.narrate(&run.actions).into_iter();
+    let lacks = events.flat_map(|event| event.lacks);
     for lack in lacks.filter(|lack| model.provisions(lack) && model.still_lacks(&last, lack)) {
-        let sentence = format!(
-            "The protocol provisions {}, so it should also grant it `{}`.",
-            lack.user(),
-            lack.request()
-        );
-        if !advice.contains(&sentence) {
-            advice.push(sentence);
-        }
+        let (user, request) = (lack.user(), lack.request());
+        let mut roles = model.roles_handed_out(&last, &lack).into_iter();
+        match roles.find_map(|role| Some((role, role.origin.object.as_ref()?))) {
+            Some((role, place)) => in_manifests.insert(format!(
+                "The protocol binds {user} to {role} ({place}), which does not allow `{request}`. Add to its rules: {}",
+                lack.permission().to_rule()
+            )),
+            None => in_protocol.insert(format!(
+                "The protocol provisions {user}, so it should also grant it `{request}`."
+            )),
+        };
     }
-    advice
+    (in_manifests, in_protocol)
 }
 
 /// Why there is no verdict, and what to try.

@@ -1,9 +1,11 @@
 //! What a change to the input did: the difference between two reports.
 
+use std::collections::HashSet;
+
 use rbacproof_properties::{Effect, Verdict};
 use serde::Serialize;
 
-use crate::{MissingPermission, PropertyReport, Report, wording};
+use crate::{MissingPermission, Permission, PropertyReport, Report, wording};
 
 /// How a report differs from an earlier one, its baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -16,6 +18,8 @@ pub struct Changes {
     pub newly_missing: Vec<MissingPermission>,
     /// What was missing, and is now granted or not needed. Empty after a search that was cut short.
     pub no_longer_missing: Vec<MissingPermission>,
+    /// What was granted and taken by some step, and none takes now.
+    pub no_longer_needed: Vec<Permission>,
     /// The ways in which the reports answer different questions, such as `faults`.
     pub coverage: Vec<String>,
 }
@@ -58,7 +62,16 @@ impl Changes {
             let mut new = after.missing.iter();
             lists_all_that_is_missing(after) && !new.any(|new| old.permission == new.permission)
         };
+        let needed: HashSet<_> = after.needs.iter().map(|need| &need.permission).collect();
+        let was_granted = before.iter().flat_map(|before| &before.needs);
+        let was_granted = was_granted
+            .filter(|need| need.grant.is_some())
+            .map(|need| &need.permission);
         Self {
+            no_longer_needed: was_granted
+                .filter(|old| !needed.contains(old))
+                .cloned()
+                .collect(),
             flipped: flips(
                 before.map_or(&[], |before| &before.properties),
                 &after.properties,
@@ -75,21 +88,24 @@ impl Changes {
     }
 
     pub(crate) fn lines(&self) -> Vec<Line> {
-        let permission = |trend, label: &str, missing: &MissingPermission| Line {
+        let permission = |trend, label: &str, permission: &Permission| Line {
             trend,
             label: label.to_owned(),
-            subject: missing.permission.request().to_string(),
-            note: format!("for {}", missing.permission.user),
+            subject: permission.request().to_string(),
+            note: format!("for {}", permission.user),
         };
         let new = self.newly_missing.iter().map(|missing| {
             let label = match missing.effect {
                 Effect::Blocks => "missing, blocks",
                 Effect::Degrades => "missing, degrades",
             };
-            permission(Trend::Worse, label, missing)
+            permission(Trend::Worse, label, &missing.permission)
         });
         let gone = self.no_longer_missing.iter();
-        let gone = gone.map(|missing| permission(Trend::Better, "no longer missing", missing));
+        let gone =
+            gone.map(|missing| permission(Trend::Better, "no longer missing", &missing.permission));
+        let spare = self.no_longer_needed.iter();
+        let spare = spare.map(|spare| permission(Trend::Neither, "no longer needed", spare));
         let coverage = self.coverage.iter().map(|aspect| Line {
             trend: Trend::Neither,
             label: "not like for like".to_owned(),
@@ -97,7 +113,12 @@ impl Changes {
             note: "not the same in the baseline".to_owned(),
         });
         let flips = self.flipped.iter().map(Flip::line);
-        flips.chain(new).chain(gone).chain(coverage).collect()
+        flips
+            .chain(new)
+            .chain(gone)
+            .chain(spare)
+            .chain(coverage)
+            .collect()
     }
 }
 

@@ -15,8 +15,14 @@ impl Trace {
             .map(|(state, action)| evidence::decisions(&findings.model, state, *action));
         let steps = (events.iter().zip(relevant).zip(decisions))
             .map(|((event, relevant), decisions)| step(findings, event, relevant, decisions));
+        let mut steps: Vec<_> = steps.collect();
+        let is_cause =
+            |step: &Step| !step.consequence && (step.is_setback() || !step.faults.is_empty());
+        if !steps.iter().any(is_cause) {
+            steps.iter_mut().for_each(|step| step.consequence = false);
+        }
         Self {
-            steps: steps.collect(),
+            steps,
             loops_from: run.loops_from,
             waiting: Vec::new(),
             objects: evidence::histories(&findings.model, &states),

@@ -119,7 +119,15 @@ fn advice(page: &mut Page, report: &Report) {
         .as_ref()
         .is_some_and(|fix| fix.verdict == Verdict::Proved)
     {
-        advice.push("Run `rbacproof fix` in place of `check` for the least objects that grant what is missing.");
+        let has_edits = report
+            .hints()
+            .iter()
+            .any(|(hint, _)| !hint.edits.is_empty());
+        advice.push(if has_edits {
+            "Make these edits, or run `rbacproof fix --correct --diff` in place of `check` to have them checked."
+        } else {
+            "Run `rbacproof fix` in place of `check` for the least objects that grant what is missing."
+        });
     }
     if !advice.is_empty() {
         page.heading("What to do", "");

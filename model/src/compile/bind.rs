@@ -53,7 +53,12 @@ pub(super) fn protocol<'a>(
     }
     for invariant in &definition.invariants {
         let (target, catalog) = (&invariant.target, setup.manifests.catalog());
-        resources::check(target, true, catalog, notes)?;
+        let mut scoped = target.clone();
+        // A RoleBinding asks for `bind` on its ClusterRole in its own namespace.
+        if invariant.verb == "bind" {
+            scoped.namespace = Text::default();
+        }
+        resources::check(&scoped, true, catalog, notes)?;
         resources::check_subresource(target, invariant.subresource.as_deref(), catalog, notes);
         bound
             .invariants

@@ -265,7 +265,18 @@ impl<'a, 'b> Place<'a, 'b> {
             .position(|own| meant.ends_with(&format!("-{own}")));
         let entry = pattern
             .or_else(|| names.iter().position(|own| Some(own.as_str()) == near))
-            .or(prefixed)?;
+            .or(prefixed);
+        let Some(entry) = entry else {
+            // Whoever lists the roles that may be bound has most likely forgotten this one.
+            let slip = self.slip("wrong-resource-name", message, "resourceNames");
+            let slip = slip.help(format!(
+                "add `{meant}`, to bind it without holding what is in it"
+            ));
+            let slip = self.change(slip.uncertain(), |rule| {
+                rule.resource_names.push(meant.clone())
+            });
+            return (self.request.verb == "bind").then_some(slip);
+        };
         let slip = self.slip(
             "wrong-resource-name",
             message,

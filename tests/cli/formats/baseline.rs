@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{assert_snapshot, check, quota};
+use super::{PROTOCOL, assert_snapshot, check, quota};
 use crate::support::{Output, on_stage};
 
 fn compare(before: &str, after: &str) -> Output {
@@ -46,6 +46,20 @@ fn a_change_that_repairs_one() {
         );
         assert_snapshot(&format!("baseline-{format}"), &output.stdout);
     }
+}
+
+#[test]
+fn a_step_that_goes_leaves_its_permissions_unneeded() {
+    let folder = quota();
+    check(&folder, "proved.yaml --output baseline.json");
+    let shorter = PROTOCOL.replace(r#"{apiGroups: [""], resources: [pods], verbs: [get]}"#, "");
+    fs::write(folder.path().join("protocol.yaml"), shorter).unwrap();
+    let text = check(&folder, "proved.yaml --baseline baseline.json").stdout;
+    let line = "no longer needed   get pods: for system:serviceaccount:platform:operator";
+    assert!(
+        text.ends_with(&format!("Since the baseline\n  {line}\n")),
+        "{text}"
+    );
 }
 
 #[test]
