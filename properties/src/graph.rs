@@ -189,3 +189,68 @@ impl<S: System> Graph<S> {
         actions
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rbacproof_model::Move;
+
+    use super::*;
+
+    /// Task 0 counts up to 999. Task 1 is refused all the while.
+    struct Counter;
+
+    impl System for Counter {
+        type State = u16;
+        type Fault = ();
+
+        fn initial(&self) -> u16 {
+            0
+        }
+
+        fn task_count(&self) -> usize {
+            2
+        }
+
+        fn steps(&self, state: &u16, mut visit: impl FnMut(Move, &u16)) {
+            visit(Move::of(0), &(state + 1).min(999));
+            let mut refused = Move::of(1);
+            refused.refused = true;
+            visit(refused, state);
+        }
+
+        fn faults(&self, _: &u16, _: impl FnMut((), &u16)) {}
+    }
+
+    fn grown(max_states: usize) -> (Graph<Counter>, Result<(), Stop>) {
+        let mut graph = Graph::new(&Counter);
+        let outcome = graph.grow(&Counter, max_states, |_| Ok(()));
+        (graph, outcome)
+    }
+
+    #[test]
+    fn a_bound_stops_only_a_search_that_exceeds_it() {
+        assert_eq!(grown(1000).1, Ok(()));
+        assert_eq!(grown(999).1, Err(Stop::States(999)));
+    }
+
+    #[test]
+    fn an_edge_keeps_its_task_and_whether_it_was_refused() {
+        let (graph, _) = grown(1000);
+        let edges = graph.edges(7).iter();
+        let edges: Vec<_> = edges
+            .map(|edge| (edge.task(), edge.is_refused(), edge.target))
+            .collect();
+        assert_eq!(edges, [(0, false, 8), (1, true, 7)]);
+    }
+
+    #[test]
+    fn the_memory_estimate_is_a_little_over_what_the_graph_holds() {
+        let (graph, _) = grown(1000);
+        let held = size_of_val(&*graph.edges)
+            + size_of_val(&*graph.starts)
+            + size_of_val(&*graph.parents)
+            + size_of_val(&*graph.depths);
+        // The rest is for the table that numbers the states.
+        assert!((held..held * 3 / 2).contains(&graph.bytes()));
+    }
+}

@@ -118,6 +118,21 @@ fn the_loop_passes_where_the_idle_task_is_not_enabled() {
 }
 
 #[test]
+fn the_loop_makes_a_detour_to_where_the_idle_task_is_not_enabled() {
+    // `(aba)` would be shorter, and unfair to `c`, which is enabled everywhere but at 2.
+    let steps = &[
+        (0, 0, 1),
+        (1, 0, 0),
+        (2, 0, 0),
+        (1, 1, 1),
+        (0, 1, 2),
+        (0, 2, 9),
+        (1, 2, 9),
+    ];
+    assert_violation(steps, &[], &[9], Some("(ababa)"));
+}
+
+#[test]
 fn a_cycle_through_a_fault_does_not_go_on_for_ever() {
     assert_violation(&[(0, 0, 1)], &[(1, 0), (0, 0)], &[1], None);
 }
@@ -142,6 +157,23 @@ fn the_way_in_is_the_shortest_with_that_many_faults() {
     // The earlier fault is found first, and leads the longer way.
     let steps = &[(0, 0, 1), (2, 0, 3), (3, 0, 4), (4, 0, 5)];
     assert_violation(steps, &[(0, 2), (1, 5)], &[1], Some("a!"));
+}
+
+#[test]
+fn faults_at_one_depth_all_come_before_the_steps_that_follow_them() {
+    let steps = &[(0, 0, 1), (0, 1, 2), (3, 0, 4), (4, 0, 5), (5, 0, 6)];
+    assert_violation(steps, &[(1, 3), (2, 6)], &[1, 2], Some("b!"));
+}
+
+#[test]
+fn the_way_in_names_the_fault_that_leads_there() {
+    let system = Drawn {
+        steps: &[],
+        faults: &[(0, 1), (0, 2), (0, 3)],
+        good: &[0, 1, 3],
+    };
+    let run = counterexample(&system, |state| system.good.contains(state)).unwrap();
+    assert_eq!(run.actions, [Action::Fault(2)]);
 }
 
 #[test]
