@@ -132,13 +132,7 @@ impl Object {
 }
 
 fn rule(field: &Field) -> Result<Rule> {
-    field.only(&[
-        "apiGroups",
-        "resources",
-        "resourceNames",
-        "nonResourceURLs",
-        "verbs",
-    ])?;
+    field.only(&crate::rule::KEYS)?;
     Ok(Rule {
         api_groups: field.get("apiGroups").strings()?,
         resources: field.get("resources").strings()?,

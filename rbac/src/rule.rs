@@ -9,6 +9,38 @@ use crate::Request;
 /// Matches every verb, API group or resource. In `resourceNames` it is plain text.
 pub(crate) const ANY: &str = "*";
 
+/// The verbs of real calls.
+pub(crate) const CALL_VERBS: [&str; 8] = [
+    "get",
+    "list",
+    "watch",
+    "create",
+    "update",
+    "patch",
+    "delete",
+    "deletecollection",
+];
+
+/// The verbs that Kubernetes and common add-ons only ask the authorizer about.
+pub(crate) const OTHER_VERBS: [&str; 7] = [
+    "bind",
+    "escalate",
+    "impersonate",
+    "use",
+    "approve",
+    "sign",
+    "attest",
+];
+
+/// The keys of a rule in a manifest.
+pub(crate) const KEYS: [&str; 5] = [
+    "apiGroups",
+    "resources",
+    "resourceNames",
+    "nonResourceURLs",
+    "verbs",
+];
+
 /// A `PolicyRule`: it allows every combination of the entries of its lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]

@@ -7,6 +7,7 @@ use rbacproof_properties::audit::{Acceptance, Audit, Exploration, Severity};
 use rbacproof_rbac::{Diagnostic, Source};
 use rbacproof_traces::{AuditReport, TextOptions};
 
+use super::TextOrJson;
 use super::problem::Problem;
 use super::search::Search;
 use crate::console;
@@ -47,17 +48,11 @@ pub(crate) struct Args {
     fail_on: Severity,
 
     /// How to show the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
+    format: TextOrJson,
 
     #[command(flatten)]
     search: Search,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 impl Args {
@@ -80,8 +75,8 @@ impl Args {
         let mut options = TextOptions::default();
         options.colour = console::colour();
         console::print(&match self.format {
-            Format::Text => report.to_text(options),
-            Format::Json => report.to_json(),
+            TextOrJson::Text => report.to_text(options),
+            TextOrJson::Json => report.to_json(),
         })?;
         let gravest = audit.findings.iter().map(|it| it.severity()).max();
         Ok(match audit.exploration {

@@ -18,3 +18,10 @@ pub(crate) mod replay;
 pub(crate) mod schema;
 pub(crate) mod search;
 pub(crate) mod who_can;
+
+/// The formats of a command that has no more than these.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TextOrJson {
+    Text,
+    Json,
+}

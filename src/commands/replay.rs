@@ -3,6 +3,7 @@
 use clap::builder::Resettable;
 use rbacproof_rbac::Diagnostic;
 
+use super::TextOrJson;
 use super::problem::Problem;
 use super::search::Search;
 use crate::exit::Exit;
@@ -45,17 +46,11 @@ pub(crate) struct Args {
     dry_run: bool,
 
     /// How to show the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
+    format: TextOrJson,
 
     #[command(flatten)]
     search: Search,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[cfg(not(feature = "cluster"))]
@@ -75,7 +70,7 @@ mod with_cluster {
     use rbacproof_rbac::printable;
     use serde::Serialize;
 
-    use super::{Args, Diagnostic, Exit, Format};
+    use super::{Args, Diagnostic, Exit, TextOrJson};
     use crate::commands::search::interrupt;
     use crate::console;
 
@@ -124,8 +119,8 @@ mod with_cluster {
 
         fn show(&self, result: &(impl Display + Serialize)) -> Result<(), Diagnostic> {
             console::print(&match self.format {
-                Format::Text => result.to_string(),
-                Format::Json => format!("{:#}\n", serde_json::json!(result)),
+                TextOrJson::Text => result.to_string(),
+                TextOrJson::Json => format!("{:#}\n", serde_json::json!(result)),
             })
         }
     }

@@ -2,6 +2,7 @@
 
 use rbacproof_rbac::{Diagnostic, query};
 
+use super::TextOrJson;
 use super::question;
 use crate::console;
 use crate::exit::Exit;
@@ -21,14 +22,8 @@ pub(crate) struct Args {
     question: question::Args,
 
     /// How to print the subjects
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
+    #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
+    format: TextOrJson,
 }
 
 impl Args {
@@ -39,8 +34,8 @@ impl Args {
             .question
             .request(&self.verb, &self.target, &manifests, &policy)?;
         console::print(&match self.format {
-            Format::Text => query::who_can(&policy, &request),
-            Format::Json => format!("{:#}\n", query::who_can_json(&policy, &request)),
+            TextOrJson::Text => query::who_can(&policy, &request),
+            TextOrJson::Json => format!("{:#}\n", query::who_can_json(&policy, &request)),
         })?;
         Ok(Exit::Yes)
     }

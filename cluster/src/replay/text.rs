@@ -9,18 +9,22 @@ use super::report::{Answer, Comparison, DryRun, Heading, PlayedStep, Prediction,
 /// A row of the table, and the lines below it.
 type Row = ([String; 6], Vec<String>);
 
+fn title(f: &mut Formatter<'_>, what: &str, heading: &Heading) -> Result {
+    let Heading {
+        protocol,
+        run,
+        server,
+        ..
+    } = heading;
+    line(
+        f,
+        &format!("{what} on {server}: {run} (protocol {protocol})"),
+    )
+}
+
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let Heading {
-            protocol,
-            run,
-            server,
-            ..
-        } = &self.heading;
-        line(
-            f,
-            &format!("Replayed on {server}: {run} (protocol {protocol})"),
-        )?;
+        title(f, "Replayed", &self.heading)?;
         writeln!(f)?;
         let header = ["step", "actor", "predicted", "observed", "", "call"].map(String::from);
         let rows: Vec<_> = std::iter::once((header, Vec::new()))
@@ -162,16 +166,7 @@ fn messages(
 
 impl Display for DryRun {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let Heading {
-            protocol,
-            run,
-            server,
-            ..
-        } = &self.heading;
-        line(
-            f,
-            &format!("Dry run on {server}: {run} (protocol {protocol})"),
-        )?;
+        title(f, "Dry run", &self.heading)?;
         let calls = self.steps.iter().map(
             |Prediction {
                  number,

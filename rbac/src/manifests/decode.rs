@@ -92,13 +92,7 @@ pub(super) fn rules(
 ) -> Result<(), Diagnostic> {
     role.origin.rules = spans(parent.list("rules")?);
     role.rules = parent.each("rules", |rule| {
-        rule.only(&[
-            "apiGroups",
-            "resources",
-            "resourceNames",
-            "nonResourceURLs",
-            "verbs",
-        ])?;
+        rule.only(&crate::rule::KEYS)?;
         lints::rule(rule, warnings)?;
         Ok(Rule {
             api_groups: rule.strings("apiGroups")?,

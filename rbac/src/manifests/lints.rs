@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fields::Fields;
 use super::warnings::Warnings;
+use crate::rule::{ANY, CALL_VERBS, OTHER_VERBS};
 use crate::subject::SERVICE_ACCOUNT;
 use crate::yaml::Node;
 use crate::{Catalog, Diagnostic, Kind, Object, Policy, Rule, closest};
@@ -13,27 +14,6 @@ pub(super) const RENDER_FIRST: &str =
 
 /// Longer names are not searched for a prefix, which would take quadratic time.
 const MAX_COMPARED_NAME: usize = 253;
-
-/// The verbs that Kubernetes and common add-ons ask the authorizer about.
-const VERBS: [&str; 17] = [
-    "get",
-    "list",
-    "watch",
-    "create",
-    "update",
-    "patch",
-    "delete",
-    "deletecollection",
-    "*",
-    "approve",
-    "attest",
-    "bind",
-    "escalate",
-    "impersonate",
-    "proxy",
-    "sign",
-    "use",
-];
 
 /// Words that are taken for verbs, and what grants the thing meant.
 const NOT_VERBS: [(&str, &str); 8] = [
@@ -134,7 +114,13 @@ pub fn misspelt_verb(verb: &str) -> Option<String> {
 
 /// `None` for a verb that is known, or that could be an add-on's own.
 fn verb_help(verb: &str, is_for_urls: bool) -> Option<String> {
-    if VERBS.contains(&verb) || looks_unrendered(verb) {
+    let known = || {
+        CALL_VERBS
+            .into_iter()
+            .chain([ANY, "proxy"])
+            .chain(OTHER_VERBS)
+    };
+    if known().any(|it| it == verb) || looks_unrendered(verb) {
         return None;
     }
     if let Some(help) = malformed_help(verb) {
@@ -150,7 +136,7 @@ fn verb_help(verb: &str, is_for_urls: bool) -> Option<String> {
         .find(|(word, _)| word.eq_ignore_ascii_case(verb))
     {
         Some((_, meant)) => Some(format!("did you mean {meant}?")),
-        None => closest(verb, VERBS).map(|meant| format!("did you mean `{meant}`?")),
+        None => closest(verb, known()).map(|meant| format!("did you mean `{meant}`?")),
     }
 }
 

@@ -1,27 +1,8 @@
 //! From kubectl's arguments to the request that the authorizer would see.
 
+use crate::rule::{CALL_VERBS, OTHER_VERBS};
 use crate::{Catalog, Diagnostic, GROUP, Object, Policy, Request, Resource, closest};
 
-/// The verbs of real calls, as opposed to those that the server only asks about.
-const CALL_VERBS: [&str; 8] = [
-    "get",
-    "list",
-    "watch",
-    "create",
-    "update",
-    "patch",
-    "delete",
-    "deletecollection",
-];
-const OTHER_VERBS: [&str; 7] = [
-    "bind",
-    "escalate",
-    "impersonate",
-    "use",
-    "approve",
-    "sign",
-    "attest",
-];
 const URL_VERBS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
 /// Rules name these, but discovery does not list them. Group, then resource.
 const UNLISTED: [(&str, &str); 5] = [
