@@ -69,12 +69,19 @@ pub(super) fn split<'a>(
 
 /// The warning for a second document in one piece.
 pub(super) fn ignored(span: &Span) -> Diagnostic {
+    let before = &span.source().text()[..span.range().start];
+    let last_break = before.rfind(['\r', '\n']).map(|at| &before[at..]);
+    let help = if last_break.is_some_and(|it| it.starts_with('\r')) {
+        "lines end in CR alone here, so kubectl sees no line `---`: save the file with LF or CRLF"
+    } else {
+        "separate documents with a line `---`; `...` alone is not enough"
+    };
     Diagnostic::warning(
         "ignored-document",
         "kubectl ignores everything from here to the next `---` line",
     )
     .at(span)
-    .help("separate documents with a line `---`; `...` alone is not enough")
+    .help(help)
 }
 
 /// Each line from `start` without its trailing space, and its bytes with its line break.

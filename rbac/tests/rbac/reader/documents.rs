@@ -76,6 +76,18 @@ fn reads_only_up_to_a_document_end_marker() {
 }
 
 #[test]
+fn says_when_line_ends_hide_a_separator() {
+    let blames_cr = |text: String| {
+        let manifests = read_warning(&text, &[("ignored-document", 6)]);
+        assert_eq!(names(&manifests), ["a"]);
+        manifests.warnings()[0].render(false).contains("CR alone")
+    };
+    let joined = |marker| format!("{}{marker}\n{}", role("a"), role("b"));
+    assert!(blames_cr(joined("---").replace('\n', "\r")));
+    assert!(!blames_cr(joined("...").replace('\n', "\r\n")));
+}
+
+#[test]
 fn keeps_the_last_of_two_joined_files() {
     let manifests = read_warning(&(role("a") + &role("b")), &[("duplicate-key", 5)]);
     assert_eq!(names(&manifests), ["b"]);
