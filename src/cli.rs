@@ -57,16 +57,16 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Check(commands::check::Args),
-    Audit(commands::audit::Args),
-    Export(commands::export::Args),
     Fix(commands::fix::Args),
+    Audit(commands::audit::Args),
+    CanI(commands::can_i::Args),
+    WhoCan(commands::who_can::Args),
     Learn(commands::learn::Args),
     Init(commands::init::Args),
     Replay(commands::replay::Args),
-    CanI(commands::can_i::Args),
-    WhoCan(commands::who_can::Args),
-    Lesson(commands::lesson::Args),
+    Export(commands::export::Args),
     Explore(commands::explore::Args),
+    Lesson(commands::lesson::Args),
     Schema(commands::schema::Args),
     Completions(commands::completions::Args),
 }
@@ -75,16 +75,16 @@ impl Command {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
         match self {
             Self::Check(args) => args.run(),
-            Self::Audit(args) => args.run(),
-            Self::Export(args) => args.run(),
             Self::Fix(args) => args.run(),
+            Self::Audit(args) => args.run(),
+            Self::CanI(args) => args.run(),
+            Self::WhoCan(args) => args.run(),
             Self::Learn(args) => args.run(),
             Self::Init(args) => args.run(),
             Self::Replay(args) => args.run(),
-            Self::CanI(args) => args.run(),
-            Self::WhoCan(args) => args.run(),
-            Self::Lesson(args) => args.run(),
+            Self::Export(args) => args.run(),
             Self::Explore(args) => args.run(),
+            Self::Lesson(args) => args.run(),
             Self::Schema(args) => args.run(),
             Self::Completions(args) => args.run(),
         }

@@ -1,5 +1,22 @@
 //! Liveness under weak fairness, safety, and the search for missing permissions.
 //!
+//! A test that holds an operator's manifests to its protocol:
+//!
+//! ```
+//! use rbacproof_model::{Protocol, Setup};
+//! use rbacproof_properties::{Options, Verdict, check};
+//! use rbacproof_rbac::{Manifests, Source};
+//!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/quota")).unwrap();
+//! let protocol = Protocol::parse(&Source::read("protocol.yaml")?, &[])?;
+//! let mut setup = Setup::new(protocol, Manifests::read(&["rbac.yaml".into()], None)?);
+//! setup.faults.restarts = true;
+//! assert_eq!(check(&setup, &Options::default())?.verdict(), Verdict::Proved);
+//! # Ok::<(), rbacproof_rbac::Diagnostic>(())
+//! ```
+//!
+//! A violation comes with the permissions that are missing:
+//!
 //! ```
 //! use rbacproof_model::{Protocol, Setup};
 //! use rbacproof_properties::{Options, Verdict, check};
