@@ -38,5 +38,4 @@ pub use source::{Source, Span, unreadable};
 pub use status::Status;
 pub use subject::{RoleRef, Subject};
 pub use user::{MASTERS, User, service_account_user};
-pub use validation::FieldError;
 pub use write::{Cause, NamespaceState, Refusal, Write, WriteVerb};

@@ -143,18 +143,13 @@ impl Manifests {
     }
 
     /// The policy before the manifests are applied: a live cluster's, or else the default one.
-    pub fn base_policy(&self) -> Policy {
+    pub(crate) fn base_policy(&self) -> Policy {
         (self.cluster.as_ref()).map_or_else(Policy::bootstrap, |cluster| cluster.policy.clone())
     }
 
     /// The policy once the manifests are applied.
     pub fn policy(&self) -> Policy {
-        self.policy_over(&self.base_policy())
-    }
-
-    /// `base` once the manifests are applied.
-    pub fn policy_over(&self, base: &Policy) -> Policy {
-        base.with(self.rbac.iter().cloned())
+        self.base_policy().with(self.rbac.iter().cloned())
     }
 
     /// Every named object that is not a role or a binding.

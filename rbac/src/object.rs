@@ -158,7 +158,7 @@ impl Object {
     }
 
     /// Fills in the API groups that the server fills in.
-    pub fn apply_defaults(&mut self) {
+    pub(crate) fn apply_defaults(&mut self) {
         if self.kind.is_binding() && self.role_ref.api_group.is_empty() {
             self.role_ref.api_group = GROUP.into();
         }

@@ -26,7 +26,7 @@ struct Inner {
 
 impl Source {
     /// The name of the source of whatever was read from a live cluster.
-    pub const CLUSTER: &str = "<cluster>";
+    pub(crate) const CLUSTER: &str = "<cluster>";
 
     pub(crate) const STDIN: &str = "<stdin>";
 

@@ -16,8 +16,7 @@ const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDelet
 /// One reason why the API server rejects an object.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field}: {text}")]
-#[non_exhaustive]
-pub struct FieldError {
+pub(crate) struct FieldError {
     /// The field, such as `rules[0].verbs`.
     pub field: String,
     /// What is wrong with it, in the server's words.
@@ -31,7 +30,7 @@ impl Object {
     }
 
     /// The errors behind [`Object::validate`], one by one.
-    pub fn field_errors(&self) -> Vec<FieldError> {
+    pub(crate) fn field_errors(&self) -> Vec<FieldError> {
         Errors::of(self).0
     }
 

@@ -78,6 +78,7 @@ impl Write<'_> {
 /// A write that failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{status}")]
+#[non_exhaustive]
 pub struct Refusal {
     /// What the server answers.
     pub status: Status,

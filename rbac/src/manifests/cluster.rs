@@ -25,7 +25,7 @@ impl Manifests {
     /// No manifests, over a live cluster: all of its roles and bindings, the resources that it
     /// serves, and other objects, each given by its resource and its `metadata`.
     ///
-    /// An object that differs from the default policy has a span in [`Source::CLUSTER`].
+    /// An object that differs from the default policy has a span in the file `<cluster>`.
     pub fn of_cluster(
         description: String,
         mut rbac: Vec<Object>,
