@@ -5,6 +5,7 @@ mod waits;
 
 use std::collections::{HashMap, HashSet};
 
+use rbacproof_model::Verb;
 use serde_json::json;
 
 use super::call::{Body, Call, History, Labels, Target, Time};
@@ -14,18 +15,6 @@ use super::recording::Recording;
 use super::timeline::Timeline;
 use crate::draft::Step;
 use permission::has_step;
-
-const VERBS: [&str; 9] = [
-    "get",
-    "list",
-    "watch",
-    "create",
-    "update",
-    "patch",
-    "apply",
-    "delete",
-    "deletecollection",
-];
 
 pub(super) struct Planner<'a> {
     recording: &'a Recording,
@@ -228,10 +217,7 @@ impl<'a> Planner<'a> {
     }
 
     fn write(&self, call: &Call, path: String) -> Step {
-        let verb = VERBS
-            .into_iter()
-            .find(|verb| *verb == call.verb)
-            .unwrap_or_default();
+        let verb = Verb::from_name(&call.verb).map_or("", Verb::name);
         let step = Step::new(verb, path)
             .with_any("in", self.naming.namespace(&call.target.namespace))
             .with_any("subresource", call.subresource.as_str())

@@ -140,7 +140,7 @@ impl Step {
         let status = |verb| {
             Selector::parse(value, fields, variables).map(|target| shorthand::status(verb, target))
         };
-        let verb = Verb::ALL.into_iter().find(|verb| verb.name() == kind);
+        let verb = Verb::from_name(kind);
         let action = match (verb, kind) {
             (Some(verb), _) => call::parse(verb, value, fields, variables)?,
             (_, "updateStatus") => status(Verb::Update)?,

@@ -25,7 +25,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub(super) const ALL: [Self; 9] = [
+    const ALL: [Self; 9] = [
         Self::Get,
         Self::List,
         Self::Watch,
@@ -36,6 +36,11 @@ impl Verb {
         Self::Delete,
         Self::DeleteCollection,
     ];
+
+    /// The verb that a protocol writes this way.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|verb| verb.name() == name)
+    }
 
     /// The verb as a protocol writes it.
     pub fn name(self) -> &'static str {

@@ -1,9 +1,10 @@
 //! Calls that the language has no step for.
 
+use rbacproof_model::Verb;
 use rbacproof_rbac::{Catalog, GROUP, Kind};
 use serde_json::json;
 
-use super::{Planner, VERBS};
+use super::Planner;
 use crate::draft::{Step, literal};
 use crate::learn::call::{Body, Call, Target};
 use crate::learn::generated;
@@ -88,7 +89,7 @@ pub(super) fn has_step(call: &Call, catalog: &Catalog) -> bool {
         }
         None => catalog.resolve(&call.target.qualified_resource()).is_none(),
     };
-    VERBS.contains(&&*call.verb)
+    Verb::from_name(&call.verb).is_some()
         && !call.target.is_url()
         && !call.is_dry_run
         && is_served
