@@ -2,7 +2,7 @@
 //!
 //! The programs must be on `PATH` or in `K8S_BIN`. `.ci/install` sees to that.
 
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -125,8 +125,9 @@ fn the_control_plane_has_the_default_policy_and_stops_when_dropped() {
     }
 
     let server = plane.kubectl(&["config", "view", "-o=jsonpath={..server}"], "");
-    let address = server.trim_start_matches("https://");
-    assert!(std::net::TcpStream::connect(address).is_ok());
+    let first: u16 = server.rsplit(':').next().unwrap().parse().unwrap();
+    let open = || [0, 1, 2].map(|next| TcpStream::connect(("127.0.0.1", first + next)).is_ok());
+    assert_eq!(open(), [true; 3]);
     drop(plane);
-    assert!(std::net::TcpStream::connect(address).is_err());
+    assert_eq!(open(), [false; 3]);
 }
