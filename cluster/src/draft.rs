@@ -162,9 +162,7 @@ impl Page {
     }
 
     fn comment(&mut self, indent: usize, text: &str) {
-        // YAML allows neither of these anywhere.
-        let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-        self.line(indent, &format!("# {text}"));
+        self.line(indent, &format!("# {}", printable(text)));
     }
 
     fn task(&mut self, name: &str, steps: &[Step]) {

@@ -32,6 +32,7 @@ use rbacproof_model::{Model, Protocol, Setup};
 use rbacproof_rbac::{Diagnostic, Kind, Manifests, Source, User, unreadable};
 
 use crate::draft::{Actor, Draft};
+use crate::wording::some_of;
 pub use drift::{Drift, Unaccounted};
 use naming::Naming;
 use recording::Recording;
@@ -194,7 +195,7 @@ impl Log {
         let mut header = advice::HEADER.map(str::to_owned).to_vec();
         let mut note = |text: &str, names: Vec<String>| {
             if !names.is_empty() {
-                header.push(format!("{text}: {}.", advice::some_of(names, ", ")));
+                header.push(format!("{text}: {}.", some_of(names, advice::LISTED, ", ")));
             }
         };
         note(

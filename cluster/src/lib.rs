@@ -17,6 +17,7 @@ pub mod replay;
 #[cfg(feature = "client")]
 mod request;
 mod starter;
+mod wording;
 
 pub use starter::starter;
 #[cfg(feature = "client")]

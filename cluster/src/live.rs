@@ -30,7 +30,7 @@ pub fn read(connection: &Connection) -> Result<Manifests, Diagnostic> {
         rbac.extend(client.rbac(kind)?);
     }
 
-    let catalog = Catalog::builtin();
+    let catalog = Catalog::shared();
     let (mut others, mut refused) = (Vec::new(), Vec::new());
     for resource in SURROUNDINGS
         .iter()

@@ -192,8 +192,7 @@ impl Model {
             }
         }
         if matches!(exchange.purpose, Purpose::Informer) && answer.reply.status.code == 200 {
-            let mut watch = call.request();
-            Verb::Watch.name().clone_into(&mut watch.verb);
+            let watch = call.watch_request();
             lacks.push(lack(caller, watch, Need::Watch));
         }
         // The server's own word counts where it refuses for more, as over an `aggregationRule`.

@@ -151,6 +151,13 @@ impl Call {
         }
     }
 
+    /// What the authorizer is asked when an informer follows this list with a watch.
+    pub fn watch_request(&self) -> Request {
+        let mut watch = self.request();
+        Verb::Watch.name().clone_into(&mut watch.verb);
+        watch
+    }
+
     /// What the authorizer is asked.
     pub fn request(&self) -> Request {
         let Address {

@@ -163,8 +163,7 @@ fn questions(exchange: &Exchange) -> Vec<Request> {
         requests.push(call.creation_request());
     }
     if matches!(exchange.purpose, Purpose::Informer) {
-        let mut watch = call.request();
-        Verb::Watch.name().clone_into(&mut watch.verb);
+        let watch = call.watch_request();
         requests.push(watch);
     }
     let owners = exchange.owner_checks.iter();

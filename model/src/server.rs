@@ -149,8 +149,7 @@ impl Handling<'_> {
 
     /// An informer whose watch is refused lists again and again, so it only falls behind.
     fn start_informer(&self) -> Reply {
-        let mut watch = self.exchange.call.request();
-        Verb::Watch.name().clone_into(&mut watch.verb);
+        let watch = self.exchange.call.watch_request();
         let lacks = (!self.policy.allows(self.user, &watch)).then(|| self.lack(watch, Need::Watch));
         Reply {
             outcome: if self.situation.found {

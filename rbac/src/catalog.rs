@@ -99,7 +99,7 @@ impl Catalog {
     }
 
     /// [`Catalog::builtin`], without the copy.
-    pub(crate) fn shared() -> &'static Self {
+    pub fn shared() -> &'static Self {
         &BUILTIN
     }
 

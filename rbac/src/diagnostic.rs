@@ -9,7 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use crate::Span;
 pub(crate) use excerpt::{Excerpt, may_show};
-pub use text::{closest, printable};
+pub use text::{closest, printable, printable_json};
 
 /// The most candidates that [`Diagnostic::suggest`] lists.
 const MAX_LISTED: usize = 12;

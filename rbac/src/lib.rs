@@ -26,7 +26,7 @@ pub mod yaml;
 
 pub use authorizer::{Allowed, Grant};
 pub use catalog::{Catalog, Resource};
-pub use diagnostic::{Diagnostic, closest, printable};
+pub use diagnostic::{Diagnostic, closest, printable, printable_json};
 pub use json::DecodeError;
 pub use manifests::{Cluster, Manifests, Other, misspelt_verb};
 pub use object::{GROUP, Kind, Object, Origin};

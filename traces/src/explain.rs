@@ -128,7 +128,7 @@ impl From<&Need> for Reason {
     }
 }
 
-fn coverage(findings: &Findings) -> Coverage {
+pub(crate) fn coverage(findings: &Findings) -> Coverage {
     let model = &findings.model;
     let setup = model.setup();
     Coverage {

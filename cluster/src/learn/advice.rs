@@ -5,9 +5,10 @@ use rbacproof_rbac::{Diagnostic, MASTERS};
 use super::call::Body;
 use super::recording::Recording;
 use super::timeline::Timeline;
+use crate::wording::some_of;
 
 /// The most names in one list.
-const LISTED: usize = 20;
+pub(super) const LISTED: usize = 20;
 
 /// Groups that make their members admins: in any cluster, and in those of kubeadm and kind.
 pub(super) const ADMIN_GROUPS: [&str; 2] = [MASTERS, "kubeadm:cluster-admins"];
@@ -33,22 +34,12 @@ rules:
     resources: [{group: rbac.authorization.k8s.io}]
   - level: Metadata";
 
-/// The first few of some names, with `separator` between them.
-pub(super) fn some_of(names: impl IntoIterator<Item = String>, separator: &str) -> String {
-    let mut names: Vec<_> = names.into_iter().collect();
-    if names.len() > LISTED {
-        let more = names.split_off(LISTED).len();
-        names.push(format!("and {more} more"));
-    }
-    names.join(separator)
-}
-
 /// A list with one name a line, for the help of a diagnostic.
 fn lines(title: &str, names: impl IntoIterator<Item = String>) -> String {
     let names = names
         .into_iter()
         .map(|name| rbacproof_rbac::printable(&name).into_owned());
-    format!("{title}\n  {}", some_of(names, "\n  "))
+    format!("{title}\n  {}", some_of(names, LISTED, "\n  "))
 }
 
 /// Refuses a log that has nothing to say about one of the users, or about the tenant.

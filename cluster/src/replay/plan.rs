@@ -18,6 +18,7 @@ use super::stage::{mark_of, poll};
 use crate::client::Client;
 use crate::list::{METADATA, decode};
 use crate::request::Request;
+use crate::wording::some_of;
 
 /// How long the aggregation controller may take to show that it runs.
 const AGGREGATION_PATIENCE: Duration = Duration::from_secs(5);
@@ -291,12 +292,8 @@ impl Planner<'_> {
     }
 }
 
-pub(super) fn listing(items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = items.len().checked_sub(LISTED).filter(|more| *more > 0);
-    let shown = items
-        .take(LISTED)
-        .chain(more.map(|more| format!("and {more} more")));
-    shown.collect::<Vec<_>>().join("; ")
+pub(super) fn listing(items: impl Iterator<Item = String>) -> String {
+    some_of(items, LISTED, "; ")
 }
 
 fn grants_the_same(wanted: &Object, stored: &Object) -> bool {

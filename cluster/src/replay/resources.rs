@@ -186,7 +186,7 @@ pub(super) fn api_version(Resource { group, version, .. }: &Resource) -> String 
 }
 
 pub(super) fn is_custom(resource: &Resource) -> bool {
-    !Catalog::builtin()
+    !Catalog::shared()
         .iter()
         .any(|known| known.group == resource.group)
 }

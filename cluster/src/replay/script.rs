@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rbacproof_model::{Action, Address, Call, Event, Model, State, Verb};
+use rbacproof_model::{Action, Address, Call, Event, Model, State};
 use rbacproof_properties::{Findings, Judgement, PropertyKind};
 use rbacproof_rbac::{Diagnostic, Request, User};
 
@@ -225,8 +225,7 @@ fn watch(model: &Model, state: &State, event: &Event) -> Option<Answer> {
         .call
         .as_ref()
         .filter(|_| event.informs && event.code == Some(200))?;
-    let mut request = list.request();
-    Verb::Watch.name().clone_into(&mut request.verb);
+    let request = list.watch_request();
     Some(if event.lacks.is_empty() {
         Answer::new(200, "")
     } else {

@@ -88,8 +88,10 @@ fn referent(reference: &Value, call: &Call, catalog: &Catalog) -> Result<Address
     } else {
         ""
     };
-    Ok(Address {
-        api_group: group.to_owned(),
-        ..Address::core(&resource.plural, namespace, text("name"))
-    })
+    Ok(Address::new(
+        group,
+        &resource.plural,
+        namespace,
+        text("name"),
+    ))
 }

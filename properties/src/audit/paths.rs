@@ -156,7 +156,7 @@ impl Move<'_> {
         if let (Gain::Any(_), Target::User(name)) = (&self.gain, &target)
             && let Some((namespace, _)) = User::named(name).service_account()
         {
-            let catalog = Catalog::builtin();
+            let catalog = Catalog::shared();
             for Means { request, .. } in &mut means {
                 let resource = catalog.get(&request.api_group, request.base_resource());
                 if resource.is_some_and(|resource| resource.namespaced) {

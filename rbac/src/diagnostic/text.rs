@@ -22,6 +22,27 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// As [`printable`], for a JSON text, which keeps its meaning and its lines.
+///
+/// JSON itself leaves some characters bare that a terminal acts on, or YAML takes for line breaks.
+///
+/// ```
+/// assert_eq!(rbacproof_rbac::printable_json("\"\u{9b}\"\n"), "\"\\u009b\"\n");
+/// ```
+pub fn printable_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character != '\n' && is_hidden(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                shown += &format!("\\u{unit:04x}");
+            }
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
 /// Control characters, line separators, invisible or direction-changing marks, and the two
 /// non-characters that YAML and XML forbid.
 fn is_hidden(character: char) -> bool {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::printable;
 use crate::yaml::is_string_when_plain;
+use crate::{printable, printable_json};
 
 /// The key under which a list's item carries the comments above it. No manifest can have it.
 pub(super) const COMMENTS: &str = "#";
@@ -47,20 +47,8 @@ pub(super) fn string(text: &str, like: &str) -> String {
     } else if is_plain && !like.starts_with('"') {
         text.to_owned()
     } else {
-        escape_hidden(&Value::from(text).to_string())
+        printable_json(&Value::from(text).to_string())
     }
-}
-
-/// JSON leaves some characters bare that YAML takes for line breaks, or a terminal acts on.
-fn escape_hidden(json: &str) -> String {
-    let escaped = json.chars().map(String::from).map(|character| {
-        if character == "\n" || printable(&character) == character {
-            return character;
-        }
-        let units = character.encode_utf16();
-        units.map(|unit| format!("\\u{unit:04x}")).collect()
-    });
-    escaped.collect()
 }
 
 fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -89,7 +77,7 @@ pub(super) fn flow(value: &Value, like: &str) -> String {
 /// JSON over several lines, the later ones indented to `column`.
 pub(super) fn json(value: &Value, column: usize) -> String {
     let text = format!("{:#}", without_comments(value));
-    escape_hidden(&text).replace('\n', &new_line(column))
+    printable_json(&text).replace('\n', &new_line(column))
 }
 
 fn without_comments(value: &Value) -> Value {

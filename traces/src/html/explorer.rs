@@ -8,7 +8,7 @@ use rbacproof_model::Actors;
 use rbacproof_properties::{Findings, Run, Verdict};
 
 use super::{THEME, Tone, finish};
-use crate::{Coverage, Report, wording};
+use crate::{Coverage, explain, wording};
 
 const STYLE: &str = include_str!("../../templates/explorer.css");
 
@@ -38,6 +38,6 @@ pub fn explorer_page(actors: &Actors, findings: &Findings) -> String {
         protocol: findings.model.setup().protocol.name(),
         verdicts: verdicts.collect(),
         example: findings.example.as_ref().and_then(address),
-        coverage: Report::new(findings).coverage,
+        coverage: explain::coverage(findings),
     })
 }

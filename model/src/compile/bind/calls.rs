@@ -189,10 +189,7 @@ impl Binder<'_> {
             (Some(_), "") => ("subjectaccessreviews", ""),
             (Some(_), namespace) => ("localsubjectaccessreviews", namespace),
         };
-        let address = Address {
-            api_group: "authorization.k8s.io".to_owned(),
-            ..Address::core(resource, sent_to, "")
-        };
+        let address = Address::new("authorization.k8s.io", resource, sent_to, "");
         let reviewed = subject.map_or_else(|| caller.clone(), |name| user(name, &[], self.scope()));
         let insists = step
             .branches
