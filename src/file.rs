@@ -56,13 +56,16 @@ pub(crate) fn revise(revisions: &[Revision]) -> Result<(), Diagnostic> {
     })
 }
 
+/// Whether `path` names a stream that this process has open.
+pub(crate) fn is_descriptor(path: &Path) -> bool {
+    let known = ["/dev/stdout", "/dev/stderr", "/dev/fd"];
+    known.iter().any(|known| path.starts_with(known))
+}
+
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // A pipe or a device must not be swapped for a file, nor the log that `/dev/stderr` leads to.
-    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"]
-        .iter()
-        .any(|known| path.starts_with(known));
-    if is_descriptor || existing.as_ref().is_some_and(|found| !found.is_file()) {
+    if is_descriptor(path) || existing.as_ref().is_some_and(|found| !found.is_file()) {
         return fs::File::options()
             .append(true)
             .open(path)?

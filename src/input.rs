@@ -11,7 +11,7 @@ pub(crate) mod problem;
 pub(crate) mod project;
 pub(crate) mod protocol;
 pub(crate) mod question;
-mod tool;
+pub(crate) mod tool;
 
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;

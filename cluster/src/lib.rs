@@ -2,8 +2,7 @@
 
 #[cfg(feature = "client")]
 mod client;
-#[cfg(all(feature = "client", unix))]
-mod guard;
+pub mod guard;
 #[cfg(all(feature = "client", unix))]
 pub mod record;
 #[cfg(feature = "client")]

@@ -19,7 +19,7 @@ mod library;
 mod need;
 mod pairing;
 mod protocol;
-mod resources;
+pub(crate) mod resources;
 mod run;
 mod syntax;
 

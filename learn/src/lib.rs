@@ -25,5 +25,5 @@ pub use audit_log::Log;
 pub use drift::{Drift, Unaccounted};
 pub use fold::Focus;
 pub use installer::{Installation, Installer};
-pub use refusals::{Refusal, Refusals, Sightings};
+pub use refusals::{Refusal, Refusals, Sightings, UnreadLines};
 pub use starter::starter;

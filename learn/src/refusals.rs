@@ -1,8 +1,13 @@
 //! The API server's refusals in any log, and a protocol that asks for what they lacked.
 
+mod admission;
+mod cause;
+mod event;
 mod fold;
 mod message;
 mod stream;
+mod unread;
+mod wrapping;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,10 +15,14 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use rbacproof_model::build::{Actor, Condition, Draft, On, OnError, Step, literal};
-use rbacproof_rbac::{MASTERS, Policy, Request, Rule, User};
+use rbacproof_rbac::{Catalog, MASTERS, Policy, Request, Rule, User};
 use rbacproof_source::{Diagnostic, Source, ids, unreadable};
 
-use message::Cause;
+use cause::Cause;
+use message::Reading;
+use stream::{Flaw, Sign};
+use unread::Mentions;
+pub use unread::UnreadLines;
 
 /// The most distinct refusals that are kept as they are. As many more are kept without their names
 /// and namespaces, and the rest are only counted.
@@ -26,18 +35,20 @@ const ANONYMOUS: &str = "system:anonymous";
 ///
 /// ```
 /// use rbacproof_learn::Refusals;
-/// use rbacproof_rbac::Policy;
+/// use rbacproof_rbac::{Catalog, Policy};
 ///
 /// let log = r#"E0105 pods is forbidden: User "ann" cannot list resource "pods" in API group "" in the namespace "shop""#;
 /// let mut refusals = Refusals::default();
 /// refusals.scan("pod.log", log.as_bytes())?;
-/// assert_eq!(refusals.under(&Policy::bootstrap())[0].needs[0].to_string(), "list pods in shop");
+/// let judged = refusals.under(&Policy::bootstrap(), Catalog::shared());
+/// assert_eq!(judged[0].needs[0].to_string(), "list pods in shop");
 /// # Ok::<(), rbacproof_rbac::Diagnostic>(())
 /// ```
 #[derive(Debug, Default)]
 pub struct Refusals {
     distinct: IndexMap<Cause, Sightings>,
     dropped: u64,
+    unread: UnreadLines,
 }
 
 /// Where and how often a refusal is in the logs.
@@ -69,7 +80,7 @@ pub struct Refusal {
     /// Whether the policy would refuse it again, or has no say in it.
     pub stands: bool,
     /// What else the reader should know.
-    pub note: Option<&'static str>,
+    pub note: Option<String>,
 }
 
 impl Refusals {
@@ -77,7 +88,7 @@ impl Refusals {
     ///
     /// # Errors
     ///
-    /// If one cannot be read.
+    /// If one cannot be read, is empty, or is not text.
     pub fn read(paths: &[PathBuf]) -> Result<Self, Diagnostic> {
         let mut refusals = Self::default();
         for path in paths {
@@ -96,33 +107,63 @@ impl Refusals {
     ///
     /// # Errors
     ///
-    /// If it cannot be read.
+    /// If it cannot be read, is empty, or is not text.
     pub fn scan(&mut self, name: &str, input: impl Read) -> Result<(), Diagnostic> {
+        let mut mentions = Mentions::default();
         let scanned = stream::for_each_hit(input, |hit| {
-            let Some((mut cause, message)) = message::parse(hit) else {
-                return;
-            };
-            if self.distinct.len() >= MAX_EXACT && !self.distinct.contains_key(&cause) {
-                cause.widen();
+            match hit.sign {
+                Sign::Mention => mentions.note(hit),
+                Sign::Start => match message::parse(hit) {
+                    Reading::Nothing => {}
+                    Reading::Garbled => mentions.garbled(hit.line),
+                    Reading::Found(found) => {
+                        mentions.understood(&found.lines);
+                        if found.is_partial {
+                            mentions.garbled(hit.line);
+                        }
+                        for (cause, message) in found.causes {
+                            self.add(cause, message, name, hit.line);
+                        }
+                    }
+                },
             }
-            if let Some(known) = self.distinct.get_mut(&cause) {
-                known.count += 1;
-            } else if self.distinct.len() < 2 * MAX_EXACT {
-                let (file, line) = (name.to_owned(), hit.line);
-                self.distinct.insert(
-                    cause,
-                    Sightings {
-                        count: 1,
-                        file,
-                        line,
-                        message,
-                    },
-                );
-            } else {
-                self.dropped += 1;
-            }
+            self.unread.extend(name, mentions.settled(hit.line));
         });
-        scanned.map_err(|error| unreadable(name, &error))
+        self.unread.extend(name, mentions.settled(usize::MAX));
+        scanned.map_err(|flaw| match flaw {
+            Flaw::Io(error) => unreadable(name, &error),
+            Flaw::Empty => Diagnostic::error(format!("`{name}` is empty, so there is no log to read"))
+                .help("see whether the command that wrote it failed"),
+            Flaw::Binary { line } => Diagnostic::error(format!("`{name}` is not text: line {line} holds binary data"))
+                .help("unpack an archive first; if it is a log with NUL bytes or in two encodings, pass it through `tr -d '\\000'`"),
+        })
+    }
+
+    fn add(&mut self, mut cause: Cause, message: String, file: &str, line: usize) {
+        if self.distinct.len() >= MAX_EXACT && !self.distinct.contains_key(&cause) {
+            cause.widen();
+        }
+        if let Some(known) = self.distinct.get_mut(&cause) {
+            known.count += 1;
+        } else if self.distinct.len() < 2 * MAX_EXACT {
+            let file = file.to_owned();
+            self.distinct.insert(
+                cause,
+                Sightings {
+                    count: 1,
+                    file,
+                    line,
+                    message,
+                },
+            );
+        } else {
+            self.dropped += 1;
+        }
+    }
+
+    /// The lines that speak of a refusal and were not understood.
+    pub fn unread(&self) -> &UnreadLines {
+        &self.unread
     }
 
     /// Says so if there were too many distinct refusals to keep.
@@ -137,9 +178,10 @@ impl Refusals {
         })
     }
 
-    /// The refusals that stand under `policy`, and then those that it allows.
-    pub fn under(&self, policy: &Policy) -> Vec<Refusal> {
-        fold::all(&self.distinct, policy)
+    /// The refusals that stand under `policy`, and then those that it allows. The `catalog` gives
+    /// the resource where a message names a kind.
+    pub fn under(&self, policy: &Policy, catalog: &Catalog) -> Vec<Refusal> {
+        fold::all(&self.distinct, policy, catalog)
     }
 }
 

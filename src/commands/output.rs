@@ -1,6 +1,7 @@
 //! The arguments that say in what form a result is written, and where.
 
-use std::fs;
+mod overwrite;
+
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -43,13 +44,16 @@ impl Output {
         all_steps: bool,
         work: impl FnOnce() -> Result<Suite, Diagnostic>,
     ) -> Result<Suite, Diagnostic> {
-        self.prepare(inputs)?;
+        let inputs = Vec::from_iter(inputs.into_iter().cloned());
+        self.prepare(&inputs)?;
         let read = |path| Baseline::from_json(&Source::read(path)?);
         let baseline = self.baseline.as_ref().map(read).transpose()?;
         let mut suite = work()?;
         if let Some(baseline) = baseline {
             baseline.compare(&mut suite)?;
         }
+        // The work may have saved a protocol under one of these names.
+        self.prepare(&inputs)?;
         let render = |format, mut options: TextOptions| {
             options.all_steps = all_steps;
             suite.render(format, options)
@@ -73,21 +77,11 @@ impl Output {
             .into())
     }
 
-    /// Refuses a file that cannot be written, or that is one of `inputs`.
-    fn prepare<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Diagnostic> {
-        let inputs: Vec<_> = inputs.into_iter().flat_map(fs::canonicalize).collect();
+    /// Refuses a file that cannot be written, or that may be an input.
+    fn prepare(&self, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
         for (path, _) in self.files() {
             file::probe(path)?;
-            // No format is YAML, so a YAML file is never an earlier report.
-            let must_stay = |real: PathBuf| {
-                let extension = real.extension().unwrap_or_default();
-                real.is_file()
-                    && (inputs.contains(&real) || extension == "yaml" || extension == "yml")
-            };
-            if fs::canonicalize(path).is_ok_and(must_stay) {
-                let message = format!("`--output` would overwrite `{}`", path.display());
-                return Err(Diagnostic::error(message).help("name a file for the report alone"));
-            }
+            overwrite::check(path, inputs)?;
         }
         Ok(())
     }

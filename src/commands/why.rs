@@ -22,7 +22,7 @@ use crate::{console, file};
   helm upgrade app ./chart 2>&1 | rbacproof why -
 
 Exit codes: 0 the log has no refusal, or the manifests now allow each; 1 a refusal stands;
-2 bad input or usage.")]
+2 bad usage, or a log that is empty or not text; 3 a line says forbidden and was not understood.")]
 pub(crate) struct Args {
     /// Any text, plain or gzip, or `-` for standard input
     #[arg(value_name = "LOG", required = true)]
@@ -68,7 +68,7 @@ impl Args {
         let overflow = found.overflow().inspect(console::report);
 
         let policy = manifests.policy();
-        let refusals = found.under(&policy);
+        let refusals = found.under(&policy, manifests.catalog());
         let findings = Refusal::draft(&refusals).map(|draft| {
             if let Some(path) = &self.save_protocol {
                 file::write(path, &draft.to_yaml())?;
@@ -81,6 +81,8 @@ impl Args {
         let has_manifests = self.cluster.is_read || !self.files.is_empty();
         let logged = refusals.into_iter().map(logged).collect();
         let report = LogReport::new(logged, findings.as_ref(), has_manifests.then_some(&policy));
+        let unread = found.unread();
+        let report = report.with_unread(&unread.first, unread.count);
         Ok(Answer::Log(report.overflowing(overflow.is_some())))
     }
 }
@@ -95,6 +97,6 @@ fn logged(refusal: Refusal) -> Logged {
     logged.needs = refusal.needs;
     logged.is_escalation = refusal.is_escalation;
     logged.stands = refusal.stands;
-    logged.note = refusal.note.map(str::to_owned);
+    logged.note = refusal.note;
     logged
 }

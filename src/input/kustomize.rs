@@ -9,6 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Output};
 
+use rbacproof_cluster::guard::Folder;
 use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Diagnostic, Source, shell_word, unreadable};
 
@@ -203,7 +204,7 @@ impl Kustomization {
 /// Runs kustomize on a wrapper that includes `real` and asks where each object came from. Also gives
 /// the path by which the wrapper includes it: kustomize takes no absolute one.
 fn build(real: &Path) -> io::Result<(Output, PathBuf)> {
-    let wrapper = tempfile::tempdir()?;
+    let wrapper = Folder::new()?;
     let is_name = |part: &Component| matches!(part, Component::Normal(_));
     let depth = fs::canonicalize(wrapper.path())?
         .components()

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use rbacproof_cluster::guard::Folder;
 use rbacproof_source::Source;
 use regex::Regex;
-use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::helm::{CHART_FILE, about};
 
 /// A copy that declares no dependencies. The subcharts that are there still count.
 pub(super) struct LoneChart {
-    folder: TempDir,
+    folder: Folder,
     name: String,
     dependencies: Vec<String>,
 }
@@ -22,7 +22,7 @@ impl LoneChart {
     pub(super) fn copy(chart: &Path) -> Option<Self> {
         let mut about = about(chart)?;
         let declared = about.as_object_mut()?.remove("dependencies");
-        let folder = tempfile::tempdir().ok()?;
+        let folder = Folder::new().ok()?;
         for entry in WalkDir::new(chart).into_iter().flatten() {
             let target = folder.path().join(entry.path().strip_prefix(chart).ok()?);
             if entry.path().is_file() && entry.file_name() != "requirements.yaml" {

@@ -1,15 +1,46 @@
 //! Running Helm and kustomize.
 
-use std::io::{self, Read, Write};
-use std::process::{Command, Output, Stdio};
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{self, Component};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
+
+use rbacproof_cluster::guard::watch_over;
 
 /// A template can loop, and print, for ever.
 const MAX_TIME: Duration = Duration::from_secs(60);
 const MAX_BYTES: u64 = 512 << 20;
 
-/// Runs `command` with `input` on its standard input, within the limits.
+/// `PATH` with absolute entries only, and without those that mean the working folder itself.
+static SEARCH_PATH: LazyLock<Option<OsString>> = LazyLock::new(|| {
+    let given = env::var_os("PATH")?;
+    let folders = env::split_paths(&given)
+        .filter(|entry| entry.components().any(|part| part != Component::CurDir))
+        .flat_map(path::absolute)
+        .filter(|folder| env::join_paths([folder]).is_ok());
+    Some(env::join_paths(folders).unwrap_or_default())
+});
+
+/// Fixes where programs are looked for. `scan` changes into a repository, where a relative entry
+/// of `PATH` would find the repository's own `helm`.
+pub(crate) fn pin_search_path() {
+    LazyLock::force(&SEARCH_PATH);
+}
+
+/// Runs `command` with `input` on its standard input, within the limits. It ends when this process does.
 pub(super) fn run(command: &mut Command, input: &str) -> io::Result<Output> {
+    if let Some(path) = &*SEARCH_PATH {
+        // To the system, an empty `PATH` means the working folder.
+        if path.is_empty() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        command.env("PATH", path);
+    }
+    // A system with no shell has no guard, and can still run the program.
+    let guard = watch_over(command).ok();
     let piped = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -20,19 +51,12 @@ pub(super) fn run(command: &mut Command, input: &str) -> io::Result<Output> {
         // If the program stops reading, its exit status tells why.
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
         let (stdout, stderr) = (scope.spawn(|| drain(stdout)), scope.spawn(|| drain(stderr)));
-        let started = Instant::now();
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break status;
-            } else if started.elapsed() > MAX_TIME {
-                child.kill().and_then(|()| child.wait())?;
-                let seconds = MAX_TIME.as_secs();
-                return Err(io::Error::other(format!(
-                    "it did not finish in {seconds} s"
-                )));
-            }
-            std::thread::sleep(Duration::from_millis(5));
-        };
+        let status = wait(&mut child);
+        // What the program has started would keep the pipes open.
+        if let Some(mut guard) = guard {
+            guard.wait()?;
+        }
+        let status = status?;
         let [stdout, stderr] = [stdout, stderr].map(|reader| {
             reader
                 .join()
@@ -44,6 +68,21 @@ pub(super) fn run(command: &mut Command, input: &str) -> io::Result<Output> {
             stderr: stderr?,
         })
     })
+}
+
+fn wait(child: &mut Child) -> io::Result<ExitStatus> {
+    let started = Instant::now();
+    while started.elapsed() < MAX_TIME {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    child.kill().and_then(|()| child.wait())?;
+    let seconds = MAX_TIME.as_secs();
+    Err(io::Error::other(format!(
+        "it did not finish in {seconds} s"
+    )))
 }
 
 fn drain(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {

@@ -40,5 +40,7 @@ mod record;
 mod scan;
 mod support;
 mod tenants;
+#[cfg(unix)]
+mod tools;
 mod warnings;
 mod why;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Folder, Output};
+use crate::support::{Folder, Output, assert_refused};
 
 const PROTOCOL: &str = include_str!("../../examples/quota/protocol.yaml");
 const MANIFESTS: &str = include_str!("../../examples/quota/rbac.yaml");
@@ -79,4 +79,47 @@ fn a_file_is_replaced_in_one_step_through_a_link_and_keeps_its_mode() {
     assert_eq!(read(&folder, "real"), output.stdout);
     assert_eq!(std::io::read_to_string(reader).unwrap(), "earlier");
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_file_that_is_no_report_is_not_replaced() {
+    let role = r#"{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "r"}}"#;
+    let files = [
+        ("rbac/role.json", role),
+        ("values.json", "{\n  \"schema\": 1\n}"),
+        ("values", "replicas: 1"),
+        ("main.go", "package main"),
+        ("go.mod", "module a"),
+        ("Dockerfile", "FROM scratch"),
+        ("README.md", "## About rbacproof"),
+        ("chart/Chart.yaml", ""),
+        ("chart/templates/NOTES.txt", "Thank you"),
+    ];
+    let folder = Folder::with(&files);
+    for (name, content) in files {
+        for command in [["audit", "rbac"], ["scan", "."]] {
+            let output = folder.run(&[&command[..], &["-o", name]].concat());
+            assert_refused(&output, &["would overwrite", name]);
+            assert_eq!(read(&folder, name), content);
+        }
+    }
+}
+
+#[test]
+fn each_report_of_each_command_can_be_written_again() {
+    let folder = folder();
+    fs::write(folder.path().join("a.log"), "started").unwrap();
+    let files = ["json", "sarif", "xml", "md", "mmd", "html", "txt"].map(|it| format!("-o=r.{it}"));
+    let files = Vec::from_iter(files.iter().map(String::as_str));
+    for command in [
+        &["check", "rbac", "-p", "protocol"][..],
+        &["audit", "rbac"],
+        &["scan", "rbac/m.yaml"],
+        &["diff", "rbac", "rbac"],
+        &["why", "a.log"],
+        &["audit", "rbac"],
+    ] {
+        let output = folder.run(&[command, &files].concat());
+        assert_ne!(output.code, 2, "{command:?}: {output:#?}");
+    }
 }

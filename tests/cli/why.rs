@@ -1,5 +1,7 @@
 //! `rbacproof why`.
 
+mod unread;
+
 use serde_json::{Value, json};
 
 use crate::audit::grant;
@@ -53,7 +55,7 @@ fn needs(log: &str) -> Vec<String> {
 #[test]
 fn a_refusal_is_found_however_it_is_wrapped() {
     let quoted = |text: &str| json!({"error": text}).to_string();
-    let wrappers: [&dyn Fn(&str) -> String; 8] = [
+    let wrappers: [&dyn Fn(&str) -> String; 19] = [
         &|it| format!("E0105 09:00:02.000000 1 reflector.go:158] failed to sync: {it}\n"),
         &|it| format!("Error: UPGRADE FAILED: could not get: {it} && more"),
         &quoted,
@@ -69,11 +71,25 @@ fn a_refusal_is_found_however_it_is_wrapped() {
             it.replace(" cannot ", " cannot\n│ ")
                 .replace("held:\n", "held:\r\n")
         },
+        &|it| it.replace('"', "\"\""),
+        &|it| it.replace('"', "'"),
+        &|it| it.replace('"', "\\'"),
+        &|it| it.replace('"', "”"),
+        &|it| it.replace('"', "\u{1b}[1;32m\"\u{1b}[0m"),
+        &|it| it.replace("forbidden", "\u{1b}[31m\u{1b}[Kforbidden\u{1b}[m\u{1b}[K"),
+        &|it| quoted(&it.replace('"', "\u{1b}[32m\"\u{1b}[0m")),
+        &|it| it.replace(' ', "\n│ "),
+        &|it| it.replace(' ', "   │\r\n│ "),
+        &|it| it.replace(' ', "\n2025-03-01T10:00:00.1234567Z \u{1b}[31m│\u{1b}[0m "),
+        &|it| quoted(&it.replace(' ', "\n> ")),
     ];
     for wrap in wrappers {
         let log = wrap(&refusal("lock", "shop"));
         assert_eq!(needs(&log), ["get leases/lock@shop"], "{log}");
+        let granted = grant("r", "eve", "", &["* * *"]);
+        assert_eq!(why(&log, &granted, &[]).code, 0, "{log}");
         let log = wrap(GRANTING);
+        assert_eq!(why(&log, &granted, &[]).code, 0, "{log}");
         assert_eq!(
             needs(&log),
             [
@@ -234,8 +250,8 @@ fn other_refusals_stand_and_get_no_rule() {
             "webhook refused",
         ),
         (
-            r#"pods is forbidden: User "eve" cannot list resou..."#,
-            "cut off",
+            r#"pods "web" is forbidden: no PriorityClass with name high was found"#,
+            "not from RBAC",
         ),
     ] {
         let output = why(log, "", &[]);
@@ -249,9 +265,9 @@ fn other_refusals_stand_and_get_no_rule() {
 #[test]
 fn other_text_is_no_refusal() {
     for log in [
-        "",
-        "User \"eve\" logged in\nsmoking is forbidden: see the sign\n403 Forbidden",
-        "\u{0}\u{1b}[2J forbidden:",
+        "User \"eve\" logged in\nforbidden_total 0",
+        "\u{7}\u{1b}[2J started",
+        r#"StatefulSet.apps "db" is invalid: spec: Forbidden: updates to other fields are forbidden"#,
     ] {
         let output = why(log, "", &[]);
         assert!(
@@ -259,4 +275,93 @@ fn other_text_is_no_refusal() {
             "{output:#?}"
         );
     }
+}
+
+#[test]
+fn the_fields_after_a_denial_are_left_out() {
+    let denial = r#"admission webhook "a.example" denied the request: the label "team" isn't set"#;
+    let quota = r#"pods "a" is forbidden: exceeded quota: q, requested: cpu=1,memory=1Gi"#;
+    for message in [
+        denial,
+        quota,
+        r#"pods "a" is forbidden: no PriorityClass named "x""#,
+    ] {
+        for log in [
+            format!("level=error err={message:?} token=hunter2"),
+            format!("E0105 {message} token=hunter2"),
+            format!("ERROR\t{message}\t{{\"token\": \"hunter2\"}}"),
+            format!("{{\"error\": {message:?}, \"token\": \"hunter2\"}}"),
+            format!("{{'error': '{message}', 'token': 'hunter2'}}"),
+            format!("1,\"{}\",hunter2", message.replace('"', "\"\"")),
+            format!("| {message} | hunter2 |"),
+        ] {
+            let output = why(&log, "", &["--format=json"]);
+            assert!(!output.stdout.contains("hunter2"), "{log}\n{output:#?}");
+            let said = output.json()["refusals"][0]["message"].to_string();
+            assert_eq!(
+                said.replace(['\\', '"'], ""),
+                message.replace('"', ""),
+                "{log}"
+            );
+        }
+    }
+}
+
+#[test]
+fn kyverno_names_what_its_controller_lacks() {
+    let denial = |words: &str| {
+        format!(
+            r#"admission webhook "validate-policy.kyverno.svc" denied the request: path: spec.rules[0].generate..: system:serviceaccount:k:back {words}"#
+        )
+    };
+    for (words, lacks) in [
+        (
+            "requires permissions get,update for resource v1/ConfigMap in namespace shop",
+            &["get configmaps@shop", "update configmaps@shop"][..],
+        ),
+        (
+            "requires permissions create for resource a.example/v1/Proxy/status in namespace {{x}}",
+            &["create proxies/status"],
+        ),
+        (
+            "does not have permissions to 'get' resource Deployment//shop. Grant them",
+            &["get deployments@shop"],
+        ),
+    ] {
+        let log = denial(words);
+        assert_eq!(needs(&log), lacks);
+        let report = why(&log, "", &["--format=json"]).json();
+        assert_eq!(
+            why(&log, report["fix"]["yaml"].as_str().unwrap(), &[]).code,
+            0
+        );
+    }
+    let text = why(&denial("needs additional privileges"), "", &[]).stdout;
+    assert!(text.contains("speaks of permissions"), "{text}");
+    let nested = why(&denial(&refusal("lock", "shop")), "", &[]).stdout;
+    assert!(nested.starts_with("1 distinct refusal\n"), "{nested}");
+}
+
+#[test]
+fn a_refused_owner_is_of_the_kind_that_its_line_gives() {
+    let error = r#"services "a" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>"#;
+    let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: mice.a.example},
+        spec: {group: a.example, scope: Namespaced, names: {kind: Mouse, plural: mice}, versions: [{name: v1}]}}";
+    for log in [
+        json!({"controllerGroup": "a.example", "controllerKind": "Mouse", "error": error})
+            .to_string(),
+        format!(
+            r#"E0105 "Reconciler error" err={error:?} controllerGroup="a.example" controllerKind="Mouse""#
+        ),
+    ] {
+        assert_eq!(needs(&log), ["update mouses/finalizers"]);
+        assert!(why(&log, "", &[]).stdout.contains("is a guess"));
+        let text = why(&log, crd, &[]).stdout;
+        assert!(
+            text.contains("[mice/finalizers]") && !text.contains("is a guess"),
+            "{text}"
+        );
+    }
+    let elsewhere = format!("controllerGroup=a.example controllerKind=Mouse\n{error}");
+    assert!(needs(&elsewhere).is_empty());
 }

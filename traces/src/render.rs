@@ -10,6 +10,9 @@ pub(crate) mod text;
 
 use std::path::Path;
 
+use serde_json::Value;
+
+use crate::report::stored;
 use crate::{Suite, TextOptions};
 
 /// A form in which a result can be written.
@@ -74,6 +77,25 @@ impl Format {
         ];
         let (_, format) = endings.iter().find(|(ending, _)| name.ends_with(ending))?;
         Some(*format)
+    }
+
+    /// The format of `text`, if it starts as a report of ours does. A text report has no such mark.
+    pub fn of_report(text: &str) -> Option<Self> {
+        let first_line = text.lines().next()?;
+        let json = || serde_json::from_str::<Value>(text).unwrap_or_default();
+        match first_line {
+            "{" if stored::is_report(&json()) => Some(Self::Json),
+            "{" if json()["runs"][0]["tool"]["driver"]["name"] == "rbacproof" => Some(Self::Sarif),
+            "sequenceDiagram" => Some(Self::Mermaid),
+            "<!doctype html>" if text.contains(" · rbacproof</title>") => Some(Self::Html),
+            line if line.starts_with("<?xml")
+                && text.contains("<testsuites name=\"rbacproof\"") =>
+            {
+                Some(Self::Junit)
+            }
+            line if markdown::is_title(line) => Some(Self::Markdown),
+            _ => None,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ pub(crate) mod evidence;
 pub(crate) mod log;
 pub(crate) mod remedy;
 pub(crate) mod scan;
-mod stored;
+pub(crate) mod stored;
 pub(crate) mod suite;
 pub(crate) mod wording;
 

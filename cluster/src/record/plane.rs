@@ -11,10 +11,11 @@ use rbacproof_rbac::Diagnostic;
 use serde_json::{Value, json};
 
 use super::Failure;
-use super::process::{Folder, Process};
+use super::process::Process;
 use crate::Connection;
 use crate::client::Client;
 use crate::client::request::Request;
+use crate::guard::Folder;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);

@@ -2,17 +2,15 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
-use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rbacproof_rbac::{Diagnostic, printable};
-use tempfile::TempDir;
 
 use crate::client::poll;
-use crate::guard::{guard, watch_over};
+use crate::guard::watch_over;
 
 /// How much of a process's output is kept. It stays in memory, as it may hold a secret.
 const KEPT_BYTES: usize = 4096;
@@ -90,37 +88,5 @@ impl Drop for Process {
         let _ = self.guard.wait();
         let _ = self.child.kill();
         let _ = self.child.wait();
-    }
-}
-
-/// A folder that only this user can read, and that is removed also after a crash.
-pub(super) struct Folder {
-    folder: TempDir,
-    guard: Child,
-}
-
-impl Folder {
-    pub(super) fn new() -> io::Result<Self> {
-        use std::os::unix::fs::PermissionsExt;
-
-        let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new()
-            .prefix("rbacproof-record-")
-            .permissions(private)
-            .tempdir()?;
-        // The servers that write to it are being killed at the same moment.
-        let guard = guard(r#"sleep 1; rm -rf -- "$1""#, folder.path())?;
-        Ok(Self { folder, guard })
-    }
-
-    pub(super) fn path(&self) -> &Path {
-        self.folder.path()
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let _ = self.guard.kill();
-        let _ = self.guard.wait();
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn group_of_package(path: &str) -> Option<&'static str> {
 }
 
 /// What a kind's plural may be, the likeliest first.
-pub(super) fn plurals(kind: &str) -> [String; 4] {
+pub(crate) fn plurals(kind: &str) -> [String; 4] {
     let kind = kind.to_lowercase();
     let usual = match kind.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),

@@ -1,11 +1,12 @@
 //! Judges each distinct refusal under a policy, and joins those that one rule would mend.
 
 use indexmap::{IndexMap, IndexSet};
-use rbacproof_rbac::{GROUP, Kind, Policy, Request};
+use rbacproof_rbac::{Catalog, GROUP, Kind, Policy, Request};
 
-use super::message::{Cause, Escalation};
+use super::cause::{Cause, Escalation, OnKind};
 use super::{Refusal, Sightings};
 use crate::generated;
+use crate::go::resources::plurals;
 
 /// With more names or namespaces than this, the program will soon come to yet another.
 const MAX_LISTED: usize = 3;
@@ -13,10 +14,14 @@ const MAX_LISTED: usize = 3;
 const NO_NAMESPACE: &str =
     "The message does not say in which namespace. Holding these there is enough.";
 
-pub(super) fn all(distinct: &IndexMap<Cause, Sightings>, policy: &Policy) -> Vec<Refusal> {
+pub(super) fn all(
+    distinct: &IndexMap<Cause, Sightings>,
+    policy: &Policy,
+    catalog: &Catalog,
+) -> Vec<Refusal> {
     let mut folded: IndexMap<_, Refusal> = IndexMap::new();
     for (cause, sightings) in distinct {
-        let refusal = judged(cause, sightings.clone(), policy);
+        let refusal = judged(cause, sightings.clone(), policy, catalog);
         let mut kind = cause.clone();
         kind.widen();
         (folded.entry((kind, refusal.stands)))
@@ -32,7 +37,7 @@ pub(super) fn all(distinct: &IndexMap<Cause, Sightings>, policy: &Policy) -> Vec
     refusals
 }
 
-fn judged(cause: &Cause, sightings: Sightings, policy: &Policy) -> Refusal {
+fn judged(cause: &Cause, sightings: Sightings, policy: &Policy, catalog: &Catalog) -> Refusal {
     let mut refusal = Refusal {
         sightings,
         user: None,
@@ -59,13 +64,59 @@ fn judged(cause: &Cause, sightings: Sightings, policy: &Policy) -> Refusal {
             if !refusal.stands {
                 refusal.needs = Policy::empty().uncovered(&it.user, namespaces[0], &it.rules);
             } else if namespaces == [""] && it.kind.is_none_or(Kind::is_namespaced) {
-                refusal.note = Some(NO_NAMESPACE);
+                refusal.note = Some(NO_NAMESPACE.to_owned());
             }
             (refusal.user, refusal.is_escalation) = (Some(it.user.clone()), true);
         }
-        Cause::Other { note, .. } => refusal.note = Some(note),
+        Cause::OnKind(it) => {
+            refusal.needs = it.requests(catalog);
+            if let Some(user) = &it.user {
+                refusal.stands = refusal.needs.iter().any(|need| !policy.allows(user, need));
+                if refusal.stands {
+                    refusal.needs.retain(|need| !policy.allows(user, need));
+                }
+            }
+            (refusal.user, refusal.note) = (it.user.clone(), it.note(catalog));
+        }
+        Cause::Other { note, .. } => refusal.note = Some((*note).to_owned()),
     }
     refusal
+}
+
+impl OnKind {
+    fn resource(&self, catalog: &Catalog) -> String {
+        let [guess, ..] = plurals(&self.kind);
+        let known = catalog.by_kind(&self.group, &self.kind);
+        let plural = known.map_or(guess, |it| it.plural.clone());
+        match self.subresource.as_str() {
+            "" => plural,
+            subresource => format!("{plural}/{subresource}"),
+        }
+    }
+
+    fn requests(&self, catalog: &Catalog) -> Vec<Request> {
+        let resource = self.resource(catalog);
+        let request = |verb: &String| {
+            Request::resource(verb, &self.group, &resource).in_namespace(&self.namespace)
+        };
+        self.verbs.iter().map(request).collect()
+    }
+
+    fn note(&self, catalog: &Catalog) -> Option<String> {
+        let Self { group, kind, .. } = self;
+        let rule = self.user.is_none().then(|| {
+            format!(
+                "The owner is taken to be the {kind} that was being reconciled. The log names no account, so add this \
+                 to the controller's role: `{{apiGroups: [\"{group}\"], resources: [{}], verbs: [{}]}}`.",
+                self.resource(catalog),
+                self.verbs.join(", ")
+            )
+        });
+        let guess = (catalog.by_kind(group, kind).is_none())
+            .then(|| format!("The plural of {kind} is a guess: pass its CRD with `-f`."));
+        let sentences = Vec::from_iter(rule.into_iter().chain(guess));
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
 }
 
 impl Escalation {

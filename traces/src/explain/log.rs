@@ -4,7 +4,7 @@ use rbacproof_properties::Findings;
 use rbacproof_rbac::{Policy, Request, User, query};
 
 use crate::report::SCHEMA;
-use crate::report::log::Refused;
+use crate::report::log::{Refused, Unread};
 use crate::{Location, LogReport, Permission, Reason, Report};
 
 /// Refusals with one cause, as a log shows them.
@@ -55,6 +55,7 @@ impl LogReport {
             refusals,
             missing,
             fix,
+            unread: Unread::default(),
             overflows: false,
         }
     }

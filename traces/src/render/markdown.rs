@@ -63,6 +63,14 @@ pub(crate) fn render(suite: &Suite, all_steps: bool) -> String {
     page.into_comment()
 }
 
+/// Whether a report could start with this line.
+pub(super) fn is_title(line: &str) -> bool {
+    let outcomes = [Outcome::Passed, Outcome::Undecided, Outcome::Failed];
+    outcomes
+        .iter()
+        .any(|it| line.starts_with(&format!("## {} rbacproof", badge(*it))))
+}
+
 fn badge(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::Passed => "✅",

@@ -45,8 +45,8 @@ impl Answer {
             Self::Scan(scan) => scan.outcome,
             Self::Audit(audit) => audit.outcome(),
             Self::Diff(diff) if diff.is_empty() => Outcome::Passed,
-            Self::Log(log) if !log.stands() => Outcome::Passed,
-            Self::Diff(_) | Self::Log(_) => Outcome::Failed,
+            Self::Diff(_) => Outcome::Failed,
+            Self::Log(log) => log.outcome(),
         }
     }
 

@@ -92,6 +92,12 @@ fn with_changes(mut object: Value, changes: Option<&impl Serialize>) -> Value {
     object
 }
 
+/// Whether `json` is the report of some command: it has the schema's number, and a list of results.
+pub(crate) fn is_report(json: &Value) -> bool {
+    let lists = ["checks", "missing", "findings", "gained"];
+    json["schema"].is_u64() && lists.iter().any(|key| json[key].is_array())
+}
+
 pub(super) fn check_schema(source: &Source) -> Result<Envelope, Diagnostic> {
     let envelope: Envelope = parse(source)?;
     if envelope.schema != SCHEMA {

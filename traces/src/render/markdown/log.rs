@@ -2,6 +2,7 @@
 
 use super::{Page, block, code, prose};
 use crate::LogReport;
+use crate::report::log::Unread;
 
 pub(super) fn write(page: &mut Page, report: &LogReport) {
     let rows = report.refusals.iter().map(|it| {
@@ -16,6 +17,13 @@ pub(super) fn write(page: &mut Page, report: &LogReport) {
     });
     if !report.refusals.is_empty() {
         page.table(["Now", "Refusal", "Seen", "Note"], rows);
+    }
+    if let Some(places) = report.unread.places() {
+        page.blocks.push(format!(
+            "Not understood: {}. {}",
+            prose(&places),
+            Unread::ADVICE
+        ));
     }
     page.blocks.push(LogReport::CAVEAT.to_owned());
     page.hints(&report.missing);

@@ -7,6 +7,7 @@ use crate::report::answer::NamedAnswer;
 use crate::report::audit::{Entry, Evidence};
 use crate::report::baseline::subject;
 use crate::report::diff::Change;
+use crate::report::log::Unread;
 use crate::{Answer, AuditReport, DiffReport, Location, LogReport, Outcome};
 
 pub(super) fn of(named: &NamedAnswer) -> Vec<Finding<'_>> {
@@ -98,14 +99,23 @@ fn diff(report: &DiffReport) -> Vec<Finding<'_>> {
 
 fn log(report: &LogReport) -> Vec<Finding<'_>> {
     let standing = report.refusals.iter().filter(|it| it.stands);
-    Vec::from_iter(standing.map(|it| {
+    let refused = standing.map(|it| {
         Finding::new(
             rules::CALL_REFUSED,
             it.headline(),
             it.message.clone(),
             it.location.clone(),
         )
-    }))
+    });
+    let unread = report.unread.locations.iter().map(|at| {
+        Finding::new(
+            rules::VERDICT_UNKNOWN,
+            Unread::ADVICE.to_owned(),
+            at.to_string(),
+            at.clone(),
+        )
+    });
+    refused.chain(unread).collect()
 }
 
 fn place(location: Option<&Location>) -> Location {

@@ -1,6 +1,7 @@
 //! The refusals in a log for a terminal: each with its evidence, then the causes and the fix.
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
+use crate::report::log::Unread;
 use crate::{LogReport, TextOptions};
 
 impl LogReport {
@@ -20,6 +21,11 @@ impl LogReport {
             page.line(2, &[(DIM, "server  "), (PLAIN, &refusal.message)]);
             page.labelled(2, (DIM, "policy  "), PLAIN, &refusal.evidence);
             page.labelled(2, (DIM, "note    "), WARN, refusal.note.as_slice());
+        }
+        if let Some(places) = self.unread.places() {
+            page.line(0, &[]);
+            page.line(0, &[(WARN, "UNKNOWN   "), (BOLD, &places)]);
+            page.line(2, &[(DIM, "note    "), (PLAIN, Unread::ADVICE)]);
         }
         super::hints::hints(&mut page, &self.missing);
         if let Some(fix) = &self.fix {
