@@ -1,5 +1,6 @@
 //! Errors and warnings that point at the user's text.
 
+mod credential;
 mod excerpt;
 mod text;
 
@@ -36,6 +37,8 @@ struct Inner {
     span: Option<Span>,
     label: Option<String>,
     help: Option<String>,
+    /// Why the source line must not be shown.
+    hidden: Option<&'static str>,
 }
 
 impl Diagnostic {
@@ -47,6 +50,7 @@ impl Diagnostic {
             span: None,
             label: None,
             help: None,
+            hidden: None,
         }))
     }
 
@@ -74,6 +78,13 @@ impl Diagnostic {
     #[must_use]
     pub fn label(mut self, text: impl Into<String>) -> Self {
         self.0.label = Some(text.into());
+        self
+    }
+
+    /// Keeps the source line out of the rendering. `why` completes "because its document".
+    #[must_use]
+    pub fn without_excerpt(mut self, why: &'static str) -> Self {
+        self.0.hidden = Some(why);
         self
     }
 
@@ -121,7 +132,7 @@ impl Diagnostic {
 
     /// Lays the diagnostic out for a terminal, with no final line break.
     ///
-    /// The source line is left out if its document may hold a Secret.
+    /// The source line is left out if it may show a Secret's data or a credential.
     pub fn render(&self, colour: bool) -> String {
         let message = printable(self.message());
         let mut group = Group::with_title(match self.id() {
@@ -136,7 +147,7 @@ impl Diagnostic {
             let origin = Origin::path(file.clone())
                 .line(span.line())
                 .char_column(span.column());
-            group = match Excerpt::of(span) {
+            group = match Excerpt::of(span).and_then(|it| self.0.hidden.map_or(Ok(it), Err)) {
                 Ok(excerpt) => {
                     let underline = AnnotationKind::Primary.span(excerpt.underline).label(label);
                     let snippet = Snippet::source(excerpt.text)

@@ -35,6 +35,11 @@ impl Source {
     /// The name of standard input.
     pub const STDIN: &str = "<stdin>";
 
+    /// Whether `name` is that of standard input, or of what a shell makes of `<(command)`.
+    pub fn is_pipe(name: &str) -> bool {
+        name == Self::STDIN || name == "/dev/stdin" || name.starts_with("/dev/fd/")
+    }
+
     /// A text that is already decoded. A leading byte order mark is dropped.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self::build(name.into(), None, text.into())

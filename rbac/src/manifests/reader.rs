@@ -59,9 +59,7 @@ impl Reader {
             let found_before = std::mem::take(&mut self.found_object);
             self.read(&source).map_err(lints::likelier_cause)?;
             // A command that fails leaves its pipe empty, and the files beside it would pass alone.
-            if !self.found_object
-                && (source.name() == Source::STDIN || source.name().starts_with("/dev/fd/"))
-            {
+            if !self.found_object && Source::is_pipe(source.name()) {
                 return Err(nothing_found(&[source]));
             }
             self.found_object |= found_before;
@@ -103,7 +101,12 @@ impl Reader {
             return Ok(());
         }
         let Some(seam) = lints::joined_objects(node) else {
-            return self.object_or_list(node, None);
+            // A file that was given by mistake may be one of values or credentials.
+            let is_manifest = node.get("kind").or(node.get("apiVersion")).is_some();
+            return match self.object_or_list(node, None) {
+                Err(error) if !is_manifest => Err(error.without_excerpt("is not a manifest")),
+                outcome => outcome,
+            };
         };
         let (message, help) = (
             "two objects have no `---` between them",
@@ -132,6 +135,7 @@ impl Reader {
             lints::repeated_keys(node, &mut self.warnings);
         }
         if !is_list {
+            refuse_items(node, own)?;
             self.found_object = true;
             return match own.rbac_kind(node, &self.catalog, &mut self.warnings)? {
                 Some(kind) => self.rbac_object(node, kind),
@@ -299,6 +303,20 @@ impl Reader {
             warnings: [self.base.warnings, self.warnings.finish()].concat(),
         })
     }
+}
+
+/// kubectl takes anything with `items` for a list, whatever its kind. kustomize does not.
+fn refuse_items(node: &Node, own: Type) -> Result<(), Diagnostic> {
+    let Some((key, _)) = node.entry("items") else {
+        return Ok(());
+    };
+    let message = format!(
+        "this {} has `items`, so kubectl applies those in its place",
+        own.kind
+    );
+    Err(Diagnostic::error(message)
+        .at(key.span())
+        .help("write `kind: List`, or remove `items`"))
 }
 
 /// The server refuses to point a binding at another role.

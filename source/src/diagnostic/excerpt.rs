@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::printable;
+use super::{credential, printable};
 use crate::Span;
 
 /// Bytes shown on either side of the span's start, so that a one-line dump stays readable.
@@ -26,7 +26,7 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// The error says why the line could show a Secret's data.
+    /// The error says why the line could show a Secret's data or a credential.
     pub fn of(span: &Span) -> Result<Self, &'static str> {
         let span = &span.written();
         let text = span.source().text();
@@ -35,6 +35,9 @@ impl Excerpt {
             surroundings(text, line.start).ok_or("is too large to search for Secrets")?;
         if may_hold_secret(document) {
             return Err("may hold a Secret");
+        }
+        if credential::may_be_in(&text[line.clone()], document) {
+            return Err("may hold a credential there");
         }
         let start = span.range().start.min(line.end);
         let from = text.floor_char_boundary(start.saturating_sub(REACH).max(line.start));
