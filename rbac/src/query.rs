@@ -8,7 +8,7 @@ pub(crate) mod miss;
 mod namespaces;
 mod question;
 
-pub use answer::{Answer, can_i, can_i_write};
+pub use answer::{Answer, can_i, can_i_write, writes_of};
 pub use batch::{Reply, batch, batch_warnings};
 pub use listing::{list, who_can, who_can_json};
 pub use namespaces::Namespaces;

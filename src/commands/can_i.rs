@@ -110,7 +110,10 @@ impl Args {
             Some(path) => self.write(path, verb, &user, &manifests, &policy)?,
             None => {
                 let target = self.target.as_deref().unwrap_or_default();
-                let request = self.question.request(verb, target, &manifests, &policy)?;
+                let allows = |request: &_| policy.allows(&user, request);
+                let request = self
+                    .question
+                    .request(verb, target, &manifests, &policy, allows)?;
                 query::can_i(&policy, &user, &request)
             }
         };
@@ -148,16 +151,25 @@ impl Args {
                     .help("for other kinds, ask without `--object`, or ask `rbacproof can-install` about all of them"),
             );
         }
-        if self.target.is_none() && !self.quiet {
-            skipped(&written).iter().for_each(console::report);
-        }
         let declared = written
             .others()
             .iter()
             .filter(|other| other.resource == "namespaces" && other.api_group.is_empty());
         let namespaces =
             self.namespaces(manifests, declared.map(|namespace| namespace.name.as_str()));
-        query::can_i_write(policy, user, write_verb, &objects, &namespaces)
+        let answer = query::can_i_write(policy, user, write_verb, &objects, &namespaces)?;
+        if self.target.is_some() {
+            return Ok(answer);
+        }
+        if !self.quiet {
+            only_authorized(&written).iter().for_each(console::report);
+        }
+        let namespace = self.question.scope().namespace();
+        let others = written.others().iter();
+        Ok(others.fold(answer, |answer, other| {
+            let requests = query::writes_of(write_verb, other, manifests, namespace);
+            answer.and_authorized(policy, user, other, &requests)
+        }))
     }
 
     fn namespaces<'a>(
@@ -174,12 +186,13 @@ impl Args {
     }
 }
 
-/// A "yes" for the roles of a chart must not pass for a "yes" for the chart.
-fn skipped(written: &Manifests) -> Option<Diagnostic> {
+/// A "yes" from the authorizer must not pass for a "yes" for an install.
+fn only_authorized(written: &Manifests) -> Option<Diagnostic> {
     let kinds = BTreeSet::from_iter(written.others().iter().map(|other| other.kind.clone()));
     (!kinds.is_empty()).then(|| {
         let kinds = some_of(kinds, 6, ", ");
-        let message = format!("only roles and bindings are asked about; skipped: {kinds}");
+        let message =
+            format!("only the authorizer is asked about these kinds, and not admission: {kinds}");
         Diagnostic::warning(ids::SKIPPED_KINDS, message)
             .help("`rbacproof can-install` asks about every object, in an installer's order")
     })

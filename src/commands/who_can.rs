@@ -31,12 +31,12 @@ impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
         let manifests = self.question.manifests()?;
         let policy = manifests.policy();
-        let request = self
-            .question
-            .request(&self.verb, &self.target, &manifests, &policy)?;
+        let subjects = |request: &_| query::who_can_json(&policy, request);
+        let request =
+            (self.question).request(&self.verb, &self.target, &manifests, &policy, subjects)?;
         console::print(&match self.format {
             TextOrJson::Text => query::who_can(&policy, &request),
-            TextOrJson::Json => json::pretty(&query::who_can_json(&policy, &request)),
+            TextOrJson::Json => json::pretty(&subjects(&request)),
         })?;
         Ok(Exit::Yes)
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use rbacproof_rbac::query::{Question, Scope};
 use rbacproof_rbac::{Diagnostic, Manifests, Policy, Request};
+use rbacproof_source::ids;
 
 use super::{cluster::Cluster, warn};
 use crate::console;
@@ -51,12 +52,15 @@ impl Args {
     }
 
     /// The request that the arguments stand for. Shows any warnings about them.
-    pub(crate) fn request(
+    ///
+    /// `pods/log` can be read in two ways. That is an error if `outcome` differs between them.
+    pub(crate) fn request<T: PartialEq>(
         &self,
         verb: &str,
         target: &str,
         manifests: &Manifests,
         policy: &Policy,
+        outcome: impl Fn(&Request) -> T,
     ) -> Result<Request, Diagnostic> {
         let question = Question {
             verb,
@@ -65,6 +69,24 @@ impl Args {
             scope: self.scope(),
         };
         let (request, warnings) = question.request(manifests.catalog(), policy)?;
+        let is_ambiguous = |it: &Diagnostic| it.id() == Some(ids::NAME_IS_SUBRESOURCE);
+        if let Some((word, part)) = target.split_once('/')
+            && warnings.iter().any(is_ambiguous)
+        {
+            let other = Question {
+                target: word,
+                subresource: Some(part),
+                ..question
+            };
+            if outcome(&other.request(manifests.catalog(), policy)?.0) != outcome(&request) {
+                let message = format!(
+                    "`{target}` has one answer as a subresource, and another as an object named `{part}`"
+                );
+                return Err(Diagnostic::error(message).help(format!(
+                    "write `{word} --subresource {part}`, or for the object `{target} --subresource=`"
+                )));
+            }
+        }
         warnings.iter().for_each(console::report);
         Ok(request)
     }

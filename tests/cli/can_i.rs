@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Output, run_with_input};
+use crate::support::{Output, assert_refused, run_with_input};
 
 const OPERATOR: &str = "--as system:serviceaccount:ops:operator";
 const WORKER: &str = "--object examples/can-i/worker.yaml";
@@ -146,9 +146,12 @@ fn a_no_names_the_nearest_miss() {
 #[test]
 fn warns_of_slips_in_the_question() {
     for (question, id, help) in [
-        ("lsit pods", "unknown-verb", "`list`"),
-        ("get secerts", "unknown-resource", "`secrets`"),
-        ("get widgets", "unknown-resource", "`widgets.example.com`"),
+        ("frobnicate pods", "unknown-verb", "never asks"),
+        (
+            "get widgets.example.org",
+            "unknown-resource",
+            "`widgets.example.com`",
+        ),
         ("get nodes -n shop", "cluster-scoped", "`-n` is ignored"),
         ("get pods/log", "name-is-subresource", "--subresource log"),
         ("create pods/web", "named-create", "`create pods`"),
@@ -300,4 +303,58 @@ fn bad_usage_is_exit_2() {
         assert_eq!((output.code, output.stdout.as_str()), (2, ""), "{line}");
         assert_says(&output.stderr, cause);
     }
+}
+
+#[test]
+fn a_question_that_no_request_is_like_gets_no_answer() {
+    for (question, help) in [
+        ("lsit pods", "`list`"),
+        ("get secerts", "`secrets`"),
+        ("get widgets", "`widgets.example.com`"),
+        ("get deploymnets.apps", "`deployments`"),
+    ] {
+        assert_refused(&operator(question), &[help]);
+        assert_refused(&ask(&format!("who-can {question}")), &[help]);
+    }
+}
+
+#[test]
+fn a_grant_on_pods_gives_no_yes_for_their_logs() {
+    assert_refused(&operator("get pods/log -n shop"), &["--subresource log"]);
+    assert_refused(&ask("who-can create pods/exec"), &["--subresource exec"]);
+    assert_eq!(operator("get pods/log --subresource= -n shop").code, 0);
+}
+
+const CREATOR: &str = "
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: creator}, rules: [
+  {apiGroups: [''], resources: [configmaps], resourceNames: [settings], verbs: [create, patch]},
+  {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, patch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: creator},
+  roleRef: {kind: ClusterRole, name: creator}, subjects: [{kind: User, name: ci}]}";
+
+#[test]
+fn a_grant_by_name_gives_no_yes_for_a_create() {
+    let output = ask_with_input("can-i create configmaps/settings --as ci -f -", CREATOR);
+    assert_eq!(output.code, 1, "{output:#?}");
+}
+
+#[test]
+fn every_object_of_a_file_has_to_be_authorized() {
+    let objects = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}";
+    let folder = crate::support::Folder::with(&[("rbac.yaml", CREATOR), ("app.yaml", objects)]);
+    let ask = |question: &[&str]| {
+        let rest = ["--object=app.yaml", "--as=ci", "-f=rbac.yaml"];
+        folder.run(&[&["can-i"], question, &rest].concat())
+    };
+    let refused = ask(&["create"]);
+    assert_eq!(refused.code, 1);
+    assert_says(
+        &refused.stdout,
+        "ConfigMap settings (app.yaml:3): refused (403)",
+    );
+    assert_eq!(ask(&["create", "roles"]).code, 0);
+    assert_eq!(ask(&["apply"]).code, 0);
 }

@@ -127,3 +127,11 @@ fn a_bad_line_is_named_and_nothing_is_answered() {
         );
     }
 }
+
+#[test]
+fn a_batch_without_a_request_is_bad_input() {
+    for input in ["", "\n \n"] {
+        let output = run_with_input(&["can-i", "--batch", "-"], input);
+        crate::support::assert_refused(&output, &["no requests"]);
+    }
+}

@@ -346,11 +346,13 @@ fn the_saved_protocol_holds_no_secret_and_can_be_checked() {
 }
 
 #[test]
-fn can_i_says_which_kinds_it_skipped() {
+fn can_i_says_which_kinds_it_only_authorized() {
     let folder = Folder::with(&[("app.yaml", &[SETTINGS, READER].concat())]);
     let output = folder.run(&["can-i", "apply", "--object=app.yaml", "--as=ci", ADMIN]);
     assert_eq!(output.code, 0);
-    assert!(output.stderr.contains("skipped: ConfigMap") && output.stderr.contains("can-install"));
+    assert!(
+        output.stderr.contains("not admission: ConfigMap") && output.stderr.contains("can-install")
+    );
 }
 
 #[test]

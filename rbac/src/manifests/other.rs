@@ -59,7 +59,7 @@ impl Other {
         document.object_at(*offset)
     }
 
-    pub(super) fn is_namespace(&self) -> bool {
+    pub(crate) fn is_namespace(&self) -> bool {
         self.api_group.is_empty() && self.kind == "Namespace"
     }
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::{Namespaces, located, miss, place, text};
 use crate::{
-    Cause, Diagnostic, Grant, MASTERS, Object, Policy, Refusal, Request, User, Write, WriteVerb,
+    Cause, Diagnostic, Grant, MASTERS, Manifests, Object, Other, Policy, Refusal, Request, User,
+    Write, WriteVerb,
 };
 
 /// The answer to `can-i`.
@@ -23,6 +24,29 @@ impl Answer {
             allowed,
             reason: text(indented(lines)),
         }
+    }
+
+    /// Adds the authorizer's answer to the `requests` that write `object`.
+    #[must_use]
+    pub fn and_authorized(
+        mut self,
+        policy: &Policy,
+        user: &User,
+        object: &Other,
+        requests: &[Request],
+    ) -> Self {
+        let name = format!("{} {} ({})", object.kind, object.name, object.span);
+        let refused = requests.iter().find(|it| !policy.allows(user, it));
+        let lines = match refused {
+            None => vec![format!("{name}: authorized")],
+            Some(request) => vec![
+                format!("{name}: refused (403)"),
+                format!("  {}", policy.refusal(user, request).message),
+            ],
+        };
+        self.allowed &= refused.is_none();
+        self.reason += &text(indented(lines));
+        self
     }
 }
 
@@ -93,6 +117,43 @@ pub fn can_i_write(
         }
     }
     Ok(Answer::new(allowed, lines))
+}
+
+/// What the authorizer is asked when `object` is written to a cluster that holds `stored`.
+/// `namespace` is where it goes if it needs one and names none.
+pub fn writes_of(
+    verb: WriteVerb,
+    object: &Other,
+    stored: &Manifests,
+    namespace: &str,
+) -> Vec<Request> {
+    let known = stored.catalog().by_kind(&object.api_group, &object.kind);
+    let resource = known.map_or(&object.resource, |known| &known.plural);
+    let home = match known {
+        Some(known) if !known.namespaced => "",
+        Some(_) if object.namespace.is_empty() => namespace,
+        _ => &object.namespace,
+    };
+    // A call on a Namespace by name is made inside it.
+    let scope = if object.is_namespace() {
+        &object.name
+    } else {
+        home
+    };
+    let request = |verb| Request::resource(verb, &object.api_group, resource);
+    let named = |verb| request(verb).named(&object.name).in_namespace(scope);
+    let is_it = |it: &Other| {
+        (&it.api_group, &it.kind, &*it.namespace, &it.name)
+            == (&object.api_group, &object.kind, home, &object.name)
+    };
+    match verb {
+        WriteVerb::Create => vec![request("create").in_namespace(home)],
+        WriteVerb::Update => vec![named("update")],
+        WriteVerb::Apply if !stored.others().iter().any(is_it) => {
+            vec![named("patch"), named("create")]
+        }
+        WriteVerb::Patch | WriteVerb::Apply => vec![named("patch")],
+    }
 }
 
 fn why_accepted(policy: &Policy, user: &User, used: &[Request]) -> Vec<String> {

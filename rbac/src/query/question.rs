@@ -53,7 +53,9 @@ pub struct Question<'a> {
 
 impl Question<'_> {
     /// The request that the question stands for, and warnings about what looks like a mistake.
-    /// `policy` only serves to tell a custom resource from a misspelt one.
+    /// `policy` only serves to tell a custom resource or verb from a misspelt one.
+    ///
+    /// It is an error if no real request is like that, since the answer would say nothing.
     pub fn request(
         &self,
         catalog: &Catalog,
@@ -79,6 +81,7 @@ impl Question<'_> {
             );
         }
 
+        refuse_misspelt_verb(self.verb, policy)?;
         let mut warnings = Vec::from_iter(self.unknown_verb(&Vec::from_iter(Rule::known_verbs())));
         let known = catalog.resolve(word);
         let mut request = match known {
@@ -86,7 +89,7 @@ impl Question<'_> {
             None => {
                 let word = word.to_lowercase();
                 let (resource, group) = word.split_once('.').unwrap_or((&word, ""));
-                warnings.extend(unknown_resource(group, resource, catalog, policy));
+                warnings.extend(unknown_resource(group, resource, catalog, policy)?);
                 Request::resource(self.verb, group, resource)
             }
         };
@@ -94,12 +97,20 @@ impl Question<'_> {
         if let Some(known) = known {
             warnings.extend(self.place_cluster_scoped(&mut request, known));
         }
-        match self
-            .subresource
-            .filter(|subresource| !subresource.is_empty())
-        {
+        match self.subresource {
+            Some("") => {}
             Some(subresource) => request.resource = format!("{}/{subresource}", request.resource),
-            None => warnings.extend(self.doubtful_name(word, name, known)),
+            None => warnings.extend(self.name_is_subresource(word, name, known)),
+        }
+        let is_plain_create = self.verb == "create" && !request.resource.contains('/');
+        if is_plain_create && known.is_some() && !name.is_empty() {
+            request.name.clear();
+            let message = "the authorizer does not see the name of a new object, so it is ignored";
+            let help = format!("for the same answer, ask `create {word}`");
+            let warning = Diagnostic::warning(ids::NAMED_CREATE, message).help(help);
+            if !names_subresource(name, known) {
+                warnings.push(warning);
+            }
         }
         Ok((request, warnings))
     }
@@ -136,22 +147,32 @@ impl Question<'_> {
         })
     }
 
-    fn doubtful_name(
+    fn name_is_subresource(
         &self,
         word: &str,
         name: &str,
         known: Option<&Resource>,
     ) -> Option<Diagnostic> {
-        if known.is_some_and(|known| known.subresources.iter().any(|own| own == name)) {
+        names_subresource(name, known).then(|| {
             let message = format!("`{}` asks about an object named `{name}`", self.target);
             let help = format!("for the subresource, write `{word} --subresource {name}`");
-            return Some(Diagnostic::warning(ids::NAME_IS_SUBRESOURCE, message).help(help));
-        }
-        (self.verb == "create" && !name.is_empty()).then(|| {
-            let message = "the authorizer sees the name of a new object only if an update or a server-side apply creates it";
-            let help = format!("for an ordinary create, ask `create {word}`");
-            Diagnostic::warning(ids::NAMED_CREATE, message).help(help)
+            Diagnostic::warning(ids::NAME_IS_SUBRESOURCE, message).help(help)
         })
+    }
+}
+
+fn names_subresource(name: &str, known: Option<&Resource>) -> bool {
+    known.is_some_and(|known| known.subresources.iter().any(|own| own == name))
+}
+
+/// An add-on may have a verb of its own: a rule that names it is evidence enough.
+fn refuse_misspelt_verb(verb: &str, policy: &Policy) -> Result<(), Diagnostic> {
+    let mut rules = policy.entries().flat_map(|entry| &entry.written().rules);
+    match crate::misspelt_verb(verb) {
+        Some(help) if !rules.any(|rule| rule.verbs.iter().any(|own| own == verb)) => {
+            Err(Diagnostic::error(format!("no request has the verb `{verb}`")).help(help))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -177,9 +198,9 @@ fn unknown_resource(
     resource: &str,
     catalog: &Catalog,
     policy: &Policy,
-) -> Option<Diagnostic> {
+) -> Result<Option<Diagnostic>, Diagnostic> {
     if resource == "*" || group == "*" || UNLISTED.contains(&(group, resource)) {
-        return None;
+        return Ok(None);
     }
     let rules = policy.entries().flat_map(|entry| &entry.written().rules);
     let groups: Vec<_> = rules
@@ -191,17 +212,14 @@ fn unknown_resource(
         .flat_map(|rule| &rule.api_groups)
         .collect();
     if groups.iter().any(|own| *own == group) {
-        return None;
+        return Ok(None);
     }
     let place = if group.is_empty() {
         "the core API group".into()
     } else {
         format!("API group `{group}`")
     };
-    let warning = Diagnostic::warning(
-        ids::UNKNOWN_RESOURCE,
-        format!("no resource `{resource}` is known in {place}"),
-    );
+    let message = format!("no resource `{resource}` is known in {place}");
     let meant = match groups.iter().find(|own| **own != "*") {
         Some(group) => Some(
             format!("{resource}.{group}")
@@ -210,13 +228,15 @@ fn unknown_resource(
         ),
         None => closest(resource, catalog.iter().map(|known| &known.plural)).map(str::to_owned),
     };
-    Some(
-        warning.help(match meant {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => {
-                "write a custom resource as `plural.group`, or add its definition to the manifests"
-                    .into()
-            }
-        }),
-    )
+    let help = match meant {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "write a custom resource as `plural.group`, or add its definition to the manifests"
+            .into(),
+    };
+    // The API group of a CustomResourceDefinition has a dot, so none can supply this resource.
+    if !group.contains('.') {
+        return Err(Diagnostic::error(message).help(help));
+    }
+    let warning = Diagnostic::warning(ids::UNKNOWN_RESOURCE, message);
+    Ok(Some(warning.help(help)))
 }
