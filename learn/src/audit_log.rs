@@ -81,6 +81,12 @@ impl Log {
         distinct.into_values().collect()
     }
 
+    /// Whether no call is known to be missing: the log is not cut, and has reads if a provider
+    /// could have left them out.
+    pub fn is_whole(&self) -> bool {
+        self.gaps.is_empty()
+    }
+
     /// Finds the calls that no step of `protocol` makes.
     ///
     /// # Errors
@@ -92,7 +98,10 @@ impl Log {
             intents = compile(protocol.clone(), run)?.intents();
             calls.extend(drift::unaccounted(run, &intents));
         }
-        Ok(Drift::new(calls, &intents))
+        let bodies = self.runs.iter().filter_map(advice::unlogged_bodies);
+        let gaps = self.gaps.iter().cloned().chain(bodies.take(1));
+        let gaps = gaps.map(|gap| gap.message().to_owned());
+        Ok(Drift::new(calls, &intents, gaps.collect()))
     }
 
     /// A protocol that makes these calls, as YAML with comments.
@@ -108,6 +117,10 @@ impl Log {
             .splice(0..0, advice::HEADER.map(str::to_owned));
         if self.gaps.iter().any(|gap| gap.id() == Some(ids::CUT_LOG)) {
             let note = "The log was cut short, so calls may be missing.";
+            draft.comments.push(note.to_owned());
+        }
+        if (self.gaps.iter()).any(|gap| gap.id() == Some(ids::UNLOGGED_READS)) {
+            let note = "The log has no reads, so every `get`, `list` and `watch` is missing.";
             draft.comments.push(note.to_owned());
         }
         compile(draft.protocol("<learned>")?, onboarding.run)?;

@@ -20,17 +20,20 @@ pub struct Drift {
     pub unaccounted: Vec<Unaccounted>,
     /// Those of their users that no actor of the protocol runs as.
     pub strangers: BTreeSet<String>,
+    /// What the log lacks, and so could not be compared.
+    pub gaps: Vec<String>,
 }
 
 impl Drift {
     /// `calls` are those of some runs that no step makes.
-    pub(crate) fn new(calls: Vec<Unaccounted>, intents: &[Intent]) -> Self {
+    pub(crate) fn new(calls: Vec<Unaccounted>, intents: &[Intent], gaps: Vec<String>) -> Self {
         let unaccounted = Vec::from_iter(IndexSet::<_>::from_iter(calls));
         let is_actor = |user: &String| intents.iter().any(|intent| intent.user.name() == user);
         let users = unaccounted.iter().map(|call| call.user.clone());
         Self {
             strangers: users.filter(|user| !is_actor(user)).collect(),
             unaccounted,
+            gaps,
         }
     }
 }
@@ -38,10 +41,17 @@ impl Drift {
 impl fmt::Display for Drift {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.unaccounted.len() {
-            0 => writeln!(f, "The protocol accounts for every call."),
+            0 if self.gaps.is_empty() => writeln!(f, "The protocol accounts for every call."),
+            0 => writeln!(
+                f,
+                "It is unknown whether the protocol accounts for every call."
+            ),
             1 => writeln!(f, "The protocol does not account for 1 call."),
             count => writeln!(f, "The protocol does not account for {count} calls."),
         }?;
+        for gap in &self.gaps {
+            writeln!(f, "  not compared: {}", printable(gap))?;
+        }
         for user in IndexSet::<_>::from_iter(self.unaccounted.iter().map(|call| &call.user)) {
             let note = if self.strangers.contains(user) {
                 " (no actor makes calls as this user)"

@@ -13,7 +13,10 @@ use crate::input::{assignment, protocol};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   rbacproof learn audit.log --user system:serviceaccount:platform:operator --tenant shop > protocol.yaml
-  rbacproof learn audit.log --user system:serviceaccount:platform:operator --tenant shop --against protocol.yaml")]
+  rbacproof learn audit.log --user system:serviceaccount:platform:operator --tenant shop --against protocol.yaml
+
+Exit codes: 0 printed, or every call is accounted for; 1 the protocol of `--against` lacks calls;
+2 bad input or usage; 3 the log is cut short or lacks what is needed.")]
 pub(crate) struct Args {
     /// Audit logs in JSON, plain or gzip, also as EKS, AKS, GKE and OpenShift give them, or `-` for standard input
     #[arg(value_name = "AUDIT.log", required = true)]
@@ -60,14 +63,20 @@ impl Args {
 
         let Some(protocol) = protocol else {
             console::print(&log.protocol()?)?;
-            return Ok(Exit::Yes);
+            return Ok(if log.is_whole() {
+                Exit::Yes
+            } else {
+                Exit::Unknown
+            });
         };
         let drift = log.drift(protocol)?;
         console::print(&drift.to_string())?;
-        Ok(if drift.unaccounted.is_empty() {
+        Ok(if !drift.unaccounted.is_empty() {
+            Exit::No
+        } else if drift.gaps.is_empty() {
             Exit::Yes
         } else {
-            Exit::No
+            Exit::Unknown
         })
     }
 }

@@ -18,7 +18,8 @@ const EXAMPLE: &str = r#"Example:
 It starts an API server of its own, from the etcd and kube-apiserver in $KUBEBUILDER_ASSETS or on the PATH.
 
 Exit codes: 0 the tenant got ready in every run, 1 the program stuck under a passing fault or `--against`
-promises too much, 2 bad input or usage, 3 interrupted, or never ready even without a fault."#;
+promises too much, 2 bad input or usage, 3 interrupted, never ready even without a fault, or `--against`
+has no verdict."#;
 
 /// Run a program against a throw-away API server, with and without faults, and print its protocol
 #[derive(clap::Args)]
@@ -154,10 +155,10 @@ impl Args {
             Ok(recorded) => {
                 console::print(recorded.protocol())?;
                 console::summary(&recorded.to_string());
-                Ok(if recorded.passes() {
-                    Exit::Yes
-                } else {
-                    Exit::No
+                Ok(match (recorded.passes(), recorded.is_decided()) {
+                    (false, _) => Exit::No,
+                    (true, false) => Exit::Unknown,
+                    (true, true) => Exit::Yes,
                 })
             }
             Err(Failure::Undecided(error)) => {

@@ -86,7 +86,8 @@ pub(super) fn manifests(
             object.to_json(),
         )?;
         warnings.extend(
-            refusal(&response, &object.name).map(|it| it.at_some(object.origin.object.as_ref())),
+            refusal(&response, &object.name, false)
+                .map(|it| it.at_some(object.origin.object.as_ref())),
         );
     }
     Ok(warnings)
@@ -125,17 +126,14 @@ fn create(client: &Client, other: &Other) -> Result<Option<Diagnostic>, Diagnost
         "",
     );
     let response = post(client, path(&resource, &other.namespace, &[]), body)?;
-    Ok(refusal(&response, &other.name).map(|warning| warning.at(&other.span)))
+    let is_secret = other.resource == "secrets";
+    Ok(refusal(&response, &other.name, is_secret).map(|warning| warning.at(&other.span)))
 }
 
 /// The server's message is left out for a Secret, since it may quote a value.
-fn refusal(response: &Response, name: &str) -> Option<Diagnostic> {
+fn refusal(response: &Response, name: &str, is_secret: bool) -> Option<Diagnostic> {
     let (code, message) = (response.code, response.message());
-    let cause = if message.contains("Secret") {
-        ""
-    } else {
-        &message
-    };
+    let cause = if is_secret { "" } else { &message };
     let message = format!("the API server did not create `{name}`: {code} {cause}");
     (!response.is_success() && code != 409)
         .then(|| Diagnostic::warning(ids::NOT_INSTALLED, message.trim_end()))

@@ -61,6 +61,12 @@ impl Recorded {
     pub fn passes(&self) -> bool {
         self.stuck.is_empty() && self.against.iter().all(|it| it.too_kind.is_empty())
     }
+
+    /// Whether the protocol that the runs were compared with, if any, has a verdict wherever the
+    /// program stuck.
+    pub fn is_decided(&self) -> bool {
+        self.against.iter().all(|it| it.undecided.is_empty())
+    }
 }
 
 impl fmt::Display for Recorded {
@@ -127,6 +133,7 @@ fn differences(f: &mut fmt::Formatter<'_>, name: &str, comparison: &Comparison) 
         .too_kind
         .iter()
         .chain(&comparison.too_strict)
+        .chain(&comparison.undecided)
         .collect();
     if lines.is_empty() {
         return writeln!(f, "{name} agrees with the runs.");

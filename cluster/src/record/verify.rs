@@ -20,6 +20,8 @@ pub(super) struct Comparison {
     pub too_kind: Vec<String>,
     /// The protocol is not proved, though the program got ready.
     pub too_strict: Vec<String>,
+    /// The program stuck, and the protocol has no verdict.
+    pub undecided: Vec<String>,
     /// The faults under which it is too kind.
     pub unexplained: Faults,
 }
@@ -37,7 +39,10 @@ impl Comparison {
             (Verdict::Unknown, true) => self.too_strict.push(format!(
                 "{case} it has no verdict, but the program got ready"
             )),
-            _ => {}
+            (Verdict::Unknown, false) => self
+                .undecided
+                .push(format!("{case} it has no verdict, and the program stuck")),
+            (Verdict::Proved, true) | (Verdict::Violated, false) => {}
         }
         verdict != Verdict::Violated && !is_ready
     }

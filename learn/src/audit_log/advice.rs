@@ -92,14 +92,18 @@ fn touches_tenant(run: &Run) -> bool {
     calls.any(|(call, _)| belongs_to(&run.recording.focus.tenant, &call.address))
 }
 
-pub(super) fn warnings(run: &Run) -> Vec<Diagnostic> {
-    let (mut warnings, calls) = (Vec::new(), &run.timeline.calls);
-    let mut bodies = calls.iter().filter_map(|(call, _)| call.body.as_ref());
-    if bodies.any(|body| body == UNKNOWN_BODY) {
+pub(super) fn unlogged_bodies(run: &Run) -> Option<Diagnostic> {
+    let calls = run.timeline.calls.iter();
+    let mut bodies = calls.filter_map(|(call, _)| call.body.as_ref());
+    bodies.any(|body| body == UNKNOWN_BODY).then(|| {
         let message =
             "the log lacks the bodies of some roles or bindings, so what they grant is unknown";
-        warnings.push(Diagnostic::warning(ids::UNLOGGED_BODY, message).help(AUDIT_POLICY));
-    }
+        Diagnostic::warning(ids::UNLOGGED_BODY, message).help(AUDIT_POLICY)
+    })
+}
+
+pub(super) fn warnings(run: &Run) -> Vec<Diagnostic> {
+    let (mut warnings, calls) = (Vec::from_iter(unlogged_bodies(run)), &run.timeline.calls);
     if !touches_tenant(run) {
         let tenant = &run.recording.focus.tenant;
         let message = format!("no call of these users concerns the namespace `{tenant}`");

@@ -59,7 +59,10 @@ fn from_columns(row: &Value) -> Value {
         let value = match row.get(column)? {
             Value::Null => return None,
             Value::String(text) if text.is_empty() || text == "None" => return None,
-            Value::String(text) if text.starts_with(['{', '[']) => text.parse().ok()?,
+            // One that is cut short stays text, which is an error where an object is needed.
+            Value::String(text) if text.starts_with(['{', '[']) => {
+                text.parse().unwrap_or_else(|_| text.as_str().into())
+            }
             value => value.clone(),
         };
         Some((*field, value))

@@ -6,7 +6,7 @@ use std::io::Read;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use rbacproof_model::Verb;
-use rbacproof_source::{Diagnostic, ids, unreadable};
+use rbacproof_source::{Diagnostic, Source, ids, unreadable};
 
 use super::event::{Event, Identity};
 use super::managed::{self, Content};
@@ -58,8 +58,14 @@ impl Reader {
             self.gaps
                 .push(Diagnostic::warning(ids::CUT_LOG, message).help(help));
         }
+        // A rotated file may be empty. A command that fails leaves its pipe so.
+        let mut lacks_events = Source::is_pipe(name);
         loop {
             let outcome = match records.next() {
+                Ok(None) if lacks_events => {
+                    return Err(Diagnostic::error(format!("`{name}` holds no audit event"))
+                        .help("check that the command which writes it succeeds"));
+                }
                 Ok(None) => return Ok(()),
                 Ok(Some(record)) => self.add(record),
                 Err(Flaw::Unreadable(error)) => return Err(unreadable(name, &error)),
@@ -76,6 +82,7 @@ impl Reader {
                     return Ok(());
                 }
             };
+            lacks_events = false;
             let at = |cause: &str| {
                 Diagnostic::error(format!("{name}:{}: {cause}", records.first_line()))
             };

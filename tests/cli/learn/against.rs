@@ -136,3 +136,43 @@ fn only_the_steps_of_the_same_user_count() {
         0
     );
 }
+
+#[test]
+fn a_log_that_is_cut_or_lacks_a_body_gives_no_pass() {
+    let whole = log(&events(&[
+        "201 create shop pods/web",
+        "200 get shop secrets/db",
+    ]));
+    let cut = &whole[..whole.len() - 40];
+    let folder = Folder::with(&[("audit.log", cut), ("protocol.yaml", PROTOCOL)]);
+    let learn = |args: &[&str]| folder.run(&[&["learn", "audit.log"], &FOCUS[..], args].concat());
+    let printed = learn(&[]);
+    assert!(printed.code == 3 && printed.stdout.contains("create: pods/web"));
+
+    let bodiless = events(&[&format!("201 create shop {ROLES}/worker")]);
+    for (output, gap) in [
+        (
+            learn(&["--against", "protocol.yaml"]),
+            "audit.log:2: the log is cut",
+        ),
+        (against(&bodiless, &[]), "the log lacks the bodies"),
+    ] {
+        assert_eq!(output.code, 3, "{output:#?}");
+        assert!(
+            output.stdout.contains(&format!("not compared: {gap}")),
+            "{output:#?}"
+        );
+    }
+}
+
+#[test]
+fn an_empty_pipe_or_a_cut_column_beside_good_events_is_bad_input() {
+    let good = log(&events(&["201 create shop pods/web"]));
+    let row =
+        r#"{"RequestUri": "/api/v1/secrets", "Verb": "list", "User": "{\"username\": \"sys"}"#;
+    let folder = Folder::with(&[("good.log", &good), ("row.log", row), ("empty.log", "")]);
+    let learn = |other| folder.run(&[&["learn", "good.log", other], &FOCUS[..]].concat());
+    crate::support::assert_refused(&learn("-"), &["`<stdin>` holds no audit event"]);
+    crate::support::assert_refused(&learn("row.log"), &["row.log:1: a field"]);
+    assert_eq!(learn("empty.log").code, 0);
+}

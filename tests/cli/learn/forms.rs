@@ -342,7 +342,7 @@ fn an_entry_of_gke_is_read_from_its_method_and_resource_name() {
     assert_eq!(task(&output.stdout, "reconcile")[1..], expected);
     let writes = learn_files(&[json!(entries[1..4]).to_string().as_bytes()]);
     assert!(
-        writes.stderr.contains("warning[unlogged-reads]"),
+        writes.code == 3 && writes.stderr.contains("warning[unlogged-reads]"),
         "{writes:#?}"
     );
 }
