@@ -18,14 +18,14 @@ const VERBS: [Verb; 6] = {
 };
 
 const HEADER: [&str; 11] = [
-    "A starter protocol. It proves nothing of use until the steps are the calls that your code makes.",
+    "A starter protocol. Its goal is in a comment, so that `check` does not pass it before you fill it in.",
     "",
     "1. Under each actor, write its calls in order. The steps in comments come from what its roles allow:",
     "   take the ones that are true, and add the ones that the roles forgot, which are those that matter.",
     "2. Say what follows an error: `onError: retry` (the default), `requeue`, `abort` or `ignore`.",
     "   `onNotFound: [STEPS]` runs on a 404.",
     "3. Delete the actors that play no part in onboarding a namespace, and their parts of the goal.",
-    "4. Run `rbacproof check MANIFESTS --protocol THIS-FILE`.",
+    "4. Uncomment the goal, and run `rbacproof check MANIFESTS --protocol THIS-FILE`.",
     "",
     "`$tenant` is the namespace being onboarded, and the actor `tenant` is whoever asks for it.",
     "`rbacproof learn` can write the steps for you, from the audit log of one good run.",
@@ -52,7 +52,11 @@ pub fn starter(manifests: &Manifests) -> Result<String, Diagnostic> {
     let tenant = vec![Step::new(Verb::Create, &Address::of_namespace("$tenant"))];
     let mut draft = onboarding::draft(Some(&literal(home)), tenant, actors.collect());
     draft.comments = HEADER.map(str::to_owned).to_vec();
-    Ok(draft.to_yaml())
+    let yaml = draft.to_yaml();
+    // The goals come last. With them, a starter would be proved though it has none of the calls.
+    let (actors, goals) = yaml.split_at(yaml.rfind("\ngoals:").map_or(yaml.len(), |at| at + 1));
+    let goals = String::from_iter(goals.lines().map(|line| format!("# {line}\n")));
+    Ok(format!("{actors}{goals}"))
 }
 
 fn service_accounts(manifests: &Manifests) -> IndexSet<User> {

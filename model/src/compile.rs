@@ -15,6 +15,7 @@ mod resources;
 mod slots;
 mod stale;
 mod start;
+mod unread;
 mod waking;
 
 use rbacproof_source::{Diagnostic, ids};
@@ -43,6 +44,7 @@ pub(crate) fn compile(setup: &Setup, copies: usize) -> Result<Program, Diagnosti
             "write in the calls that the code makes, or take them from `scan --save-protocol`, `record` or `learn`",
         );
     }
+    unread::assume_unlisted(setup, &mut notes);
     bind::protocol(setup, &tenants, copies, &mut notes)
         .and_then(|bound| link::program(setup, bound, notes))
         .map_err(|error| names::shown_diagnostic(&error))

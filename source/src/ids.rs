@@ -59,6 +59,7 @@ declare! {
     UNEXPLAINED_RUN = "unexplained-run",
     UNKNOWN_ADMISSION = "unknown-admission",
     UNKNOWN_BODY = "unknown-body",
+    UNKNOWN_GRANT = "unknown-grant",
     UNKNOWN_KEY = "unknown-key",
     UNKNOWN_RESOURCE = "unknown-resource",
     UNKNOWN_VERB = "unknown-verb",

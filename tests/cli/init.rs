@@ -8,8 +8,13 @@ fn check(manifests: &[&str], protocol: &str) -> Output {
     run(&[&["check", "-p", &path, "--format", "json"], manifests].concat())
 }
 
+fn with_goal(starter: &str) -> String {
+    let (actors, goals) = starter.split_once("# goals:").unwrap();
+    format!("{actors}goals:{}", goals.replace("\n# ", "\n"))
+}
+
 #[test]
-fn the_starter_can_be_checked_as_it_is_and_with_every_suggestion_taken() {
+fn the_starter_is_refused_as_it_is_and_can_be_checked_once_filled_in() {
     let starter = run(&[&["init"], &stage(3)[..]].concat()).stdout;
     for name in ["fission-executor", "fission-router"] {
         assert!(
@@ -17,9 +22,11 @@ fn the_starter_can_be_checked_as_it_is_and_with_every_suggestion_taken() {
             "{starter}"
         );
     }
-    let unedited = check(&stage(3), &starter);
-    assert_eq!(unedited.code, 0);
-    assert_eq!(unedited.json()["warnings"][0]["id"], "proves-nothing");
+    crate::support::assert_refused(&check(&stage(3), &starter), &["no goal"]);
+    let starter = with_goal(&starter);
+    let idle = check(&stage(3), &starter);
+    assert_eq!(idle.code, 0);
+    assert_eq!(idle.json()["warnings"][0]["id"], "proves-nothing");
 
     let filled = starter
         .replace("        # - ", "        - ")
@@ -60,7 +67,7 @@ subjects:
         expected.iter().all(|text| starter.contains(text)) && !starter.contains("ann"),
         "{starter}"
     );
-    assert_eq!(check(&stage(0), &starter).code, 0);
+    assert_eq!(check(&stage(0), &with_goal(&starter)).code, 0);
 }
 
 #[test]

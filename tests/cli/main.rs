@@ -42,5 +42,6 @@ mod support;
 mod tenants;
 #[cfg(unix)]
 mod tools;
+mod unsettled;
 mod warnings;
 mod why;

@@ -75,6 +75,7 @@ pub(super) fn protocol(
                 notes,
             );
         }
+        super::unread::doubt_grants(setup, &bound, &forbidden, &invariant.span, notes);
         bound.invariants.push(forbidden);
     }
     for leaf in bound.goals.iter().flatten() {

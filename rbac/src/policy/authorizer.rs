@@ -121,7 +121,7 @@ impl Policy {
     }
 
     /// The user's bindings in a namespace whose role is absent, in the order of [`Policy::held`].
-    pub(crate) fn dangling<'a>(
+    pub fn dangling<'a>(
         &'a self,
         user: &User,
         namespace: &str,

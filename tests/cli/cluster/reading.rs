@@ -333,3 +333,19 @@ fn a_kubeconfig_that_kubectl_takes_is_taken() {
     mock.write("config", &kubeconfig("", &json!({})));
     assert_error(&mock.run(&QUESTION), "`server` is not a URL");
 }
+
+#[test]
+fn a_proof_lists_the_objects_that_the_cluster_did_not_show() {
+    let mock = Mock::start(|seen| seen.is_for("resourcequotas").then(|| status(403, "no")));
+    let protocol = "{protocol: p, goals: {ok: {done: a.run}},
+        actors: {a: {as: a, groups: [system:masters], tasks: {run: [{create: configmaps/a, in: default}]}}}}";
+    let folder = crate::support::Folder::with(&[("p.yaml", protocol)]);
+    let path = folder.path().join("p.yaml").display().to_string();
+    let check = |args: &[&str]| mock.run(&[&["check", "--cluster", "-p", &path], args].concat());
+    let proof = check(&[]);
+    assert!(
+        proof.code == 0 && proof.stdout.contains("no unread object refuses"),
+        "{proof:#?}"
+    );
+    assert_eq!(check(&["--no-assumptions"]).code, 3);
+}
