@@ -11,6 +11,7 @@ pub(crate) mod problem;
 pub(crate) mod project;
 pub(crate) mod protocol;
 pub(crate) mod question;
+pub(crate) mod rollout;
 pub(crate) mod tool;
 
 use std::path::{Component, Path, PathBuf};

@@ -3,13 +3,18 @@
 mod helm;
 mod item;
 mod kubectl;
+mod obstacles;
 mod order;
+mod redact;
 
-use rbacproof_model::build::{Actor, Condition, Draft, OnError, Step, literal};
+use std::collections::HashSet;
+
+use rbacproof_model::build::{Actor, Condition, Draft, On, OnError, Step, literal};
 use rbacproof_model::{Address, Verb};
-use rbacproof_rbac::{Catalog, Manifests};
+use rbacproof_rbac::{Diagnostic, Manifests, Span};
 
 use item::Item;
+pub use order::is_in_crds;
 
 /// The program that installs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,15 +37,25 @@ impl Installer {
     }
 }
 
+/// What one of an installer's commands is given to apply.
+#[derive(Clone, Debug)]
+pub struct Rendering {
+    /// The objects.
+    pub manifests: Manifests,
+    /// What Helm reads from the cluster while it renders them: an object, or with no name a list.
+    pub lookups: Vec<(Address, Option<Span>)>,
+}
+
 /// Who installs, where and how.
 ///
 /// ```
-/// use rbacproof_learn::{Installation, Installer};
+/// use rbacproof_learn::{Installation, Installer, Rendering};
 /// use rbacproof_rbac::{Manifests, Source};
 ///
 /// let text = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}";
 /// let manifests = Manifests::from_sources([Source::new("app.yaml", text)], Some("shop"))?;
-/// let draft = Installation::new(Installer::KubectlServerSide, "ci", "shop").draft(&manifests, None);
+/// let app = Rendering { manifests, lookups: Vec::new() };
+/// let draft = Installation::new(Installer::KubectlServerSide, "ci", "shop").draft(&app, &app);
 /// assert!(draft.to_yaml().contains("apply: configmaps/settings"));
 /// # Ok::<(), rbacproof_rbac::Diagnostic>(())
 /// ```
@@ -61,8 +76,14 @@ pub struct Installation {
     pub waits: bool,
     /// Whether `helm install` is given `--create-namespace`.
     pub creates_namespace: bool,
-    /// The resources that the cluster serves before the installation.
-    pub catalog: Catalog,
+    /// Whether each of Helm's commands is given `--take-ownership`.
+    pub takes_ownership: bool,
+    /// Whether the first upgrade is from an older version, so that a second one follows.
+    pub starts_from_older: bool,
+    /// Whether steps hold only the fields that the model reads, so that a protocol can be shared.
+    pub redacts: bool,
+    /// What the cluster holds and serves before the installation.
+    pub existing: Manifests,
 }
 
 impl Installation {
@@ -76,29 +97,50 @@ impl Installation {
             release: "release".to_owned(),
             waits: false,
             creates_namespace: false,
-            catalog: Catalog::builtin(),
+            takes_ownership: false,
+            starts_from_older: false,
+            redacts: true,
+            existing: Manifests::default(),
         }
     }
 
-    /// A protocol that installs `manifests`, upgrades them and uninstalls them. If there is an
-    /// `older` version, it installs that one, and upgrades twice.
-    pub fn draft(&self, manifests: &Manifests, older: Option<&Manifests>) -> Draft {
-        let items = |manifests| Item::all(manifests, self);
-        let (new, old) = (items(manifests), older.map(items));
+    /// A protocol that installs `first`, upgrades to `next` and uninstalls.
+    pub fn draft(&self, first: &Rendering, next: &Rendering) -> Draft {
+        let [old, new] = [first, next].map(|it| Item::all(&it.manifests, self));
         let commands: &dyn Commands = if self.installer.is_helm() {
             &helm::Helm(self)
         } else {
             &kubectl::Kubectl(self.installer)
         };
-        let first = old.as_ref().unwrap_or(&new);
+        let upgrade = |from, revision| {
+            [
+                lookups(next, &new),
+                commands.upgrade(from, &new, Revision(revision)),
+            ]
+            .concat()
+        };
         let mut tasks = vec![
-            ("install", commands.install(first)),
-            ("upgrade", commands.upgrade(first, &new, Revision(2))),
+            (
+                INSTALL,
+                [lookups(first, &old), commands.install(&old)].concat(),
+            ),
+            (UPGRADE, upgrade(&old, 2)),
         ];
-        if old.is_some() {
-            tasks.push(("upgrade-again", commands.upgrade(&new, &new, Revision(3))));
+        // What the first upgrade creates, only a second one changes.
+        if self.starts_from_older || !order::objects_beyond(&new, &old).is_empty() {
+            tasks.push(("upgrade-again", upgrade(&new, 3)));
         }
-        tasks.push(("uninstall", commands.uninstall(&new)));
+        // A release may also be uninstalled with no upgrade in between.
+        let mut installed = new.clone();
+        if !self.starts_from_older {
+            let known = HashSet::<_>::from_iter(new.iter().map(|it| &it.address));
+            installed.extend(
+                old.iter()
+                    .filter(|it| !known.contains(&it.address))
+                    .cloned(),
+            );
+        }
+        tasks.push(("uninstall", commands.uninstall(&installed)));
 
         let mut draft = Draft::new(&format!("{}-installer", self.release));
         let mut actor = Actor::new(&literal(&self.user));
@@ -118,6 +160,45 @@ impl Installation {
         draft.add_actor(name, actor);
         draft
     }
+
+    /// What the installer refuses by itself, which no call shows. Each comes with its command's goal.
+    pub fn obstacles(
+        &self,
+        first: &Rendering,
+        next: &Rendering,
+    ) -> Vec<(&'static str, Diagnostic)> {
+        let mut seen = HashSet::new();
+        let mut all = Vec::new();
+        for (command, rendering) in [(INSTALL, first), (UPGRADE, next)] {
+            let found = obstacles::find(self, &rendering.manifests, command == INSTALL);
+            let new = found
+                .into_iter()
+                .filter(|it| seen.insert(it.message().to_owned()));
+            all.extend(new.map(|it| (command, it)));
+        }
+        all
+    }
+}
+
+const INSTALL: &str = "install";
+const UPGRADE: &str = "upgrade";
+
+/// The reads of a chart's templates. Helm gets the release's own objects in any case.
+fn lookups(rendering: &Rendering, items: &[Item]) -> Vec<Step> {
+    let own = HashSet::<_>::from_iter(order::objects(items).into_iter().map(|it| &it.address));
+    let steps = rendering.lookups.iter().filter_map(|(address, span)| {
+        let address = address
+            .named(&literal(&address.name))
+            .in_namespace(&literal(&address.namespace));
+        let mut step = if address.name.is_empty() {
+            must(Verb::List, &address)
+        } else {
+            must(Verb::Get, &address).on(On::NotFound, Vec::new())
+        };
+        step.origin.clone_from(span);
+        (!own.contains(&address)).then_some(step)
+    });
+    steps.collect()
 }
 
 /// How many times a release has been installed or upgraded.

@@ -24,6 +24,6 @@ mod text;
 pub use audit_log::Log;
 pub use drift::{Drift, Unaccounted};
 pub use fold::Focus;
-pub use installer::{Installation, Installer};
+pub use installer::{Installation, Installer, Rendering, is_in_crds};
 pub use refusals::{Refusal, Refusals, Sightings, UnreadLines};
 pub use starter::starter;

@@ -15,7 +15,9 @@ use std::cmp::Reverse;
 use rbacproof_model::{Model, Setup};
 use rbacproof_rbac::{Diagnostic, Manifests, Policy};
 
-use crate::Options;
+use crate::diff::extend_by_key;
+use crate::doubt::Assignment;
+use crate::{Doubt, Options};
 pub use accept::Acceptance;
 pub use finding::{Finding, Hop, Means, Severity, Substance, Target, Technique, Unused};
 pub(crate) use holder::member_of;
@@ -46,6 +48,10 @@ pub struct Audit {
     pub findings: Vec<Finding>,
     /// Those that have been accepted.
     pub accepted: Vec<(Finding, Acceptance)>,
+    /// What may hide a finding, such as a binding to a role that is installed elsewhere.
+    pub doubts: Vec<Doubt>,
+    /// The doubts that have been accepted.
+    pub accepted_doubts: Vec<(Doubt, Acceptance)>,
     /// The acceptances that match no finding.
     pub stale: Vec<Acceptance>,
     /// How far the protocol's runs were explored. Without a protocol no grant counts as unused.
@@ -64,7 +70,10 @@ impl Audit {
     /// conditions that they can.
     pub fn of_manifests(manifests: &Manifests) -> Self {
         let inventory = Inventory::of(manifests);
-        Self::new(paths::findings(&manifests.policy(), &inventory, []), None)
+        Self {
+            doubts: unknown_roles(manifests),
+            ..Self::new(paths::findings(&manifests.policy(), &inventory, []), None)
+        }
     }
 
     /// As [`Audit::of_manifests`], and also finds the grants to the protocol's actors that it does
@@ -81,6 +90,7 @@ impl Audit {
         findings.extend(paths::findings(&setup.policy, &inventory, model.users()));
         Ok(Self {
             replacement,
+            doubts: unknown_roles(&setup.manifests),
             ..Self::new(findings, Some(exploration))
         })
     }
@@ -95,15 +105,35 @@ impl Audit {
         Self {
             findings,
             accepted: Vec::new(),
+            doubts: Vec::new(),
+            accepted_doubts: Vec::new(),
             stale: Vec::new(),
             exploration,
             replacement: None,
         }
     }
 
+    /// Adds what `other` has and this lacks. It audits the same manifests in another situation.
+    pub fn include(&mut self, other: Self) {
+        let mut findings = [std::mem::take(&mut self.findings), other.findings].concat();
+        findings.sort_by_key(|it| Reverse(it.severity()));
+        let mut gravest = Vec::new();
+        extend_by_key(&mut gravest, findings, |it| it.id.clone());
+        self.findings = Self::new(gravest, None).findings;
+        extend_by_key(&mut self.doubts, other.doubts, |it| it.id.clone());
+        if matches!(other.exploration, Some(Exploration::Stopped(_))) {
+            self.exploration = other.exploration;
+        }
+    }
+
     /// Sets aside the findings that have been reviewed.
     pub fn accept(&mut self, acceptances: impl IntoIterator<Item = Acceptance>) {
         for acceptance in acceptances {
+            if let Some(at) = self.doubts.iter().position(|it| it.id == acceptance.id) {
+                self.accepted_doubts
+                    .push((self.doubts.remove(at), acceptance));
+                continue;
+            }
             let mut ids = self.findings.iter().map(|finding| &finding.id);
             // One file serves an audit with a protocol and one without.
             let was_sought = self.exploration.is_some() || !acceptance.id.starts_with("unused/");
@@ -114,4 +144,15 @@ impl Audit {
             }
         }
     }
+}
+
+fn unknown_roles(manifests: &Manifests) -> Vec<Doubt> {
+    let help =
+        "Add the role to the manifests, read it with `--cluster`, or list this id for `--accept`.";
+    let unknown = Assignment::of_unknown_roles(manifests);
+    Vec::from_iter(
+        unknown
+            .iter()
+            .map(|(it, binding)| it.doubt(binding, "holds", help)),
+    )
 }

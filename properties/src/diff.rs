@@ -1,16 +1,22 @@
 //! What a change to the manifests does to who can do what.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 
 use indexmap::IndexMap;
 use rbacproof_rbac::{Grant, Kind, Manifests, Object, Policy, Request, Rule, Span, Subject, User};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Doubt;
 use crate::audit::{Audit, Finding};
 use crate::covering::{Covering, is_wider};
+use crate::doubt::Assignment;
 
 /// The default roles that other roles are aggregated into. Clusters bind people to them.
 const DEFAULT_ROLES: [&str; 3] = ["admin", "edit", "view"];
+
+/// By convention, the key of a label that aggregates a ClusterRole into another has this in it.
+const AGGREGATE_TO: &str = "aggregate-to";
 
 /// The difference between two sets of manifests, in effective permissions.
 ///
@@ -38,6 +44,8 @@ pub struct Diff {
     pub lost: Vec<Change>,
     /// The findings of an audit that are new, or graver than before.
     pub escalations: Vec<Finding>,
+    /// What may change besides, such as a binding to a role that is installed elsewhere.
+    pub doubts: Vec<Doubt>,
 }
 
 /// One permission that a holder has on one side only.
@@ -69,13 +77,56 @@ impl Diff {
             gained,
             lost,
             escalations,
+            doubts: [
+                unknown_roles(new, old, "gains"),
+                unknown_roles(old, new, "loses"),
+            ]
+            .concat(),
         }
+    }
+
+    /// Adds what `other` has and this lacks. It compares the same versions in another situation.
+    pub fn include(&mut self, other: Self) {
+        let change = |it: &Change| (it.holder.clone(), it.permission.clone());
+        extend_by_key(&mut self.gained, other.gained, change);
+        extend_by_key(&mut self.lost, other.lost, change);
+        extend_by_key(&mut self.escalations, other.escalations, |it| {
+            (it.id.clone(), it.severity().name())
+        });
+        extend_by_key(&mut self.doubts, other.doubts, |it| it.message.clone());
     }
 
     /// Whether everybody holds the same permissions as before.
     pub fn is_empty(&self) -> bool {
-        self.gained.is_empty() && self.lost.is_empty()
+        self.gained.is_empty() && self.lost.is_empty() && self.doubts.is_empty()
     }
+}
+
+pub(crate) fn extend_by_key<T, K: Eq + Hash>(
+    items: &mut Vec<T>,
+    more: Vec<T>,
+    key: impl Fn(&T) -> K,
+) {
+    let mut known = FxHashSet::from_iter(items.iter().map(&key));
+    items.extend(more.into_iter().filter(|it| known.insert(key(it))));
+}
+
+/// The roles with unknown rules that `side` gives to somebody, and `other` does not.
+fn unknown_roles(side: &Manifests, other: &Manifests, verb: &str) -> Vec<Doubt> {
+    let theirs = Assignment::all(other);
+    let mut own = Assignment::of_unknown_roles(side);
+    own.retain(|it, _| {
+        let everywhere = Assignment {
+            namespace: String::new(),
+            ..it.clone()
+        };
+        !theirs.contains_key(it) && !theirs.contains_key(&everywhere)
+    });
+    let help = "Pass the role with `-f`, or read it with `--cluster`.";
+    Vec::from_iter(
+        own.iter()
+            .map(|(it, binding)| it.doubt(binding, verb, help)),
+    )
 }
 
 struct Side {
@@ -88,6 +139,8 @@ enum Holder {
     User(String),
     Group(String),
     DefaultRole(&'static str),
+    /// The ClusterRoles from elsewhere that select this label, written as `key=value`.
+    Aggregate(String),
 }
 
 /// The names of the bindings that name a holder itself, by namespace.
@@ -99,6 +152,7 @@ impl Holder {
             Self::User(name) => name.clone(),
             Self::Group(name) => format!("group:{name}"),
             Self::DefaultRole(name) => format!("ClusterRole {name}"),
+            Self::Aggregate(label) => format!("ClusterRole that selects {label}"),
         }
     }
 
@@ -107,14 +161,16 @@ impl Holder {
             Self::User(name) => User::named(name),
             Self::Group(name) => crate::audit::member_of(name),
             // No real user's name starts with a control character.
-            Self::DefaultRole(name) => User::with_all_groups(format!("\0{name}"), Vec::new()),
+            Self::DefaultRole(_) | Self::Aggregate(_) => {
+                User::with_all_groups(format!("\0{}", self.name()), Vec::new())
+            }
         }
     }
 }
 
 impl Side {
     fn of(manifests: &Manifests) -> Self {
-        let mut policy = manifests.policy();
+        let policy = manifests.policy();
         let mut holders: BTreeMap<_, Holdings> = BTreeMap::new();
         let mut add = |holder, binding: &Object| {
             let namespaces = holders.entry(holder).or_default();
@@ -130,16 +186,23 @@ impl Side {
                 );
             }
         }
-        for name in DEFAULT_ROLES {
-            let (holder, role) = (
+        let defaults = DEFAULT_ROLES.map(|name| {
+            (
                 Holder::DefaultRole(name),
                 Object::new(Kind::ClusterRole, "", name),
-            );
-            let mut binding = Object::binding(&role, "", Subject::of(&holder.user()));
-            binding.name.insert(0, '/');
+            )
+        });
+        let defaults = defaults.iter().map(|(holder, role)| (holder.clone(), role));
+        let stand_ins = defaults.chain(aggregates_elsewhere(manifests, &policy));
+        let stand_ins = Vec::from_iter(stand_ins.enumerate().map(|(index, (holder, role))| {
+            let mut binding = Object::binding(role, "", Subject::of(&holder.user()));
+            // No real binding has a slash in its name.
+            binding.name = format!("/{index}");
+            binding.origin.object.clone_from(&role.origin.labels);
             add(holder, &binding);
-            policy = policy.put(binding);
-        }
+            binding
+        }));
+        let policy = policy.with(stand_ins);
         Self { policy, holders }
     }
 
@@ -210,6 +273,32 @@ impl Side {
         });
         permissions.collect()
     }
+}
+
+/// Each ClusterRole with a label that is meant for aggregation, which no role of the input selects.
+fn aggregates_elsewhere<'a>(
+    manifests: &'a Manifests,
+    policy: &Policy,
+) -> Vec<(Holder, &'a Object)> {
+    if manifests.cluster().is_some() {
+        return Vec::new();
+    }
+    let selectors = policy
+        .objects()
+        .flat_map(|it| &it.aggregation)
+        .flat_map(|it| &it.selectors);
+    let selected = FxHashSet::from_iter(selectors.flat_map(|it| &it.match_labels));
+    let roles = manifests
+        .rbac()
+        .iter()
+        .filter(|it| it.kind == Kind::ClusterRole);
+    let labels = roles.flat_map(|role| role.labels.iter().map(move |label| (label, role)));
+    labels
+        .filter(|(label, _)| {
+            label.0.contains(AGGREGATE_TO) && label.1 != "false" && !selected.contains(label)
+        })
+        .map(|((key, value), role)| (Holder::Aggregate(format!("{key}={value}")), role))
+        .collect()
 }
 
 fn cause<'a>(grant: &Grant<'a>, permission: &Request, other: &Policy) -> Option<&'a Span> {

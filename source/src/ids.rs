@@ -25,7 +25,6 @@ declare! {
     DUPLICATE_OBJECT = "duplicate-object",
     EMPTY_LABEL = "empty-label",
     HELM_HOOK = "helm-hook",
-    HELM_LOOKUP = "helm-lookup",
     IDLE_TENANT = "idle-tenant",
     IGNORED_DOCUMENT = "ignored-document",
     INCOMPLETE_DIAGNOSIS = "incomplete-diagnosis",

@@ -1,11 +1,12 @@
 //! `rbacproof audit`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rbacproof_model::NamedCheck;
 use rbacproof_properties::audit::{Acceptance, Audit, Severity};
-use rbacproof_rbac::{Diagnostic, Source, hint};
+use rbacproof_rbac::{Diagnostic, Manifests, Source, hint};
 use rbacproof_traces::{Answer, AuditReport};
 
 use super::output::Output;
@@ -28,7 +29,7 @@ use crate::input::problem::Problem;
   rbacproof audit deploy/
   rbacproof audit deploy/ --protocol onboarding.yaml --accept accepted.yaml
 
-Exit codes: 0 no findings, 1 findings, 2 bad input or usage, 3 the search was cut short."
+Exit codes: 0 no findings, 1 findings, 2 bad input or usage, 3 unknown."
 )]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -91,19 +92,35 @@ fn audit(
         Some(path) => Acceptance::parse(&Source::read(path)?)?,
         None => Vec::new(),
     };
-    let (mut audit, wiring) = if problem.protocol.is_some() {
-        let setup = problem.setup()?;
-        let audit = search.run(|options| Audit::of_protocol(&setup, &options))?;
-        (audit, hint::wiring(&setup.manifests))
-    } else {
-        let manifests = problem.read_manifests()?;
-        (Audit::of_manifests(&manifests), hint::wiring(&manifests))
+    let protocol = problem
+        .protocol
+        .as_ref()
+        .map(|_| problem.read_protocol())
+        .transpose()?;
+    let rollout = problem.rollout()?;
+    console::warn(rollout.warnings());
+    let audit_of = |manifests: &Manifests| match &protocol {
+        Some(protocol) => {
+            let setup = problem.setup_of(protocol.clone(), manifests.clone())?;
+            search.run(|options| Audit::of_protocol(&setup, &options))
+        }
+        None => Ok(Audit::of_manifests(manifests)),
     };
+    let mut audit = audit_of(&rollout.install.manifests)?;
+    let mut wiring = hint::wiring(&rollout.install.manifests);
+    if let Some(upgrade) = &rollout.upgrade {
+        audit.include(audit_of(&upgrade.manifests)?);
+        let known = HashSet::<_>::from_iter(wiring.iter().map(|it| it.hint.message.clone()));
+        let found = hint::wiring(&upgrade.manifests).into_iter();
+        wiring.extend(found.filter(|it| !known.contains(&it.hint.message)));
+    }
+    audit.doubts.extend(rollout.doubts.iter().cloned());
     audit.accept(acceptances);
     AuditReport::warnings(&audit).for_each(|warning| console::report(&warning));
     Ok(Answer::Audit(
         AuditReport::new(&audit)
             .with_wiring(&wiring)
+            .assuming(rollout.limit())
             .failing_on(fail_on),
     ))
 }

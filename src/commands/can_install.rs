@@ -1,6 +1,5 @@
 //! `rbacproof can-install`.
 
-mod lookups;
 mod role;
 
 use std::path::PathBuf;
@@ -19,7 +18,8 @@ use super::search::Search;
 use crate::exit::Exit;
 use crate::input::cluster::Cluster;
 use crate::input::load::Loader;
-use crate::input::{helm, one_stdin};
+use crate::input::one_stdin;
+use crate::input::rollout::{Rollout, Target};
 use crate::{console, file};
 
 /// What `helm template` calls a release that has no name.
@@ -65,6 +65,14 @@ pub(crate) struct Args {
     /// Give `helm install` `--create-namespace`
     #[arg(long)]
     create_namespace: bool,
+
+    /// Give each of Helm's commands `--take-ownership`
+    #[arg(long)]
+    take_ownership: bool,
+
+    /// Do not check a chart's values against its schema
+    #[arg(long)]
+    skip_schema_validation: bool,
 
     /// Install this older version first, and upgrade from it
     #[arg(long, value_name = "OLD")]
@@ -138,6 +146,8 @@ impl Args {
             with: how.with.and_then(|name| With::from_str(name, false).ok()),
             wait: how.wait,
             create_namespace: how.create_namespace,
+            take_ownership: false,
+            skip_schema_validation: false,
             from: how.from.clone(),
             fix: false,
             bind: false,
@@ -169,25 +179,29 @@ impl Args {
 
     pub(super) fn check(&self) -> Result<Checked, Diagnostic> {
         let (existing, namespace) = self.existing()?;
-        let installation = self.installation(&existing)?;
-        let chart = self.read(&self.manifests, &existing)?;
-        let older = self
-            .from
-            .as_ref()
-            .map(|path| self.read(std::slice::from_ref(path), &existing));
-        let older = older.transpose()?;
+        let mut new = self.read(&self.manifests, &existing)?;
+        let older = self.from.as_ref();
+        let mut older = older
+            .map(|path| self.read(std::slice::from_ref(path), &existing))
+            .transpose()?;
+        let mut installation = self.installation(&existing, new.has_chart)?;
+        if !installation.installer.is_helm() {
+            new.keep_only_objects();
+            older.iter_mut().for_each(Rollout::keep_only_objects);
+        }
+        let (first, next) = (&older.as_ref().unwrap_or(&new).install, new.upgraded());
+        if let Some(path) = &self.save_protocol {
+            file::write(path, &installation.draft(first, next).to_yaml())?;
+        }
 
+        // An admission policy can read any field.
+        installation.redacts = false;
         let check = |installation: &Installation, preferences| {
-            let protocol = installation
-                .draft(&chart, older.as_ref())
-                .protocol("<installer>")?;
+            let protocol = installation.draft(first, next).protocol("<installer>")?;
             let setup = Setup::new(protocol, existing.clone());
             self.search
                 .run(|options| repair(&setup, &options, preferences))
         };
-        if let Some(path) = &self.save_protocol {
-            file::write(path, &installation.draft(&chart, older.as_ref()).to_yaml())?;
-        }
         let mut preferences = Preferences::default();
         (preferences.bind, preferences.escalate) = (self.bind, self.escalate);
         preferences.aggregation = true;
@@ -201,11 +215,15 @@ impl Args {
         let mut report = Report::of_installation(&findings, as_admin.as_ref());
         let installed = self.manifests.iter().map(|it| it.display().to_string());
         report.coverage.manifests.splice(..0, installed);
-        let charts = self.manifests.iter().filter(|path| helm::is_chart(path));
-        for lookup in charts.flat_map(|chart| lookups::in_chart(chart)) {
-            console::report(&lookup);
-            let place = lookup.span().map(|span| format!("the `lookup` at {span}"));
-            report.coverage.not_modelled.extend(place);
+        for (command, cause) in installation.obstacles(first, next) {
+            report.refuse(command, &cause);
+        }
+        let rollouts = || older.iter().chain([&new]);
+        rollouts()
+            .flat_map(|it| &it.doubts)
+            .for_each(|doubt| report.doubt(doubt));
+        if rollouts().any(|it| it.asks_cluster) {
+            report.assume(Rollout::ASSUMPTION);
         }
         if let Some(fix) = &mut report.fix {
             fix.yaml.insert_str(0, &namespace);
@@ -213,7 +231,7 @@ impl Args {
         Ok(Checked {
             report,
             installation,
-            chart,
+            chart: next.manifests.clone(),
             findings,
         })
     }
@@ -242,29 +260,35 @@ impl Args {
         ))
     }
 
-    fn read(&self, paths: &[PathBuf], existing: &Manifests) -> Result<Manifests, Diagnostic> {
+    fn read(&self, paths: &[PathBuf], existing: &Manifests) -> Result<Rollout, Diagnostic> {
         let base = Manifests::of_release(existing.release());
-        let manifests = self
-            .cluster
-            .loader
-            .load(&base, paths, Some(&self.namespace))?;
+        let target = Target {
+            existing,
+            checks_schema: !self.skip_schema_validation,
+            ..Target::new(&base, Some(&self.namespace))
+        };
+        let rollout = Rollout::read(&self.cluster.loader, paths, &target)?;
         // Here a hook runs when Helm would run it, and nothing has to be a role.
         let applies = |it: &&Diagnostic| !matches!(it.id(), Some(ids::HELM_HOOK | ids::NO_RBAC));
-        console::warn(manifests.warnings().iter().filter(applies));
-        Ok(manifests)
+        console::warn(rollout.warnings().filter(applies));
+        Ok(rollout)
     }
 
-    fn installation(&self, existing: &Manifests) -> Result<Installation, Diagnostic> {
+    fn installation(
+        &self,
+        existing: &Manifests,
+        has_chart: bool,
+    ) -> Result<Installation, Diagnostic> {
         let installer = match self.with {
             Some(With::Helm4) => Installer::Helm4,
             Some(With::Helm3) => Installer::Helm3,
             Some(With::KubectlServerSide) => Installer::KubectlServerSide,
-            None if self.manifests.iter().any(|path| helm::is_chart(path)) => Installer::Helm4,
+            None if has_chart => Installer::Helm4,
             Some(With::Kubectl) | None => Installer::Kubectl,
         };
-        if !installer.is_helm() && (self.wait || self.create_namespace) {
+        if !installer.is_helm() && (self.wait || self.create_namespace || self.take_ownership) {
             return Err(Diagnostic::error(
-                "`--wait` and `--create-namespace` are Helm's, and the installer is kubectl",
+                "`--wait`, `--create-namespace` and `--take-ownership` are Helm's, and the installer is kubectl",
             )
             .help(
                 "if these manifests are a rendered chart, add `--with helm4` or `--with helm3`",
@@ -281,7 +305,9 @@ impl Args {
             .to_owned();
         installation.waits = self.wait;
         installation.creates_namespace = self.create_namespace;
-        installation.catalog = existing.catalog().clone();
+        installation.takes_ownership = self.take_ownership;
+        installation.starts_from_older = self.from.is_some();
+        installation.existing = existing.clone();
         Ok(installation)
     }
 }

@@ -13,6 +13,7 @@ use crate::console;
 use crate::exit::Exit;
 use crate::input::cluster::Cluster;
 use crate::input::load::Loader;
+use crate::input::rollout::{Rollout, Target};
 use crate::input::{helm, one_stdin};
 
 /// Show what a change to the manifests does to who can do what
@@ -21,13 +22,17 @@ use crate::input::{helm, one_stdin};
   git worktree add /tmp/base main
   rbacproof diff /tmp/base/chart chart -n platform --format markdown
 
-Exit codes: 0 nobody's permissions change, 1 somebody's do, 2 bad input or usage.")]
+Exit codes: 0 nobody's permissions change, 1 somebody's do, 2 bad input or usage, 3 unknown.")]
 pub(crate) struct Args {
     /// The manifests before the change: a file, a folder, a chart, or `-`
     old: PathBuf,
 
     /// The manifests after the change
     new: PathBuf,
+
+    /// What is installed elsewhere, such as a role that these manifests bind; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "EXISTING")]
+    existing: Vec<PathBuf>,
 
     /// The namespace of the objects that name none
     #[arg(short, long, value_name = "NS")]
@@ -42,14 +47,19 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
-        let inputs = [&self.old, &self.new];
-        one_stdin(inputs)?;
-        let read = |path| {
-            self.cluster
-                .manifests(from_ref(path), self.namespace.as_deref())
-        };
-        self.output
-            .answer(inputs, || Ok(diff(&read(&self.old)?, &read(&self.new)?)))
+        let inputs = [&self.old, &self.new].into_iter().chain(&self.existing);
+        one_stdin(inputs.clone())?;
+        self.output.answer(inputs, || {
+            let (base, namespace) = (self.cluster.base()?, self.namespace.as_deref());
+            // `--release` and `--values` are for the two versions.
+            let beside = &Loader::default().sources(&base, &self.existing, namespace)?;
+            let target = Target {
+                beside,
+                ..Target::new(&base, namespace)
+            };
+            let read = |path| Rollout::read(&self.cluster.loader, from_ref(path), &target);
+            Ok(diff(&read(&self.old)?, &read(&self.new)?))
+        })
     }
 }
 
@@ -65,12 +75,22 @@ pub(super) fn of_check(check: &NamedCheck, from: &PathBuf) -> Result<Answer, Dia
     } else {
         &Loader::default()
     };
-    let old = for_old.load(&base, from_ref(from), namespace)?;
-    Ok(diff(&old, &loader.load(&base, &paths, namespace)?))
+    let target = Target::new(&base, namespace);
+    let old = Rollout::read(for_old, from_ref(from), &target)?;
+    Ok(diff(&old, &Rollout::read(&loader, &paths, &target)?))
 }
 
-fn diff(old: &Manifests, new: &Manifests) -> Answer {
+fn diff(old: &Rollout, new: &Rollout) -> Answer {
     // The mistakes of the old version are no longer anybody's to mend.
     console::warn(new.warnings());
-    Answer::Diff(DiffReport::new(&Diff::between(old, new)))
+    let mut diff = Diff::between(&old.install.manifests, &new.install.manifests);
+    if old.upgrade.is_some() || new.upgrade.is_some() {
+        diff.include(Diff::between(
+            &old.upgraded().manifests,
+            &new.upgraded().manifests,
+        ));
+    }
+    diff.doubts
+        .extend(new.doubts.iter().chain(&old.doubts).cloned());
+    Answer::Diff(DiffReport::new(&diff).assuming(new.limit().or(old.limit())))
 }

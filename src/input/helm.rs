@@ -3,6 +3,9 @@
 //! A chart or a project file may come from a stranger's pull request. So no shell is involved, the
 //! arguments are fixed, and none of its text can pass for an option or an address.
 
+pub(super) mod contents;
+pub(super) mod stand_in;
+
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
@@ -16,6 +19,9 @@ use walkdir::WalkDir;
 use super::tool;
 
 pub(super) const CHART_FILE: &str = "Chart.yaml";
+
+/// Without this, Helm fetches whatever a schema of values refers to.
+pub(super) const SKIP_SCHEMA: &str = "--skip-schema-validation";
 
 /// What Helm prints above the output of each template, before its path.
 const HEADER: &str = "---\n# Source: ";
@@ -67,21 +73,44 @@ pub(super) fn render_at(
     namespace: Option<&str>,
     kubernetes: Release,
 ) -> Result<Vec<Source>, Diagnostic> {
+    let mut helm = template();
+    helm.arg("--skip-tests");
+    helm.args(offline(kubernetes));
+    helm.args(may_have_schema(path).then_some(SKIP_SCHEMA));
+    run(helm, path, chart, namespace)
+}
+
+/// The start of every command that renders.
+pub(super) fn template() -> Command {
+    let mut helm = Command::new("helm");
+    helm.args(["template", "--include-crds"]);
+    helm
+}
+
+/// The options that stand for a new cluster.
+pub(super) fn offline(kubernetes: Release) -> [String; 2] {
+    [
+        format!("--kube-version=v{kubernetes}.0"),
+        format!("--api-versions={}", api_versions(kubernetes)),
+    ]
+}
+
+/// Runs a command from [`template`] on the files at `path`.
+pub(super) fn run(
+    mut helm: Command,
+    path: &Path,
+    chart: &Chart,
+    namespace: Option<&str>,
+) -> Result<Vec<Source>, Diagnostic> {
     // Helm would take a path that is not there for a chart in a repository, or for a URL.
     let mut paths = [&chart.path].into_iter().chain(&chart.values_files);
     if let Some(absent) = paths.find(|path| !path.exists()) {
         return Err(Diagnostic::error(format!("there is no `{}`", absent.display()))
             .help("a chart and its values are files on disk; in a project file, paths are relative to that file"));
     }
-    let mut helm = Command::new("helm");
-    helm.args(["template", "--include-crds", "--skip-tests"]);
     helm.args((!chart.hooks).then_some("--no-hooks"));
-    // Helm would fetch whatever a schema refers to.
-    helm.args(may_have_schema(path).then_some("--skip-schema-validation"));
     // Always given, or Helm would take it from the user's kubeconfig.
     helm.arg(format!("--namespace={}", namespace.unwrap_or("default")));
-    helm.arg(format!("--kube-version=v{kubernetes}.0"));
-    helm.arg(format!("--api-versions={}", api_versions(kubernetes)));
     for file in &chart.values_files {
         helm.arg("--values").arg(one_field(file));
     }
@@ -108,7 +137,10 @@ fn failure(chart: &Path, complaint: &str) -> Diagnostic {
             "\nfetch them with `helm dependency build {}`",
             shell_word(&path)
         )
-    } else if complaint.contains("template") || complaint.contains("execution error") {
+    } else if complaint.contains("template")
+        || complaint.contains("execution error")
+        || complaint.contains("schema")
+    {
         "\nif the chart needs values, pass them with `--values FILE`".to_owned()
     } else {
         String::new()
@@ -129,7 +161,7 @@ fn api_versions(kubernetes: Release) -> String {
     Vec::from_iter(BTreeSet::from_iter(served)).join(",")
 }
 
-fn may_have_schema(chart: &Path) -> bool {
+pub(super) fn may_have_schema(chart: &Path) -> bool {
     let mut files = WalkDir::new(chart).into_iter().flatten();
     files.any(|file| {
         let name = file.file_name().to_string_lossy();

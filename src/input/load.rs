@@ -26,11 +26,30 @@ pub(crate) struct Loader {
     of_project: Option<Chart>,
 }
 
+/// What a path stands for.
+pub(super) enum Part {
+    Texts(Vec<Source>),
+    /// There is more than one way to render it.
+    Chart(Chart),
+}
+
+impl Part {
+    pub(super) fn texts(&self) -> &[Source] {
+        match self {
+            Self::Texts(texts) => texts,
+            Self::Chart(_) => &[],
+        }
+    }
+}
+
 impl Loader {
     /// The paths that a check of a project names, its chart first, and their loader.
     pub(crate) fn of_check(check: &NamedCheck) -> (Vec<PathBuf>, Self) {
-        let chart = check.chart.as_ref();
-        let paths = chart.map(|it| &it.path).into_iter().chain(&check.manifests);
+        Self::of_project(check.chart.as_ref(), &check.manifests)
+    }
+
+    pub(super) fn of_project(chart: Option<&Chart>, manifests: &[PathBuf]) -> (Vec<PathBuf>, Self) {
+        let paths = chart.map(|it| &it.path).into_iter().chain(manifests);
         let loader = Self {
             release: chart.and_then(|it| it.release.clone()),
             values: chart.map(|it| it.values_files.clone()).unwrap_or_default(),
@@ -50,32 +69,42 @@ impl Loader {
     }
 
     /// The texts at `paths`, rendered where they need it. A path that is given twice is read once.
-    pub(super) fn sources(
+    pub(crate) fn sources(
         &self,
         base: &Manifests,
         paths: &[PathBuf],
         namespace: Option<&str>,
     ) -> Result<Vec<Source>, Diagnostic> {
-        let (mut sources, mut has_chart) = (Vec::new(), false);
+        let mut sources = Vec::new();
+        for part in self.parts(paths)? {
+            sources.extend(match part {
+                Part::Texts(texts) => texts,
+                Part::Chart(chart) => helm::render(&chart, namespace, base.release())?,
+            });
+        }
+        Ok(sources)
+    }
+
+    /// What each of `paths` stands for.
+    pub(super) fn parts(&self, paths: &[PathBuf]) -> Result<Vec<Part>, Diagnostic> {
+        let mut parts = Vec::new();
         for (index, path) in paths.iter().enumerate() {
             if paths[..index].contains(path) {
                 continue;
             }
-            sources.extend(match form_at(path)? {
-                Some(form) => {
-                    has_chart |= matches!(form, Form::Chart(_));
-                    self.render(&form, base, namespace)?
-                }
-                None => Manifests::find(std::slice::from_ref(path))?,
+            parts.push(match form_at(path)? {
+                Some(form) => self.part(&form)?,
+                None => Part::Texts(Manifests::find(std::slice::from_ref(path))?),
             });
         }
+        let has_chart = parts.iter().any(|part| matches!(part, Part::Chart(_)));
         if !has_chart && !self.values.is_empty() {
             return Err(Diagnostic::error(
                 "`--values` is for a chart, and none of the manifests is one",
             )
             .help("name the chart's folder, and not what it renders to"));
         }
-        Ok(sources)
+        Ok(parts)
     }
 
     pub(super) fn render(
@@ -84,13 +113,20 @@ impl Loader {
         base: &Manifests,
         namespace: Option<&str>,
     ) -> Result<Vec<Source>, Diagnostic> {
-        match form {
-            Form::Chart(path) => helm::render(&self.chart(path), namespace, base.release()),
-            Form::Kustomization(kustomization) => kustomization.render(),
-            Form::Bundle { files, .. } | Form::Plain { files, .. } => {
-                files.iter().map(Source::read).collect()
-            }
+        match self.part(form)? {
+            Part::Texts(texts) => Ok(texts),
+            Part::Chart(chart) => helm::render(&chart, namespace, base.release()),
         }
+    }
+
+    fn part(&self, form: &Form) -> Result<Part, Diagnostic> {
+        Ok(match form {
+            Form::Chart(path) => Part::Chart(self.chart(path)),
+            Form::Kustomization(kustomization) => Part::Texts(kustomization.render()?),
+            Form::Bundle { files, .. } | Form::Plain { files, .. } => {
+                Part::Texts(files.iter().map(Source::read).collect::<Result<_, _>>()?)
+            }
+        })
     }
 
     pub(super) fn chart(&self, path: &Path) -> Chart {

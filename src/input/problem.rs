@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use rbacproof_model::{Chart, Faults, NamedCheck, Setup};
+use rbacproof_model::{Chart, Faults, NamedCheck, Protocol, Setup};
 use rbacproof_rbac::{Diagnostic, Manifests};
 
 use super::cluster::Cluster;
 use super::load::Loader;
+use super::rollout::{Rollout, Target};
 use super::{assignment, helm, positive, protocol, warn};
 
 #[derive(clap::Args)]
@@ -79,23 +80,44 @@ impl Problem {
         self.load().inspect(|setup| warn(&setup.manifests))
     }
 
-    /// Reads the manifests alone, and shows their warnings.
-    pub(crate) fn read_manifests(&self) -> Result<Manifests, Diagnostic> {
-        self.load_manifests().inspect(warn)
+    /// Reads the manifests alone, as they are installed and as they are upgraded.
+    pub(crate) fn rollout(&self) -> Result<Rollout, Diagnostic> {
+        let (paths, loader) = match &self.chart {
+            Some(chart) => Loader::of_project(Some(chart), &self.manifests),
+            None => (self.manifests.clone(), self.cluster.loader.clone()),
+        };
+        let base = self.cluster.base()?;
+        Rollout::read(
+            &loader,
+            &paths,
+            &Target::new(&base, self.namespace.as_deref()),
+        )
     }
 
     pub(crate) fn load(&self) -> Result<Setup, Diagnostic> {
+        let protocol = self.read_protocol()?;
+        self.setup_of(protocol, self.load_manifests()?)
+    }
+
+    pub(crate) fn read_protocol(&self) -> Result<Protocol, Diagnostic> {
+        let Some(protocol) = &self.protocol else {
+            return Err(Diagnostic::error("this needs `--protocol`").help("with no protocol, `rbacproof scan` reads the calls from Go source and checks the wiring"));
+        };
+        protocol::read(protocol, &self.parameters)
+    }
+
+    pub(crate) fn setup_of(
+        &self,
+        protocol: Protocol,
+        manifests: Manifests,
+    ) -> Result<Setup, Diagnostic> {
         let faults = match self.faults.as_slice() {
             [] => Faults::NONE,
             names => names.join(",").parse()?,
         };
         let admission = self.admission.iter().map(|name| name.parse());
         let admission = admission.collect::<Result<_, _>>()?;
-        let Some(protocol) = &self.protocol else {
-            return Err(Diagnostic::error("this needs `--protocol`").help("with no protocol, `rbacproof scan` reads the calls from Go source and checks the wiring"));
-        };
-        let protocol = protocol::read(protocol, &self.parameters)?;
-        let mut setup = Setup::new(protocol, self.load_manifests()?);
+        let mut setup = Setup::new(protocol, manifests);
         setup.tenant.clone_from(&self.tenant);
         setup.tenants = self.tenants;
         setup.faults = faults;

@@ -214,3 +214,24 @@ fn names_cannot_act_on_the_terminal() {
     assert!(output.stdout.contains("is cluster-admin"), "{output:?}");
     assert!(!output.stdout.contains('\u{1b}') && !output.stdout.contains("\nHIGH"));
 }
+
+#[test]
+fn a_role_from_elsewhere_is_unknown_until_it_is_accepted() {
+    let accept =
+        "accept: [{id: 'unknown-role/eve/ClusterRole:platform/shop', reason: It only reads.}]";
+    let manifests = binding("eve", "shop", "ClusterRole", "platform");
+    let folder = Folder::with(&[("m.yaml", &manifests), ("accept.yaml", accept)]);
+    let open = folder.run(&["audit", "m.yaml", "--fail-on=high"]);
+    assert!(
+        open.code == 3
+            && open
+                .stdout
+                .contains("eve holds ClusterRole platform in shop"),
+        "{open:#?}"
+    );
+    let accepted = folder.run(&["audit", "m.yaml", "--accept=accept.yaml"]);
+    assert!(
+        accepted.code == 0 && accepted.stdout.contains("It only reads."),
+        "{accepted:#?}"
+    );
+}

@@ -1,5 +1,6 @@
 //! `rbacproof can-install`.
 
+mod obstacles;
 mod real;
 
 use serde_json::Value;
@@ -317,8 +318,20 @@ fn an_upgrade_removes_what_is_gone_and_a_second_one_patches_what_is_new() {
 
 #[test]
 fn the_saved_protocol_holds_no_secret_and_can_be_checked() {
-    let app =
-        "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: hunter2}}";
+    let app = "---
+{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: hunter2}}
+---
+{apiVersion: example.com/v1, kind: Database, metadata: {name: db}, spec: {password: hunter2}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: w},
+ webhooks: [{name: w.example.com, clientConfig: {url: 'https://example.com/hunter2'}}]}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {
+  metadata: {annotations: {key: hunter2}},
+  spec: {hostPID: true, volumes: [{name: v, csi: {volumeAttributes: {key: hunter2}}}],
+    containers: [{name: c, image: c, args: [hunter2], env: [{name: KEY, value: hunter2}],
+      livenessProbe: {httpGet: {httpHeaders: [{name: Key, value: hunter2}]}}}]}}}}
+";
     let folder = Folder::with(&[
         ("app.yaml", app),
         (
@@ -337,10 +350,11 @@ fn the_saved_protocol_holds_no_secret_and_can_be_checked() {
     ];
     assert_eq!(folder.run(&args).code, 0);
     assert_refused(&folder.run(&args), &["would overwrite"]);
+    let saved = std::fs::read_to_string(folder.path().join("p.yaml")).unwrap();
+    assert!(!saved.contains("hunter2"), "{saved}");
     assert!(
-        !std::fs::read_to_string(folder.path().join("p.yaml"))
-            .unwrap()
-            .contains("hunter2")
+        saved.contains("hostPID") && saved.contains("csi"),
+        "{saved}"
     );
     assert_eq!(folder.run(&["check", "none.yaml", "-p=p.yaml"]).code, 0);
 }

@@ -205,3 +205,44 @@ fn markdown_fits_a_comment_and_keeps_names_as_text() {
 fn only_one_side_can_be_standard_input() {
     assert_refused(&run(&["diff", "-", "-"]), &["read only once"]);
 }
+
+#[test]
+fn a_binding_to_a_role_from_elsewhere_is_unknown_until_the_role_is_given() {
+    let old = eve("", &["get - pods"]);
+    let new = old.clone() + &binding("bob", "", "ClusterRole", "platform");
+    for (from, to, verb) in [(&old, &new, "gains"), (&new, &old, "loses")] {
+        for format in ["text", "json", "markdown", "sarif", "junit"] {
+            let output = diff(from, to, &["--format", format]);
+            let is_said = output
+                .stdout
+                .contains(&format!("bob {verb} ClusterRole platform"));
+            assert!(output.code == 3 && is_said, "{output:#?}");
+        }
+    }
+    let narrower = new.clone() + &binding("bob", "shop", "ClusterRole", "platform");
+    assert_eq!(changes(&new, &narrower), [""; 0]);
+
+    let role = grant("platform", "carol", "", &["list - nodes"]);
+    let folder = Folder::with(&[("old.yaml", &old), ("new.yaml", &new), ("role.yaml", &role)]);
+    let output = folder.run(&["diff", "-f", "role.yaml", "old.yaml", "new.yaml"]);
+    assert!(
+        output.code == 1 && output.stdout.starts_with("bob\n  + list nodes"),
+        "{output:#?}"
+    );
+}
+
+#[test]
+fn a_role_that_aggregates_into_one_from_elsewhere_is_a_change() {
+    let old = eve("", &["get - pods"]);
+    let part = json!({
+        "metadata": {"labels": {"example.com/aggregate-to-manager": "true"}},
+        "rules": [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}],
+    });
+    assert_eq!(
+        changes(
+            &old,
+            &(old.clone() + &object("ClusterRole", "", "part", part))
+        ),
+        ["+ClusterRole that selects example.com/aggregate-to-manager=true get secrets"]
+    );
+}

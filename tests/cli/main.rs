@@ -37,6 +37,7 @@ mod project;
 mod protocols;
 #[cfg(feature = "cluster")]
 mod record;
+mod rollout;
 mod scan;
 mod support;
 mod tenants;

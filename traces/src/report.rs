@@ -5,6 +5,7 @@ pub(crate) mod audit;
 pub(crate) mod baseline;
 pub(crate) mod changes;
 pub(crate) mod diff;
+pub(crate) mod doubt;
 pub(crate) mod evidence;
 pub(crate) mod log;
 pub(crate) mod remedy;

@@ -47,8 +47,8 @@ impl Commands for Helm<'_> {
                 steps.push(item.create_or_patch(revision));
             }
         }
-        for item in order::objects(old) {
-            if !item.is_among(&objects) && !is_kept(item) {
+        for item in order::objects_beyond(old, new) {
+            if !is_kept(item) {
                 // Helm 3 only logs that it could not remove an object.
                 let on_error = if self.is_4() {
                     OnError::Abort
@@ -96,7 +96,12 @@ impl Helm<'_> {
     }
 
     fn create(&self, item: &Item) -> Step {
-        item.write(self.creation(), Revision(1))
+        let verb = if item.is_generated {
+            Verb::Create
+        } else {
+            self.creation()
+        };
+        item.write(verb, Revision(1))
     }
 
     /// The Secret that holds a revision. Its name ends in a number that grows with each upgrade,
@@ -114,9 +119,7 @@ impl Helm<'_> {
         let hooks = order::hooks(items, event);
         let mut steps = Vec::new();
         for hook in &hooks {
-            let is_replaced = hook.annotation(DELETE_POLICY).next().is_none()
-                || hook.is_annotated(DELETE_POLICY, "before-hook-creation");
-            if is_replaced {
+            if is_replaced(hook) {
                 steps.extend(self.delete_hook(hook));
             }
             let create = self.create(hook);
@@ -129,7 +132,7 @@ impl Helm<'_> {
             steps.extend(self.wait_for_hook(hook));
         }
         for hook in hooks.iter().rev() {
-            if hook.is_annotated(DELETE_POLICY, "hook-succeeded") {
+            if is_deleted_after(hook) {
                 steps.extend(self.delete_hook(hook));
             }
         }
@@ -137,7 +140,7 @@ impl Helm<'_> {
     }
 
     fn delete_hook(&self, hook: &Item) -> Vec<Step> {
-        if hook.kind == DEFINITION {
+        if hook.kind == DEFINITION || hook.is_generated {
             return Vec::new();
         }
         let mut steps = vec![hook.call(Verb::Delete)];
@@ -207,6 +210,16 @@ fn watch_kinds(items: &[&Item]) -> Vec<Step> {
     let steps = steps
         .flat_map(|(all, span)| [Verb::List, Verb::Watch].map(|verb| must(verb, &all).at(span)));
     steps.collect()
+}
+
+/// Whether Helm deletes the hook before it creates it.
+pub(super) fn is_replaced(hook: &Item) -> bool {
+    hook.annotation(DELETE_POLICY).next().is_none()
+        || hook.is_annotated(DELETE_POLICY, "before-hook-creation")
+}
+
+pub(super) fn is_deleted_after(hook: &Item) -> bool {
+    hook.is_annotated(DELETE_POLICY, "hook-succeeded")
 }
 
 fn is_kept(item: &Item) -> bool {

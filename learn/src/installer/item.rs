@@ -7,15 +7,22 @@ use rbacproof_model::{Address, Call, Verb};
 use rbacproof_rbac::{Manifest, Manifests, Span};
 use serde_json::{Value, json};
 
-use super::{Installation, Revision, must};
+use super::{Installation, Revision, must, redact};
 
 pub(super) const DEFINITION: &str = "CustomResourceDefinition";
 
+#[derive(Clone)]
 pub(super) struct Item<'a> {
     pub kind: &'a str,
     pub address: Address,
     pub span: &'a Span,
     pub body: Value,
+    /// The version of its API, such as `v1`.
+    pub version: &'a str,
+    /// Its name as it is written, or else its `generateName`.
+    pub name: &'a str,
+    /// Whether it has a `generateName` in place of a name, so that it can only be created.
+    pub is_generated: bool,
     labels: &'a BTreeMap<String, String>,
     annotations: &'a BTreeMap<String, String>,
 }
@@ -30,12 +37,15 @@ impl<'a> Item<'a> {
                     address: Address::of_rbac(object),
                     span: object.origin.object.as_ref()?,
                     body: object.to_json(),
+                    version: "v1",
+                    name: object.origin.generate_name.as_ref().unwrap_or(&object.name),
+                    is_generated: object.origin.generate_name.is_some(),
                     labels: &object.labels,
                     annotations: &object.annotations,
                 },
                 Manifest::Other(other) => {
                     let (group, kind) = (&other.api_group, &other.kind);
-                    let known = [manifests.catalog(), &installation.catalog]
+                    let known = [manifests.catalog(), installation.existing.catalog()]
                         .into_iter()
                         .find_map(|it| it.by_kind(group, kind));
                     let resource = known.map_or(&other.resource, |it| &it.plural);
@@ -47,8 +57,14 @@ impl<'a> Item<'a> {
                         "" => &installation.namespace,
                         written => written,
                     };
+                    let api_version = other.body()?.get("apiVersion").and_then(|it| it.as_str());
                     Self {
                         kind: &other.kind,
+                        version: api_version
+                            .and_then(|it| it.rsplit('/').next())
+                            .unwrap_or_default(),
+                        name: other.generate_name.as_ref().unwrap_or(&other.name),
+                        is_generated: other.generate_name.is_some(),
                         address: Address::new(group, resource, namespace, &other.name),
                         span: &other.span,
                         body: other.body()?.to_json(),
@@ -57,15 +73,18 @@ impl<'a> Item<'a> {
                     }
                 }
             };
-            item.address.name = literal(&item.address.name);
+            item.address.name = literal(item.name) + if item.is_generated { "$random" } else { "" };
             item.address.namespace = literal(&item.address.namespace);
+            if installation.redacts {
+                item.body = redact::body(&item.address, &item.body);
+            }
             item.trim();
             Some(item)
         });
         items.collect()
     }
 
-    /// Drops what the step itself says, what may be secret, and the bulk that decides nothing.
+    /// Drops what the step itself says, the data of Secrets, and the bulk that decides nothing.
     fn trim(&mut self) {
         let unwanted = [
             "apiVersion",
@@ -98,10 +117,6 @@ impl<'a> Item<'a> {
 
     pub(super) fn is_annotated(&self, key: &str, entry: &str) -> bool {
         self.annotation(key).any(|own| own == entry)
-    }
-
-    pub(super) fn is_among(&self, items: &[&Self]) -> bool {
-        items.iter().any(|other| other.address == self.address)
     }
 
     /// A call with no body, whose failure ends the command.

@@ -20,10 +20,15 @@ impl Commands for Kubectl {
             Installer::KubectlServerSide => item.write(Verb::Apply, revision),
             _ => item.create_or_patch(revision),
         };
-        new.iter().map(apply).collect()
+        named(new).map(apply).collect()
     }
 
     fn uninstall(&self, items: &[Item]) -> Vec<Step> {
-        items.iter().map(|item| item.call(Verb::Delete)).collect()
+        named(items).map(|item| item.call(Verb::Delete)).collect()
     }
+}
+
+/// kubectl makes no call for an object with a `generateName`: it refuses it.
+fn named<'i, 'a>(items: &'i [Item<'a>]) -> impl Iterator<Item = &'i Item<'a>> {
+    items.iter().filter(|item| !item.is_generated)
 }

@@ -1,5 +1,7 @@
 //! The parts of a Helm release, each in the order in which Helm goes through it.
 
+use std::collections::HashSet;
+
 use super::Item;
 
 /// Other kinds follow these, in alphabetical order. Helm: `kind_sorter.go`.
@@ -20,27 +22,48 @@ impl Item<'_> {
     }
 
     /// Whether it comes from a chart's folder `crds`. `helm template` gives the path in a comment.
-    fn is_in_crds(&self) -> bool {
+    pub(super) fn is_in_crds(&self) -> bool {
         let before = self.span.source().text().get(..self.span.range().start);
         let comment = before.and_then(|text| text.rsplit_once("# Source: ")?.1.lines().next());
-        let path = comment.unwrap_or(self.span.file());
-        let in_chart = path
-            .rsplit(['/', '\\'])
-            .take_while(|folder| *folder != "charts");
-        let folders = Vec::from_iter(in_chart);
-        folders.contains(&"crds") && !folders.contains(&"templates")
+        is_in_crds(comment.unwrap_or(self.span.file()))
     }
+
+    pub(super) fn is_hook(&self) -> bool {
+        self.annotation(HOOK).next().is_some() && !self.is_in_crds()
+    }
+
+    /// The events that it is a hook of.
+    pub(super) fn events(&self) -> impl Iterator<Item = String> {
+        self.annotation(HOOK)
+    }
+}
+
+/// Whether a file of a chart or subchart is in the folder `crds`, which Helm installs first.
+pub fn is_in_crds(path: &str) -> bool {
+    let in_chart = path
+        .rsplit(['/', '\\'])
+        .take_while(|folder| *folder != "charts");
+    let folders = Vec::from_iter(in_chart);
+    folders.contains(&"crds") && !folders.contains(&"templates")
 }
 
 pub(super) fn crds<'i, 'a>(items: &'i [Item<'a>]) -> Vec<&'i Item<'a>> {
     items.iter().filter(|item| item.is_in_crds()).collect()
 }
 
-/// The objects that are neither hooks nor from `crds`.
+/// The named objects that are neither hooks nor from `crds`.
 pub(super) fn objects<'i, 'a>(items: &'i [Item<'a>]) -> Vec<&'i Item<'a>> {
     let mut objects = Vec::from_iter(items);
-    objects.retain(|item| item.annotation(HOOK).next().is_none() && !item.is_in_crds());
+    objects.retain(|item| !item.is_hook() && !item.is_in_crds() && !item.is_generated);
     objects.sort_by_cached_key(|item| (item.rank(), item.kind));
+    objects
+}
+
+/// Those of [`objects`] that `others` lacks.
+pub(super) fn objects_beyond<'i, 'a>(items: &'i [Item<'a>], others: &[Item]) -> Vec<&'i Item<'a>> {
+    let others = HashSet::<_>::from_iter(objects(others).into_iter().map(|item| &item.address));
+    let mut objects = objects(items);
+    objects.retain(|item| !others.contains(&item.address));
     objects
 }
 

@@ -229,6 +229,8 @@ pub struct Origin {
     pub labels: Option<Span>,
     /// The manifest has no `rules` or `subjects` key, so applying it keeps the stored list.
     pub omits_list: bool,
+    /// `metadata.generateName`, if the name only stands in for the one that the server generates.
+    pub generate_name: Option<String>,
 }
 
 impl Origin {

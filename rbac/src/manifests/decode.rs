@@ -11,6 +11,7 @@ use crate::{DecodeError, Diagnostic, Kind, Object, Selector, Span};
 pub(super) fn object(
     kind: Kind,
     node: &Node,
+    generated: &mut metadata::GeneratedNames,
     warnings: &mut Warnings,
 ) -> Result<Object, Diagnostic> {
     let root = Fields::of(node, "an object")?;
@@ -19,12 +20,16 @@ pub(super) fn object(
     let annotations = metadata::annotations(meta, warnings)?;
     let mut object = placed(node, |root| json::object(kind, root))?;
     (object.labels, object.annotations) = (labels, annotations);
-    if let Some(prefix) = meta.get("generateName").filter(|_| object.name.is_empty()) {
-        return Err(
-            Diagnostic::error(format!("a {kind} with `generateName` cannot be applied"))
-                .at(prefix.span())
-                .help("give it a `name`"),
-        );
+    if let Some((prefix, name)) = generated.next(meta)? {
+        // Helm can create a hook, where kubectl has to apply.
+        if !object.annotations.contains_key("helm.sh/hook") {
+            return Err(Diagnostic::error(format!(
+                "a {kind} with `generateName` cannot be applied"
+            ))
+            .at_some(meta.get("generateName").map(Node::span))
+            .help("give it a `name`"));
+        }
+        (object.name, object.origin.generate_name) = (name, Some(prefix));
     }
     if kind.is_namespaced() {
         metadata::namespace(meta)?;

@@ -1,5 +1,6 @@
 //! From the paths on a command line to texts.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, IsTerminal};
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use rbacproof_source::{Diagnostic, Source, shell_word, unreadable};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+const TOOL_FOLDERS: [&str; 5] = [".git", ".vscode", ".idea", ".history", "__MACOSX"];
 
 /// The texts of `paths` in order. A path that is given twice is read once.
 pub(super) fn sources(paths: &[PathBuf]) -> Result<Vec<Source>, Diagnostic> {
@@ -17,7 +19,7 @@ pub(super) fn sources(paths: &[PathBuf]) -> Result<Vec<Source>, Diagnostic> {
             sources.push(stdin()?);
         } else if path.is_dir() {
             let before = sources.len();
-            walk(path, &mut sources)?;
+            walk(path, &mut HashSet::new(), &mut sources)?;
             if sources.len() == before {
                 let folder = path.display();
                 return Err(Diagnostic::error(format!(
@@ -51,24 +53,31 @@ fn stdin() -> Result<Source, Diagnostic> {
     Source::stdin()
 }
 
-/// Like `kubectl apply -R`, this reads dot files and does not follow a link to a folder.
-fn walk(folder: &Path, sources: &mut Vec<Source>) -> Result<(), Diagnostic> {
+/// Reads dot files, and follows links. `seen` has the real path of each folder that was entered.
+fn walk(
+    folder: &Path,
+    seen: &mut HashSet<PathBuf>,
+    sources: &mut Vec<Source>,
+) -> Result<(), Diagnostic> {
+    let cannot_read = |error| unreadable(&folder.display().to_string(), &error);
+    let real = fs::canonicalize(folder).map_err(cannot_read)?;
+    if !seen.insert(real.clone()) {
+        return Ok(());
+    }
     let entries = fs::read_dir(folder).and_then(|entries| {
-        let entries = entries.map(|entry| entry.and_then(|e| Ok((e.path(), e.file_type()?))));
-        entries.collect::<Result<Vec<_>, _>>()
+        let paths = entries.map(|entry| Ok(entry?.path()));
+        paths.collect::<io::Result<Vec<_>>>()
     });
-    let mut entries = entries.map_err(|error| unreadable(&folder.display().to_string(), &error))?;
-    entries.sort_by(|(a, _), (b, _)| a.cmp(b));
-    for (path, _) in &entries {
+    let mut entries = entries.map_err(cannot_read)?;
+    entries.sort();
+    for path in &entries {
         refuse_unrendered(path)?;
     }
-    for (path, file_type) in entries {
-        if file_type.is_dir() {
-            if ![".git", ".vscode", ".idea", ".history", "__MACOSX"]
-                .iter()
-                .any(|name| path.ends_with(name))
-            {
-                walk(&path, sources)?;
+    for path in entries {
+        if path.is_dir() {
+            let leads_up = fs::canonicalize(&path).is_ok_and(|target| real.starts_with(target));
+            if !leads_up && !TOOL_FOLDERS.iter().any(|name| path.ends_with(name)) {
+                walk(&path, seen, sources)?;
             }
         } else if has_manifest_extension(&path)
             && !is_litter(&path)

@@ -16,6 +16,31 @@ const MAX_NAMESPACE: usize = 63;
 /// A second copy of the object, which kubectl writes anew on every apply.
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// The server cuts a `generateName` to this length, and adds five characters.
+const MAX_PREFIX: usize = 58;
+
+/// Stand-ins for the names that the server generates. No two are the same.
+#[derive(Default)]
+pub(super) struct GeneratedNames(BTreeMap<String, usize>);
+
+impl GeneratedNames {
+    /// The object's `generateName` and a name made from it, if it has no name of its own.
+    pub(super) fn next(
+        &mut self,
+        metadata: Fields,
+    ) -> Result<Option<(String, String)>, Diagnostic> {
+        let prefix = metadata.text("generateName")?;
+        if prefix.is_empty() || !metadata.text("name")?.is_empty() {
+            return Ok(None);
+        }
+        let prefix = format!("{prefix:.MAX_PREFIX$}");
+        let count = self.0.entry(prefix.clone()).or_default();
+        *count += 1;
+        let name = format!("{prefix}{count:x>5}");
+        Ok(Some((prefix, name)))
+    }
+}
+
 /// `metadata.namespace`, or `None` if it is absent or empty.
 pub(super) fn namespace(metadata: Fields<'_>) -> Result<Option<&str>, Diagnostic> {
     let name = metadata.text("namespace")?;

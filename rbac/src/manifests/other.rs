@@ -22,8 +22,10 @@ pub struct Other {
     pub resource: String,
     /// Empty at cluster scope. For a kind that the catalog lacks it is as written.
     pub namespace: String,
-    /// `metadata.name`.
+    /// `metadata.name`, or else a name that stands in for the one that the server generates.
     pub name: String,
+    /// `metadata.generateName`, if the object has no name of its own.
+    pub generate_name: Option<String>,
     /// `metadata.labels`.
     pub labels: BTreeMap<String, String>,
     /// `metadata.annotations`, less kubectl's copy of the whole object.
@@ -45,6 +47,7 @@ impl Other {
             resource: resource.plural.clone(),
             namespace: namespace.into(),
             name: name.into(),
+            generate_name: None,
             labels: BTreeMap::new(),
             annotations: BTreeMap::new(),
             terminating: false,

@@ -35,6 +35,7 @@ pub(super) struct Reader {
     /// Each with the namespace that it goes to if its kind turns out to need one.
     others: Vec<(Other, String)>,
     catalog: Catalog,
+    generated: metadata::GeneratedNames,
     olm: Olm,
     warnings: Warnings,
 }
@@ -156,7 +157,7 @@ impl Reader {
             value.walk(&mut |node| lints::repeated_keys(node, &mut self.warnings));
         }
         self.document_grants = true;
-        let mut object = decode::object(kind, node, &mut self.warnings)?;
+        let mut object = decode::object(kind, node, &mut self.generated, &mut self.warnings)?;
         let is_unplaced = kind.is_namespaced() && object.namespace.is_empty();
         if is_unplaced {
             object.namespace = self.default_namespace().into();
@@ -214,8 +215,12 @@ impl Reader {
             .help(files::pipe_in("kubectl kustomize FOLDER")));
         }
         let meta = root.mapping("metadata")?;
-        // Nothing can refer to an object with a generated name.
-        let Some(name) = meta.get("name") else {
+        let (generate_name, generated) = self.generated.next(meta)?.unzip();
+        let Some(name) = meta.get(if generated.is_some() {
+            "generateName"
+        } else {
+            "name"
+        }) else {
             return Ok(());
         };
         let mut other = Other {
@@ -223,7 +228,8 @@ impl Reader {
             kind: own.kind.into(),
             resource: String::new(),
             namespace: meta.text("namespace")?.into(),
-            name: meta.text("name")?.into(),
+            name: generated.unwrap_or(meta.text("name")?.into()),
+            generate_name,
             labels: metadata::labels(meta, "labels", &mut self.warnings)?,
             terminating: meta.get("deletionTimestamp").is_some()
                 || (node

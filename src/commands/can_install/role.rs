@@ -17,10 +17,8 @@ pub(super) fn print(checked: &Checked) -> Result<Exit, Diagnostic> {
         findings,
     } = checked;
     let user = &installation.user;
-    let verdict = findings
-        .fix
-        .as_ref()
-        .map_or(findings.verdict(), |fix| fix.verdict);
+    let of_fix = report.fix.as_ref().map(|fix| fix.verdict);
+    let verdict = of_fix.unwrap_or(report.verdict);
     if let Some(fix) = &report.fix {
         let mut header = comment(&match verdict {
             Verdict::Proved => {

@@ -6,6 +6,7 @@ use rbacproof_properties::audit::{
 use rbacproof_source::{Diagnostic, ids, json};
 
 use crate::report::audit::{Entry, Evidence, Granted, PathStep, Replacement, Stale, UnusedGrant};
+use crate::report::doubt::Unknown;
 use crate::report::{SCHEMA, wording};
 use crate::{AuditReport, Location, Permission};
 
@@ -20,11 +21,20 @@ impl AuditReport {
             id: acceptance.id.clone(),
             location: Location::from(&acceptance.span),
         });
+        let accepted_unknown = audit
+            .accepted_doubts
+            .iter()
+            .map(|(doubt, acceptance)| Unknown {
+                reason: Some(acceptance.reason.clone()),
+                ..doubt.into()
+            });
         Self {
             schema: SCHEMA,
             findings: audit.findings.iter().map(entry).collect(),
             accepted: accepted.collect(),
             stale: stale.collect(),
+            unknown: audit.doubts.iter().map(Into::into).collect(),
+            accepted_unknown: accepted_unknown.collect(),
             wiring: Vec::new(),
             fail_on: Severity::Low,
             is_cut_short: matches!(audit.exploration, Some(Exploration::Stopped(_))),
@@ -41,6 +51,13 @@ impl AuditReport {
     pub fn with_wiring(self, found: &[rbacproof_rbac::hint::Miswiring]) -> Self {
         let wiring = found.iter().map(crate::report::scan::Wiring::new).collect();
         Self { wiring, ..self }
+    }
+
+    /// Adds what the audit takes to be so, each as a sentence.
+    #[must_use]
+    pub fn assuming(mut self, sentences: impl IntoIterator<Item = String>) -> Self {
+        self.limits.extend(sentences);
+        self
     }
 
     /// Lets the findings below `severity` pass.

@@ -19,7 +19,16 @@ impl DiffReport {
             gained: gained.collect(),
             lost: diff.lost.iter().map(|it| change(it, None)).collect(),
             escalations: diff.escalations.iter().map(super::audit::entry).collect(),
+            unknown: diff.doubts.iter().map(Into::into).collect(),
+            limits: Vec::new(),
         }
+    }
+
+    /// Adds what the comparison takes to be so, each as a sentence.
+    #[must_use]
+    pub fn assuming(mut self, sentences: impl IntoIterator<Item = String>) -> Self {
+        self.limits.extend(sentences);
+        self
     }
 }
 

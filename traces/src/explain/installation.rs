@@ -1,8 +1,9 @@
 //! The report on an installer's protocol. Its reader wrote no protocol, and cannot change one.
 
-use rbacproof_properties::{Findings, Verdict};
+use rbacproof_properties::{Doubt, Findings, Verdict};
+use rbacproof_source::Diagnostic;
 
-use crate::{Report, Step, Trace};
+use crate::{Assumption, Location, Report, Step, Trace};
 
 impl Report {
     /// As [`Report::new`], with a fix whose rules are merged.
@@ -38,6 +39,63 @@ impl Report {
         report
     }
 
+    /// Notes that the installer gives up on `command` by itself, whatever the server would allow.
+    /// The commands after it never run.
+    pub fn refuse(&mut self, command: &str, cause: &Diagnostic) {
+        let location = cause.span().map(Location::from);
+        let properties = self.properties.iter_mut();
+        for property in properties.skip_while(|it| it.name != command) {
+            if property.verdict == Verdict::Unknown {
+                property.problems.clear();
+            }
+            property.verdict = Verdict::Violated;
+            if property.name == command {
+                property
+                    .problems
+                    .push(placed(cause.message(), location.as_ref()));
+                property.advice.extend(cause.help_text().map(str::to_owned));
+                property.location.clone_from(&location);
+            }
+        }
+        (self.verdict, self.curable, self.example) = (Verdict::Violated, false, None);
+        self.fix
+            .iter_mut()
+            .for_each(|fix| fix.verdict = Verdict::Violated);
+    }
+
+    /// Takes back each proof, since the installer may do more than was checked.
+    pub fn doubt(&mut self, doubt: &Doubt) {
+        let location = doubt.span.as_ref().map(Location::from);
+        for property in self
+            .properties
+            .iter_mut()
+            .filter(|it| it.verdict != Verdict::Violated)
+        {
+            property.verdict = Verdict::Unknown;
+            property
+                .problems
+                .push(placed(&doubt.message, location.as_ref()));
+            property.advice.push(doubt.help.clone());
+        }
+        let of_fix = self.fix.iter_mut().map(|fix| &mut fix.verdict);
+        for verdict in of_fix
+            .chain([&mut self.verdict])
+            .filter(|it| **it == Verdict::Proved)
+        {
+            *verdict = Verdict::Unknown;
+        }
+        self.example = None;
+    }
+
+    /// Lists something that the verdict takes to be so.
+    pub fn assume(&mut self, what: &str) {
+        self.coverage.assumed.push(what.to_owned());
+        self.coverage.assumptions.push(Assumption {
+            what: what.to_owned(),
+            steps: Vec::new(),
+        });
+    }
+
     /// What stops the first command that fails, and what to do about it.
     fn obstacles(&self) -> Vec<String> {
         let mut violated = self.properties.iter();
@@ -50,6 +108,10 @@ impl Report {
         advice.extend(property.advice.iter().filter(is_about_input).cloned());
         advice
     }
+}
+
+fn placed(message: &str, location: Option<&Location>) -> String {
+    location.map_or_else(|| message.to_owned(), |it| format!("{message} ({it})"))
 }
 
 fn obstacle(trace: &Trace) -> String {

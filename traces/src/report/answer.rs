@@ -44,8 +44,7 @@ impl Answer {
         match self {
             Self::Scan(scan) => scan.outcome,
             Self::Audit(audit) => audit.outcome(),
-            Self::Diff(diff) if diff.is_empty() => Outcome::Passed,
-            Self::Diff(_) => Outcome::Failed,
+            Self::Diff(diff) => diff.outcome(),
             Self::Log(log) => log.outcome(),
         }
     }

@@ -4,6 +4,7 @@ use rbacproof_properties::audit::Severity;
 use rbacproof_rbac::Rule;
 use serde::Serialize;
 
+use super::doubt::{self, Unknown};
 use super::wording;
 use crate::{Location, Outcome, Permission};
 
@@ -14,6 +15,11 @@ pub struct AuditReport {
     pub(crate) findings: Vec<Entry>,
     pub(crate) accepted: Vec<Entry>,
     pub(crate) stale: Vec<Stale>,
+    /// What may hide a finding.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unknown: Vec<Unknown>,
+    #[serde(rename = "acceptedUnknown", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) accepted_unknown: Vec<Unknown>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) replacement: Option<Replacement>,
     /// What the audit did not look at.
@@ -36,7 +42,7 @@ impl AuditReport {
         let mut wiring = self.wiring.iter();
         if findings.any(|it| it.severity >= self.fail_on) || wiring.any(|it| self.fails_on(it)) {
             Outcome::Failed
-        } else if self.is_cut_short {
+        } else if self.is_cut_short || !self.unknown.is_empty() {
             Outcome::Undecided
         } else {
             Outcome::Passed
@@ -57,11 +63,14 @@ impl AuditReport {
         let counts = counts.iter().filter(|(count, _)| *count > 0);
         let counts = wording::list(counts.map(|(count, name)| format!("{count} {name}")));
         let broken = self.wiring.iter().filter(|own| own.certain).count();
-        match (self.findings.len(), self.accepted.len()) {
+        match (self.findings.len(), self.acceptances().count()) {
             (0, _) if broken > 0 => format!(
                 "{} in the wiring",
                 wording::count(broken, "broken reference")
             ),
+            (0, _) if !self.unknown.is_empty() => {
+                format!("no findings, but {}", doubt::tally(&self.unknown))
+            }
             (0, 0) if !self.wiring.is_empty() => format!(
                 "{} in the wiring, and no other finding",
                 wording::count(self.wiring.len(), "doubtful reference")
@@ -70,6 +79,14 @@ impl AuditReport {
             (0, accepted) => format!("no findings but the {accepted} accepted"),
             (open, _) => format!("{}: {counts}", wording::count(open, "finding")),
         }
+    }
+
+    /// The id of each finding or unknown that was accepted, and the reason.
+    pub(crate) fn acceptances(&self) -> impl Iterator<Item = (&str, &str)> {
+        let findings = self.accepted.iter().map(|it| (&it.id, &it.reason));
+        let unknown = self.accepted_unknown.iter().map(|it| (&it.id, &it.reason));
+        (findings.chain(unknown))
+            .map(|(id, reason)| (id.as_str(), reason.as_deref().unwrap_or_default()))
     }
 
     /// What its reader should keep in mind.

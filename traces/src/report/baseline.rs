@@ -47,11 +47,15 @@ enum Findings {
         findings: Vec<Said>,
         #[serde(default)]
         wiring: Vec<Said>,
+        #[serde(default)]
+        unknown: Vec<Said>,
     },
     Diff {
         gained: Vec<Permission>,
         lost: Vec<Permission>,
         escalations: Vec<Said>,
+        #[serde(default)]
+        unknown: Vec<Said>,
     },
     Log {
         refusals: Vec<Refused>,
@@ -126,20 +130,25 @@ impl Findings {
                     .map(|it| subject::lack(&it.form, &it.permission));
                 missing.chain(wiring.iter().map(message)).collect()
             }
-            Self::Audit { findings, wiring } => {
-                let findings = findings.iter().map(audited);
+            Self::Audit {
+                findings,
+                wiring,
+                unknown,
+            } => {
+                let findings = findings.iter().chain(unknown).map(audited);
                 findings.chain(wiring.iter().map(message)).collect()
             }
             Self::Diff {
                 gained,
                 lost,
                 escalations,
+                unknown,
             } => {
                 let gained = gained.iter().map(|it| subject::change(true, it));
                 let lost = lost.iter().map(|it| subject::change(false, it));
                 gained
                     .chain(lost)
-                    .chain(escalations.iter().map(audited))
+                    .chain(escalations.iter().chain(unknown).map(audited))
                     .collect()
             }
             Self::Log { refusals } => {

@@ -4,8 +4,9 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::audit::Entry;
+use super::doubt::{self, Unknown};
 use super::wording;
-use crate::{Location, Permission};
+use crate::{Location, Outcome, Permission};
 
 /// What a change does to who can do what, ready to be shown or stored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -15,6 +16,12 @@ pub struct DiffReport {
     pub(crate) lost: Vec<Change>,
     /// The findings of an audit that are new or graver.
     pub(crate) escalations: Vec<Entry>,
+    /// What may change besides.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unknown: Vec<Unknown>,
+    /// What the comparison takes to be so.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) limits: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -40,8 +47,14 @@ pub(crate) struct Row {
 }
 
 impl DiffReport {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.gained.is_empty() && self.lost.is_empty()
+    pub(crate) fn outcome(&self) -> Outcome {
+        if !self.gained.is_empty() || !self.lost.is_empty() {
+            Outcome::Failed
+        } else if self.unknown.is_empty() {
+            Outcome::Passed
+        } else {
+            Outcome::Undecided
+        }
     }
 
     /// The rows of each holder. Holders with the same rows come together.
@@ -87,14 +100,22 @@ impl DiffReport {
 
     /// As in `2 permissions gained (1 dangerous), 3 lost`.
     pub(crate) fn tally(&self) -> String {
-        if self.is_empty() {
-            return "nobody's permissions change".to_owned();
+        let unknown = doubt::tally(&self.unknown);
+        match self.outcome() {
+            Outcome::Passed => return "nobody's permissions change".to_owned(),
+            Outcome::Undecided => return format!("permissions may change: {unknown}"),
+            Outcome::Failed => {}
         }
         let dangerous = match self.gained.iter().filter(|it| it.danger.is_some()).count() {
             0 => String::new(),
             count => format!(" ({count} dangerous)"),
         };
         let gained = wording::count(self.gained.len(), "permission");
-        format!("{gained} gained{dangerous}, {} lost", self.lost.len())
+        let tally = format!("{gained} gained{dangerous}, {} lost", self.lost.len());
+        if self.unknown.is_empty() {
+            tally
+        } else {
+            format!("{tally}, and {unknown}")
+        }
     }
 }

@@ -55,7 +55,22 @@ fn reads_a_named_file_whatever_its_extension() {
 
 #[cfg(unix)]
 #[test]
-fn follows_links_to_files_but_not_to_folders() {
+fn reads_a_linked_folder_once_and_no_folder_above() {
+    use std::os::unix::fs::symlink;
+    let (a, b, c) = (role("a"), role("b"), role("c"));
+    let folder = folder(&[("app/a.yaml", &a), ("common/b.yaml", &b), ("c.yaml", &c)]);
+    let app = folder.path().join("app");
+    for (target, link) in [("../common", "one"), ("../common", "two"), ("..", "up")] {
+        symlink(target, app.join(link)).unwrap();
+    }
+    let manifests = Manifests::read(&[app], None).unwrap();
+    assert_eq!(names(&manifests), ["a", "b"]);
+    assert_eq!(manifests.sources().len(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn follows_links_to_files() {
     use std::os::unix::fs::symlink;
     let folder = folder(&[("role.txt", &role("a"))]);
     symlink(folder.path(), folder.path().join("loop.yaml")).unwrap();

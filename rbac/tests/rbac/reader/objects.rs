@@ -206,6 +206,7 @@ fn lists_other_objects_with_their_resource_and_scope() {
             ("namespaces", "", "store"),
             ("widgetries", "", "w"),
             ("policies", "yard", "p"),
+            ("jobs", "shop", "once-xxxx1"),
             definition
         ]
     );

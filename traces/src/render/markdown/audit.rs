@@ -3,6 +3,7 @@
 use super::{Page, block, code, prose};
 use crate::AuditReport;
 use crate::report::audit::Entry;
+use crate::report::doubt::Unknown;
 use crate::report::wording;
 
 pub(super) fn write(page: &mut Page, report: &AuditReport) {
@@ -17,13 +18,9 @@ pub(super) fn write(page: &mut Page, report: &AuditReport) {
             page.blocks.push(block("yaml", &replacement.yaml))
         });
     }
-    let accepted = report.accepted.iter().map(|it| {
-        format!(
-            "{}: {}",
-            code(&it.id),
-            prose(it.reason.as_deref().unwrap_or_default())
-        )
-    });
+    unknown(page, &report.unknown);
+    let accepted =
+        (report.acceptances()).map(|(id, reason)| format!("{}: {}", code(id), prose(reason)));
     page.list("Accepted", accepted);
     page.blocks.extend(report.caveats().map(prose));
 }
@@ -39,5 +36,18 @@ pub(super) fn findings(page: &mut Page, entries: &[Entry]) {
     });
     if !entries.is_empty() {
         page.table(["Severity", "Finding", "From", "Id"], rows);
+    }
+}
+
+pub(super) fn unknown(page: &mut Page, unknown: &[Unknown]) {
+    let rows = unknown.iter().map(|it| {
+        [
+            prose(&format!("{}. {}", it.message, it.help)),
+            String::from_iter(it.location.iter().map(|place| code(&place.to_string()))),
+            code(&it.id),
+        ]
+    });
+    if !unknown.is_empty() {
+        page.table(["Unknown", "From", "Id"], rows);
     }
 }

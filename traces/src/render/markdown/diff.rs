@@ -8,6 +8,7 @@ use crate::DiffReport;
 const MAX_HOLDERS: usize = 5;
 
 pub(super) fn write(page: &mut Page, report: &DiffReport) {
+    super::audit::unknown(page, &report.unknown);
     if !report.escalations.is_empty() {
         page.heading("⚠️ New in `rbacproof audit`");
         super::audit::findings(page, &report.escalations);
@@ -27,4 +28,5 @@ pub(super) fn write(page: &mut Page, report: &DiffReport) {
         });
         page.table(["Change", "Permission", "From", "Note"], rows);
     }
+    page.blocks.extend(report.limits.iter().map(|it| prose(it)));
 }

@@ -7,6 +7,7 @@ use crate::report::answer::NamedAnswer;
 use crate::report::audit::{Entry, Evidence};
 use crate::report::baseline::subject;
 use crate::report::diff::Change;
+use crate::report::doubt::Unknown;
 use crate::report::log::Unread;
 use crate::{Answer, AuditReport, DiffReport, Location, LogReport, Outcome};
 
@@ -48,7 +49,8 @@ fn audit(report: &AuditReport) -> Vec<Finding<'_>> {
         finding.level = if fails { Level::Error } else { Level::Warning };
         finding
     }));
-    if report.outcome() == Outcome::Undecided {
+    findings.extend(report.unknown.iter().map(unknown));
+    if report.is_cut_short && report.outcome() == Outcome::Undecided {
         let text = report.limits.join(" ");
         findings.push(Finding::new(
             rules::VERDICT_UNKNOWN,
@@ -58,6 +60,17 @@ fn audit(report: &AuditReport) -> Vec<Finding<'_>> {
         ));
     }
     findings
+}
+
+fn unknown<'a>(unknown: &Unknown) -> Finding<'a> {
+    let identity = subject::of_audit(&unknown.id, &unknown.message);
+    let text = format!("{identity}. {}", unknown.help);
+    Finding::new(
+        rules::VERDICT_UNKNOWN,
+        text,
+        identity,
+        place(unknown.location.as_ref()),
+    )
 }
 
 fn entry(entry: &Entry) -> Finding<'static> {
@@ -94,6 +107,7 @@ fn diff(report: &DiffReport) -> Vec<Finding<'_>> {
         .map(entry)
         .chain(gained)
         .chain(lost)
+        .chain(report.unknown.iter().map(unknown))
         .collect()
 }
 

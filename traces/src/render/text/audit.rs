@@ -4,6 +4,7 @@ use rbacproof_properties::audit::Severity;
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
 use crate::report::audit::{Entry, Evidence, Granted, PathStep, Replacement, UnusedGrant};
+use crate::report::doubt::Unknown;
 use crate::report::wording;
 use crate::{AuditReport, Permission, TextOptions};
 
@@ -36,11 +37,16 @@ impl AuditReport {
             super::scan::wiring(&mut page, 0, &self.wiring);
             page.line(0, &[]);
         }
-        for entry in &self.accepted {
-            page.line(0, &[(GOOD, "ACCEPTED  "), (PLAIN, &entry.id)]);
-            page.line(10, &[(DIM, entry.reason.as_deref().unwrap_or_default())]);
+        for it in &self.unknown {
+            unknown(&mut page, it);
+            page.line(2, &[(DIM, "id "), (DIM, &it.id)]);
+            page.line(0, &[]);
         }
-        if !self.accepted.is_empty() {
+        for (id, reason) in self.acceptances() {
+            page.line(0, &[(GOOD, "ACCEPTED  "), (PLAIN, id)]);
+            page.line(10, &[(DIM, reason)]);
+        }
+        if self.acceptances().next().is_some() {
             page.line(0, &[]);
         }
         let mut tally = wording::sentence(self.tally());
@@ -51,6 +57,14 @@ impl AuditReport {
         self.caveats().for_each(|it| page.line(0, &[(PLAIN, it)]));
         page.finish()
     }
+}
+
+pub(super) fn unknown(page: &mut Page, unknown: &Unknown) {
+    page.line(0, &[(WARN, "UNKNOWN   "), (BOLD, &unknown.message)]);
+    if let Some(location) = &unknown.location {
+        page.line(2, &[(DIM, &location.to_string())]);
+    }
+    page.line(2, &[(PLAIN, &unknown.help)]);
 }
 
 pub(super) fn finding(page: &mut Page, entry: &Entry) {

@@ -1,6 +1,6 @@
 //! A diff for a terminal: each holder's gains and losses, then the new ways to escalate.
 
-use super::page::{ADDED, BOLD, DIM, Page, REMOVED, WARN};
+use super::page::{ADDED, BOLD, DIM, PLAIN, Page, REMOVED, WARN};
 use crate::report::wording;
 use crate::{DiffReport, TextOptions};
 
@@ -35,7 +35,14 @@ impl DiffReport {
             super::audit::finding(&mut page, entry);
             page.line(0, &[]);
         }
+        for unknown in &self.unknown {
+            super::audit::unknown(&mut page, unknown);
+            page.line(0, &[]);
+        }
         page.line(0, &[(BOLD, &wording::sentence(self.tally()))]);
+        self.limits
+            .iter()
+            .for_each(|it| page.line(0, &[(PLAIN, it)]));
         page.finish()
     }
 }
