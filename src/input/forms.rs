@@ -101,7 +101,42 @@ pub(super) fn to_render_in(folder: &Path) -> Option<Vec<Form>> {
         files: vec![path.clone()],
         path,
     }));
-    (!tree.forms.is_empty()).then_some(forms)
+    if tree.forms.is_empty() {
+        return None;
+    }
+    let is_in_a_form = |link: &PathBuf| {
+        tree.forms
+            .iter()
+            .any(|form| form.path() == Path::new(".") || link.starts_with(form.path()))
+    };
+    let links = links_out_of(folder).filter(|link| !is_in_a_form(link));
+    forms.extend(links.filter_map(|path| {
+        let entries = WalkDir::new(&path)
+            .into_iter()
+            .flatten()
+            .filter(is_manifest);
+        let files = Vec::from_iter(entries.map(DirEntry::into_path));
+        files
+            .iter()
+            .any(|file| mentions_rbac(file))
+            .then_some(Form::Plain { path, files })
+    }));
+    Some(forms)
+}
+
+/// The links under `folder` to folders that are neither in it nor above it.
+fn links_out_of(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let real = folder.canonicalize().unwrap_or_default();
+    let is_apart =
+        move |it: PathBuf| it.is_dir() && !it.starts_with(&real) && !real.starts_with(&it);
+    let entries = WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let links = entries
+        .filter(DirEntry::path_is_symlink)
+        .map(|it| tidy(it.path()));
+    links.filter(move |link| link.canonicalize().is_ok_and(&is_apart))
 }
 
 /// The charts, kustomizations and bundles under a folder, and the manifests outside them.

@@ -173,7 +173,11 @@ fn by_template(chart: &Path, whole: &Source) -> Vec<Source> {
     let text = whole.text();
     let starts = text.match_indices(HEADER).map(|(at, _)| at);
     let mut starts = Vec::from_iter(starts.filter(|at| *at == 0 || text[..*at].ends_with('\n')));
-    if starts.first() != Some(&0) {
+    // Helm 4 prints an empty line first if a chart has only hooks.
+    if !starts
+        .first()
+        .is_some_and(|at| text[..*at].trim().is_empty())
+    {
         return vec![whole.clone()];
     }
     starts.push(text.len());

@@ -78,7 +78,11 @@ fn a_binding_counts_whenever_the_chart_can_make_it() {
             1,
             "holds/eve/cluster-admin",
         );
-        assert_says(&can_install(&folder, &[]), 1, "clusterrolebindings");
+        assert_says(
+            &can_install(&folder, &[]),
+            1,
+            "cannot grant what it does not hold",
+        );
     }
 }
 
@@ -99,7 +103,7 @@ fn capabilities_are_those_of_the_input() {
     assert_says(
         &can_install(&folder, &["-f=crd.yaml"]),
         1,
-        "clusterrolebindings",
+        "cannot grant what it does not hold",
     );
 
     let objects = r#"---
@@ -210,5 +214,16 @@ fn values_must_fit_a_schema_that_needs_no_fetching() {
         &can_install(&folder, &[ANY_RIGHT, "--skip-schema-validation"]),
         0,
         "PROVED",
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_folder_beside_a_chart_is_not_passed_over() {
+    let folder = Folder::with(&[("deploy/app/Chart.yaml", ABOUT), ("common/all.yaml", ADMIN)]);
+    std::os::unix::fs::symlink("../common", folder.path().join("deploy/common")).unwrap();
+    assert_refused(
+        &folder.run(&["audit", "deploy"]),
+        &["several ways", "deploy/common"],
     );
 }

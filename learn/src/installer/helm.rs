@@ -67,17 +67,21 @@ impl Commands for Helm<'_> {
     fn uninstall(&self, items: &[Item]) -> Vec<Step> {
         let mut objects = order::objects_to_delete(items);
         objects.retain(|item| !is_kept(item));
-        let mut steps = vec![self.list_records()];
+        let stand_in =
+            "This stands for the stored revisions: a task knows only the names that it made.";
+        let mut steps = vec![
+            self.list_records(),
+            must(Verb::Create, &self.record()).noting(stand_in),
+        ];
         steps.extend(self.hooks(items, "pre-delete"));
         steps.extend(objects.iter().map(|item| item.call(Verb::Delete)));
         if self.0.waits {
             steps.extend(self.wait_until_gone(&objects));
         }
         steps.extend(self.hooks(items, "post-delete"));
-        let stand_in =
-            "This stands for the stored revisions: a task knows only the names that it made.";
-        steps.push(must(Verb::Create, &self.record()).noting(stand_in));
-        steps.extend([Verb::Get, Verb::Delete].map(|verb| must(verb, &self.record())));
+        // The records are gone already if the release had their namespace among its objects.
+        steps.push(must(Verb::Get, &self.record()).on(On::NotFound, Vec::new()));
+        steps.push(must(Verb::Delete, &self.record()));
         steps
     }
 }

@@ -17,18 +17,15 @@ impl Commands for Kubectl {
     /// Nothing is pruned.
     fn upgrade(&self, _: &[Item], new: &[Item], revision: Revision) -> Vec<Step> {
         let apply = |item: &Item| match self.0 {
+            _ if item.is_generated => item.write(Verb::Create, revision),
             Installer::KubectlServerSide => item.write(Verb::Apply, revision),
             _ => item.create_or_patch(revision),
         };
-        named(new).map(apply).collect()
+        new.iter().map(apply).collect()
     }
 
     fn uninstall(&self, items: &[Item]) -> Vec<Step> {
-        named(items).map(|item| item.call(Verb::Delete)).collect()
+        let named = items.iter().filter(|item| !item.is_generated);
+        named.map(|item| item.call(Verb::Delete)).collect()
     }
-}
-
-/// kubectl makes no call for an object with a `generateName`: it refuses it.
-fn named<'i, 'a>(items: &'i [Item<'a>]) -> impl Iterator<Item = &'i Item<'a>> {
-    items.iter().filter(|item| !item.is_generated)
 }

@@ -56,7 +56,7 @@ fn helm_adopts_only_what_is_marked_as_the_releases() {
         (SETTINGS, &marked),
         (READER, READER),
         (account, READER),
-        (namespace, READER),
+        (namespace, namespace),
     ] {
         assert_violated(&install(app, held, &["--with=helm3"]), "exists already");
         assert_eq!(
@@ -67,6 +67,10 @@ fn helm_adopts_only_what_is_marked_as_the_releases() {
     assert_eq!(
         install(SETTINGS, &marked, &["--with=helm3", "--release=web"]).code,
         0
+    );
+    assert_violated(
+        &install(namespace, READER, &["--with=helm3"]),
+        "exists already",
     );
     assert_eq!(install(SETTINGS, SETTINGS, &["--with=kubectl"]).code, 0);
 }
