@@ -1,7 +1,7 @@
 //! What commands are given: manifests, charts, a cluster, a protocol, a project file.
 
 pub(crate) mod cluster;
-mod forms;
+pub(crate) mod forms;
 pub(crate) mod helm;
 pub(crate) mod installs;
 mod kustomize;

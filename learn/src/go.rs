@@ -29,11 +29,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rbacproof_rbac::Manifests;
-use rbacproof_source::{Diagnostic, Span};
+use rbacproof_source::{Cause, Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 pub use comments::marker;
-pub use pairing::{Pair, Pairing, drop_guesses};
+pub use pairing::{Pair, Pairing, Unidentified, drop_guesses};
 pub use protocol::{Call, draft};
 
 use code::Code;
@@ -61,6 +61,12 @@ pub struct Scan {
     pub pairs: Vec<Pair>,
     /// The folders of the programs that make calls, but that no workload here runs.
     pub unpaired: Vec<String>,
+    /// Those of them that are named like a tool for the command line.
+    pub tools: Vec<String>,
+    /// The workloads whose account is bound to a role, and whose names point to no program.
+    pub unidentified: Vec<Unidentified>,
+    /// The folders of the paired programs whose analysis stopped before its fixed point.
+    pub unsettled: Vec<String>,
     /// The distinct calls.
     pub calls: Vec<Call>,
     /// The call sites that the programs reach, paired or not.
@@ -82,7 +88,7 @@ impl Repository {
     ///
     /// # Errors
     ///
-    /// If `root` cannot be read. A file that cannot be read or parsed is only a warning.
+    /// If `root` cannot be read. A file that cannot be read or parsed is in [`Self::unread`].
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
         let threads = ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
         let threads = threads
@@ -100,7 +106,12 @@ impl Repository {
         })
     }
 
-    /// What could not be read.
+    /// The programs' files that could not be read, or only in part.
+    pub fn unread(&self) -> &[Cause] {
+        &self.code.unread
+    }
+
+    /// What was read, but probably not as its author meant it.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.code.warnings
     }
@@ -130,14 +141,25 @@ impl Repository {
             policy: &policy,
             resources: &resources,
         };
-        let paired = pairing::pair(self, install, pairings)?;
-        let mut scan = Scan::default();
+        let (paired, unidentified) = pairing::pair(self, install, pairings)?;
+        let unsettled = paired.iter().filter(|paired| paired.needs.is_unsettled);
+        let mut scan = Scan {
+            unidentified,
+            unsettled: unsettled
+                .map(|paired| self.code.programs[paired.program].folder.clone())
+                .collect(),
+            ..Scan::default()
+        };
         let mut runs = Vec::from_iter(paired.iter().map(|paired| Arc::clone(&paired.needs)));
         for (index, program) in self.code.programs.iter().enumerate() {
             if paired.iter().all(|paired| paired.program != index) {
                 let needs = self.needs(index, &Launch::default());
-                scan.unpaired
-                    .extend((!needs.needs.is_empty()).then(|| program.folder.clone()));
+                if !needs.needs.is_empty() {
+                    scan.unpaired.push(program.folder.clone());
+                    scan.tools.extend(
+                        pairing::is_for_people(&program.name).then(|| program.folder.clone()),
+                    );
+                }
                 runs.push(needs);
             }
         }

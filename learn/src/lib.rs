@@ -1,7 +1,7 @@
 //! Where protocols come from. Nothing here talks to a cluster.
 //!
 //! - [`Log`] learns a protocol from an audit log, or finds the [`Drift`] between the two.
-//! - [`go`] reads the calls that a repository's Go programs make.
+//! - [`go`] reads the calls that a repository's Go programs make. [`ForeignClient`] finds those in other languages.
 //! - [`recorded`] learns one from runs of a program under faults.
 //! - An [`Installation`] writes the calls of Helm or kubectl.
 //! - [`Refusals`] finds the server's refusals in any log.
@@ -9,6 +9,7 @@
 
 mod audit_log;
 mod body;
+mod clients;
 mod drift;
 mod fold;
 mod generated;
@@ -22,6 +23,7 @@ mod starter;
 mod text;
 
 pub use audit_log::Log;
+pub use clients::ForeignClient;
 pub use drift::{Drift, Unaccounted};
 pub use fold::Focus;
 pub use installer::{Installation, Installer, Rendering, is_in_crds};

@@ -4,13 +4,16 @@
 //! - A [`Diagnostic`] is an error or a warning at such a place. [`ids`] has every warning's id.
 //! - [`yaml`] parses, reads and writes YAML, and [`json`] writes JSON.
 
+mod cause;
 mod diagnostic;
 pub mod ids;
 pub mod json;
 mod source;
+pub mod tree;
 mod wording;
 pub mod yaml;
 
+pub use cause::Cause;
 pub use diagnostic::{Diagnostic, Excerpt, closest, printable, printable_json, shell_word};
 pub use source::{Source, Span, unreadable};
 pub use wording::some_of;

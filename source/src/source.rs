@@ -87,7 +87,12 @@ impl Source {
     /// Reads and decodes a file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
         let path = path.as_ref();
-        let name = path.display().to_string();
+        Self::read_as(path, path.display().to_string())
+    }
+
+    /// Reads and decodes a file, to be shown under another name than its path.
+    pub fn read_as(path: &Path, name: impl Into<String>) -> Result<Self, Diagnostic> {
+        let name = name.into();
         let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
         let metadata = file.metadata().map_err(|error| unreadable(&name, &error))?;
         let text = decode(&name, read_bytes(&name, file, metadata.len())?)?;

@@ -99,8 +99,8 @@ impl Args {
                 );
                 return Ok(());
             }
-            (Question::Scan { path, .. }, _) => {
-                scan::of_check(named, path, self.strict, &project.pairs)
+            (Question::Scan { path, accept, .. }, _) => {
+                scan::of_check(named, path, accept.as_deref(), self.strict, &project.pairs)
             }
             (
                 Question::Audit {

@@ -1,18 +1,20 @@
 //! `rbacproof scan`.
 
+mod causes;
 mod form;
 
 use std::path::{Path, PathBuf};
 
 use rbacproof_learn::go::{self, Pairing, Repository, Scan};
 use rbacproof_model::{NamedCheck, ProgramAccount, Project};
+use rbacproof_properties::audit::Acceptance;
 use rbacproof_rbac::{Manifests, Release};
-use rbacproof_source::{Diagnostic, Source, ids, unreadable};
+use rbacproof_source::{Diagnostic, Source, ids, tree, unreadable};
 use rbacproof_traces::{Answer, ScanFindings};
 
 use super::output::Output;
 use crate::exit::Exit;
-use crate::input::installs::{Install, Installer};
+use crate::input::installs::{Install, Installer, Installs};
 use crate::input::{cluster, load::Loader};
 use crate::{console, file};
 
@@ -31,7 +33,7 @@ const IRRELEVANT: [&str; 4] = [
   rbacproof scan operator/ -f operator/charts/operator --values production.yaml
 
 Exit codes: 0 nothing certainly blocks, 1 a permission blocks or the wiring is broken,
-2 bad input or usage, 3 no call or no manifests could be read.")]
+2 bad input or usage, 3 something that could change the answer was not read.")]
 pub(crate) struct Args {
     /// The repository, or one file of manifests
     #[arg(default_value = ".")]
@@ -48,6 +50,10 @@ pub(crate) struct Args {
     /// Fail on every finding, also on those that may not block
     #[arg(long)]
     strict: bool,
+
+    /// A file of reviewed findings and causes: `accept: [{id: ID, reason: WHY}]`
+    #[arg(long, value_name = "FILE")]
+    accept: Option<PathBuf>,
 
     /// Save the calls as a draft protocol for `check`, in a new file
     #[arg(long, value_name = "FILE", help_heading = "Output")]
@@ -68,6 +74,7 @@ pub(crate) struct Args {
 pub(super) fn of_check(
     check: &NamedCheck,
     path: &Path,
+    accept: Option<&Path>,
     strict: bool,
     pairs: &[ProgramAccount],
 ) -> Result<Answer, Diagnostic> {
@@ -77,6 +84,7 @@ pub(super) fn of_check(
         files,
         namespace: check.namespace.clone(),
         strict: strict || check.strict,
+        accept: accept.map(PathBuf::from),
         save_protocol: None,
         kubernetes: Some(check.kubernetes),
         loader,
@@ -89,7 +97,8 @@ pub(super) fn of_check(
 impl Args {
     pub(crate) fn run(mut self) -> Result<Exit, Diagnostic> {
         self.prepare()?;
-        self.output.answer(&self.files, || self.scan(None))
+        self.output
+            .answer(self.files.iter().chain(&self.accept), || self.scan(None))
     }
 
     /// Without `pairs`, those in the repository's own project file count.
@@ -111,6 +120,9 @@ impl Args {
 
         let mut findings = ScanFindings::default();
         findings.is_strict = self.strict;
+        if let Some(path) = &self.accept {
+            findings.acceptances = Acceptance::parse(&Source::read(path)?)?;
+        }
         let scans = if self.path.is_dir() {
             within(&self.path, || {
                 scan_repository(&installer, given, &pairings(pairs)?, &mut findings)
@@ -121,7 +133,9 @@ impl Args {
         if let Some(path) = &self.save_protocol {
             save(path, &scans)?;
         }
-        Ok(Answer::Scan(findings.report(release)))
+        let (report, stale) = findings.report(release);
+        console::warn(stale.iter());
+        Ok(Answer::Scan(report))
     }
 
     fn prepare(&mut self) -> Result<(), Diagnostic> {
@@ -156,18 +170,29 @@ fn scan_repository(
     findings: &mut ScanFindings,
 ) -> Result<Vec<Scan>, Diagnostic> {
     let root = Path::new(".");
-    let (installs, unread) = match given {
-        Some(install) => (vec![install], Vec::new()),
-        None => installer.found(root),
+    let installs = match given {
+        Some(install) => Installs {
+            all: vec![install],
+            ..Installs::default()
+        },
+        None => installer.found(root)?,
     };
     let repository = Repository::read(root)?;
-    findings.has_client = repository.has_client();
-    warn(unread.iter().chain(repository.warnings()), findings);
-    if installs.iter().all(|install| install.manifests.is_none()) {
+    warn(repository.warnings().iter(), findings);
+    findings.left_out = installs.left_out;
+    findings.causes.extend(installs.unread);
+    findings.causes.extend_from_slice(repository.unread());
+    if installs
+        .all
+        .iter()
+        .all(|install| install.manifests.is_none())
+    {
         // The sites can be counted all the same.
         form::count_sites(&repository.scan(installer.base, &[])?, findings);
     }
-    check_all(&installs, Some(&repository), pairings, findings)
+    let scans = check_all(&installs.all, Some(&repository), pairings, findings)?;
+    causes::of_source(root, &repository, &scans, findings);
+    Ok(scans)
 }
 
 fn check_all(
@@ -183,15 +208,37 @@ fn check_all(
     };
     let mut scans = installs.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
     go::drop_guesses(&mut scans);
-    for (install, scan) in installs.iter().zip(&scans) {
+    findings
+        .causes
+        .extend(installs.is_empty().then(causes::no_manifests));
+    let has_rbac = |install: &Install| {
+        install
+            .manifests
+            .as_ref()
+            .is_some_and(|own| !own.rbac().is_empty())
+    };
+    let any_has_rbac = installs.iter().any(has_rbac);
+    let mut checked = Vec::new();
+    for (install, scan) in installs.iter().zip(scans) {
+        let causes = causes::of_form(install);
+        // Beside a real install, a workload with no RBAC counts only if its names say that it runs one of the programs.
+        if any_has_rbac
+            && !has_rbac(install)
+            && causes.is_empty()
+            && !scan.pairs.iter().any(|pair| pair.is_named)
+        {
+            continue;
+        }
+        findings.causes.extend(causes);
         let warnings = install.manifests.iter().flat_map(Manifests::warnings);
         warn(
             warnings.filter(|own| own.id().is_none_or(|id| !IRRELEVANT.contains(&id))),
             findings,
         );
-        form::check(install, scan, has_markers, findings);
+        form::check(install, &scan, has_markers, findings);
+        checked.push(scan);
     }
-    Ok(scans)
+    Ok(checked)
 }
 
 fn warn<'a>(warnings: impl Iterator<Item = &'a Diagnostic>, findings: &mut ScanFindings) {
@@ -201,6 +248,7 @@ fn warn<'a>(warnings: impl Iterator<Item = &'a Diagnostic>, findings: &mut ScanF
 fn pairings(given: Option<&[ProgramAccount]>) -> Result<Vec<Pairing>, Diagnostic> {
     let pairs = match given {
         None if Path::new(Project::FILE).is_file() => {
+            tree::refuse_outside(Path::new("."), Path::new(Project::FILE))?;
             Project::parse(&Source::read(Project::FILE)?)?.pairs
         }
         _ => given.unwrap_or_default().to_vec(),

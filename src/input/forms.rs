@@ -1,22 +1,26 @@
 //! Finding the ways in which a repository can be installed.
 
 mod plain;
+mod relevance;
 
 use std::path::{Path, PathBuf};
 
 use rbacproof_rbac::{GROUP, Source};
+use rbacproof_source::{Cause, Diagnostic, ids, tree, unreadable};
 use walkdir::{DirEntry, WalkDir};
 
 use super::kustomize::{self, Kustomization};
 use super::{helm, tidy};
+use relevance::Words;
+pub(crate) use relevance::is_applied_by_controller;
 
 /// The words in a folder's name that say it holds nothing to install.
 #[rustfmt::skip]
-const LEFT_OUT: [&str; 26] = [
+const LEFT_OUT: [&str; 27] = [
     "test", "tests", "testdata", "testing", "e2e", "fixtures", "scorecard", "sample", "samples",
     "example", "examples", "demo", "demos", "playground", "hack", "scripts", "doc", "docs",
     "website", "vendor", "node_modules", "third_party", "benchmark", "benchmarks", "snapshots",
-    "recipes",
+    "recipes", "site-packages",
 ];
 
 /// One way to install.
@@ -63,6 +67,27 @@ impl Form {
         }
     }
 
+    /// Refuses a form that a link would take out of `root`.
+    pub(super) fn refuse_outside(&self, root: &Path) -> Result<(), Diagnostic> {
+        let files = match self {
+            // Helm follows links, and so must the search for them.
+            Self::Chart(path) => {
+                let entries = WalkDir::new(path).follow_links(true).into_iter().flatten();
+                let mut links = entries.filter(DirEntry::path_is_symlink);
+                return links.try_for_each(|link| tree::refuse_outside(root, link.path()));
+            }
+            // A part that is named with `..` is no link, and is read as kustomize reads it.
+            Self::Kustomization(own) => Vec::from_iter(
+                own.kustomization_files()
+                    .filter(|file| !file.starts_with("..") && file.is_relative()),
+            ),
+            Self::Bundle { files, .. } | Self::Plain { files, .. } => files.clone(),
+        };
+        files
+            .iter()
+            .try_for_each(|file| tree::refuse_outside(root, file))
+    }
+
     pub(crate) fn noun(&self) -> &'static str {
         match self {
             Self::Chart(_) => "Helm chart",
@@ -73,24 +98,61 @@ impl Form {
     }
 }
 
-/// Every install form under `root`, and the files that look like RBAC and cannot be read.
-pub(super) fn find(root: &Path) -> (Vec<Form>, Vec<rbacproof_rbac::Diagnostic>) {
-    let tree = Tree::walk(root, is_left_out);
+/// What a repository holds to install.
+pub(super) struct Found {
+    pub forms: Vec<Form>,
+    /// The forms that belong to earlier releases.
+    pub left_out: Vec<Form>,
+    /// The files and folders that could hold a form, and cannot be read.
+    pub unread: Vec<Cause>,
+}
+
+pub(super) fn find(root: &Path) -> Found {
+    let mut tree = Tree::walk(root, is_left_out);
+    tree.leave_outside(root);
     let (plain, unread) = plain::forms(&tree.loose(), &tree.kustomized());
-    let mut forms = Vec::from_iter(tree.roots().into_iter().chain(plain));
-    forms.retain(|form| !matches!(form, Form::Chart(path) if !helm::may_bear_on_rbac(path)));
-    // A snapshot of an earlier release is not meant for today's code.
-    if forms.iter().any(|form| !has_version(form.path(), root)) {
-        forms.retain(|form| !has_version(form.path(), root));
-    }
+    let mut forms = Vec::from_iter(tree.roots(relevance::matters).into_iter().chain(plain));
+    forms.retain(|form| !matches!(form, Form::Chart(path) if !relevance::chart_matters(path)));
     forms.sort_by(|a, b| a.path().cmp(b.path()));
-    (forms, unread)
+    // A snapshot of an earlier release is not meant for today's code.
+    let has_current = forms.iter().any(|form| !has_version(form.path(), root));
+    let is_current = |path: &Path| !has_current || !has_version(path, root);
+    let (forms, left_out) = forms.into_iter().partition(|form| is_current(form.path()));
+    let unread = tree
+        .unread
+        .into_iter()
+        .chain(unread)
+        .filter(|(path, _)| is_current(path));
+    let cause = |(path, error): (PathBuf, _)| {
+        Cause::new(ids::UNREAD_MANIFESTS, &path.display().to_string(), &error)
+    };
+    Found {
+        forms,
+        left_out,
+        unread: unread.map(cause).collect(),
+    }
+}
+
+/// Every file under `root`, outside the folders that hold nothing to install. Links are left out.
+pub(crate) fn files(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter();
+    let entries = entries
+        .filter_entry(|entry| !is_skipped(entry, is_left_out))
+        .flatten();
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| tidy(entry.path()))
+}
+
+fn is_skipped(entry: &DirEntry, leave_out: fn(&str) -> bool) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    entry.depth() > 0 && entry.path().is_dir() && (name.starts_with('.') || leave_out(&name))
 }
 
 /// The forms in a folder that holds something to render, with any other RBAC in it as one more.
 pub(super) fn to_render_in(folder: &Path) -> Option<Vec<Form>> {
     let tree = Tree::walk(folder, |_| false);
-    let (mut forms, parts) = (tree.roots(), tree.kustomized());
+    let (mut forms, parts) = (tree.roots(mentions_rbac), tree.kustomized());
     if let [only] = tree.forms.as_slice() {
         forms = vec![only.clone()];
     }
@@ -144,6 +206,9 @@ fn links_out_of(folder: &Path) -> impl Iterator<Item = PathBuf> {
 struct Tree {
     forms: Vec<Form>,
     files: Vec<PathBuf>,
+    /// The links to folders. They are not followed.
+    links: Vec<PathBuf>,
+    unread: Vec<(PathBuf, Diagnostic)>,
 }
 
 impl Tree {
@@ -151,13 +216,24 @@ impl Tree {
         let mut tree = Self::default();
         let mut entries = WalkDir::new(root).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next() {
-            let Ok(entry) = entry else { continue };
-            let name = entry.file_name().to_string_lossy();
-            if !entry.file_type().is_dir() {
-                tree.files
-                    .extend(is_manifest(&entry).then(|| tidy(entry.path())));
-            } else if entry.depth() > 0 && (name.starts_with('.') || leave_out(&name)) {
-                entries.skip_current_dir();
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let path = tidy(error.path().unwrap_or(root));
+                    let error = unreadable(&path.display().to_string(), &error.into());
+                    tree.unread.push((path, error));
+                    continue;
+                }
+            };
+            if is_skipped(&entry, leave_out) {
+                if entry.file_type().is_dir() {
+                    entries.skip_current_dir();
+                }
+            } else if is_manifest(&entry) {
+                tree.files.push(tidy(entry.path()));
+            } else if !entry.file_type().is_dir() {
+                tree.links
+                    .extend(entry.path().is_dir().then(|| tidy(entry.path())));
             } else if let Some(form) = Form::at(entry.path()) {
                 // A kustomization's subfolders need not be its parts.
                 if !matches!(form, Form::Kustomization(_)) {
@@ -167,6 +243,28 @@ impl Tree {
             }
         }
         tree
+    }
+
+    /// Sets aside the links out of `root`, as unread if they lead to something that matters.
+    fn leave_outside(&mut self, root: &Path) {
+        let mut is_inside = |path: &PathBuf| {
+            let Err(error) = tree::refuse_outside(root, path) else {
+                return true;
+            };
+            // A build tool's link can lead to a huge tree, and manifests lie near the top.
+            let mut files = WalkDir::new(path)
+                .max_depth(3)
+                .into_iter()
+                .flatten()
+                .filter(is_manifest);
+            if files.any(|file| relevance::matters(file.path())) {
+                self.unread.push((path.clone(), error));
+            }
+            false
+        };
+        self.files
+            .retain(|file| !file.is_symlink() || is_inside(file));
+        self.links.retain(is_inside);
     }
 
     fn kustomizations(&self) -> impl Iterator<Item = &Kustomization> + Clone {
@@ -194,7 +292,7 @@ impl Tree {
     }
 
     /// The forms that are installed as they are, and not as a part of another.
-    fn roots(&self) -> Vec<Form> {
+    fn roots(&self, matters: fn(&Path) -> bool) -> Vec<Form> {
         // The Operator SDK's `config/manifests` is only the input from which a bundle is made.
         let is_for_bundle = |own: &Kustomization| {
             own.folder.ends_with("config/manifests")
@@ -214,7 +312,9 @@ impl Tree {
                     .any(|whole| whole.parts.contains(&own.folder));
                 wholes.clone().any(|whole| whole.folder == own.folder)
                     && (!is_part || own.folder.ends_with("config/default"))
-                    && (own.is_partly_remote || own.files.iter().any(|file| mentions_rbac(file)))
+                    && (own.remote_resource.is_some()
+                        || own.obstacle.is_some()
+                        || own.files.iter().any(|file| matters(file)))
             }
             Form::Bundle { .. } | Form::Plain { .. } => true,
         };
@@ -248,11 +348,12 @@ fn is_manifest(entry: &DirEntry) -> bool {
         && [".yaml", ".yml", ".json"]
             .iter()
             .any(|end| name.ends_with(end))
-        && entry.path().is_file()
+        // A link that leads nowhere is kept, to be reported.
+        && (entry.path().is_file() || !entry.path().exists())
 }
 
 fn mentions_rbac(file: &Path) -> bool {
-    Source::read(file).is_ok_and(|source| source.text().contains(&format!("{GROUP}/v1")))
+    Words::of_file(file).is_none_or(|words| words.has_rbac())
 }
 
 /// Whether the path has a part such as `1.2.0` or `operator-v1.2.0.yaml` below `root`.

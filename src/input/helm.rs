@@ -41,25 +41,6 @@ pub(super) fn render(
     render_at(&chart.path, chart, namespace, kubernetes)
 }
 
-/// Whether a template speaks of roles or accounts, or a packed subchart might. A chart of custom
-/// resources or their definitions is not worth rendering.
-pub(super) fn may_bear_on_rbac(chart: &Path) -> bool {
-    let files = WalkDir::new(chart)
-        .into_iter()
-        .flatten()
-        .map(walkdir::DirEntry::into_path);
-    files.filter(|file| file.is_file()).any(|file| {
-        let speaks = |source: Source| {
-            ["RoleBinding", "ClusterRole", "containers:", "include "]
-                .iter()
-                .any(|word| source.text().contains(word))
-        };
-        is_chart(&file)
-            || (file.iter().any(|part| part == "templates")
-                && Source::read(&file).is_ok_and(speaks))
-    })
-}
-
 /// The contents of a chart's `Chart.yaml`.
 pub(super) fn about(folder: &Path) -> Option<serde_json::Value> {
     let source = Source::read(folder.join(CHART_FILE)).ok()?;

@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use rbacproof_model::Chart;
-use rbacproof_rbac::{GROUP, Manifests, Source};
-use rbacproof_source::{Diagnostic, ids};
+use rbacproof_rbac::{GROUP, Kind, Manifests, Object, Source, Workload};
+use rbacproof_source::yaml::{self, Node};
+use rbacproof_source::{Cause, Diagnostic, ids};
 
-use super::forms::{self, Form};
+use super::forms::{self, Form, Found};
 use super::helm;
 use super::load::Loader;
 use super::lone_chart::LoneChart;
@@ -23,10 +24,37 @@ pub(crate) struct Install {
     pub manifests: Option<Manifests>,
     /// Why it cannot be rendered. With `manifests`, those are what could be read all the same.
     pub problem: Option<Diagnostic>,
-    /// Whether the part that was not read may well grant more.
+    /// Whether what could not be read could change the answer.
+    pub is_incomplete: bool,
+    /// Whether it could grant more, so that no missing permission is certain.
     pub may_grant_more: bool,
-    /// Whether it was rendered with made-up values or templates.
-    pub is_guessed: bool,
+}
+
+/// What a repository installs.
+#[derive(Default)]
+pub(crate) struct Installs {
+    pub all: Vec<Install>,
+    /// The names of the forms that belong to earlier releases.
+    pub left_out: Vec<String>,
+    /// What could hold another form, and cannot be read.
+    pub unread: Vec<Cause>,
+}
+
+/// What can be had of a form that does not render as it is.
+struct Partial {
+    sources: Vec<Source>,
+    loss: Loss,
+}
+
+/// How a partial reading differs from the whole form.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Loss {
+    /// It is the same, as with a kustomization that only joins files.
+    None,
+    /// Some objects are absent: those of a subchart, or of a remote entry of `resources`.
+    Objects,
+    /// Any object may differ, since patches were dropped or values made up.
+    Unknown,
 }
 
 /// How a repository is installed.
@@ -50,33 +78,65 @@ impl Installer<'_> {
             kind,
             manifests: Some(manifests),
             problem: None,
+            is_incomplete: false,
             may_grant_more: false,
-            is_guessed: false,
         })
     }
 
-    /// Every form under `root` that holds RBAC or a workload, and warnings about files left out.
-    pub(crate) fn found(&self, root: &Path) -> (Vec<Install>, Vec<Diagnostic>) {
-        let (forms, unread) = forms::find(root);
+    /// Every form under `root` that bears on a scan.
+    pub(crate) fn found(&self, root: &Path) -> Result<Installs, Diagnostic> {
+        let Found {
+            forms,
+            left_out,
+            unread,
+        } = forms::find(root);
+        self.loader
+            .check_values(forms.iter().any(|form| matches!(form, Form::Chart(_))))?;
         let mut installs = Vec::new();
         for forms in forms.chunks(AT_ONCE) {
             std::thread::scope(|scope| {
-                let threads =
-                    Vec::from_iter(forms.iter().map(|form| scope.spawn(|| self.read(form))));
+                let threads = Vec::from_iter(
+                    forms
+                        .iter()
+                        .map(|form| scope.spawn(|| self.read(form, root))),
+                );
                 let joined = threads.into_iter().map(|thread| thread.join());
                 installs.extend(
                     joined.map(|own| own.unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
                 );
             });
         }
-        let matters = |own: &Manifests| !own.rbac().is_empty() || !own.workloads().is_empty();
+        let matters = |own: &Manifests| {
+            !own.rbac().is_empty()
+                || !own.workloads().is_empty()
+                || own.others().iter().any(forms::is_applied_by_controller)
+        };
         installs.retain(|install| {
-            install.manifests.as_ref().is_none_or(matters) || install.problem.is_some()
+            install.manifests.as_ref().is_none_or(matters) || install.is_incomplete
         });
-        (installs, unread.iter().map(unreadable).collect())
+        Ok(Installs {
+            all: installs,
+            left_out: left_out
+                .iter()
+                .map(|form| form.path().display().to_string())
+                .collect(),
+            unread,
+        })
     }
 
-    fn read(&self, form: &Form) -> Install {
+    fn read(&self, form: &Form, root: &Path) -> Install {
+        let mut install = Install {
+            name: form.path().display().to_string(),
+            kind: form.noun(),
+            manifests: None,
+            problem: None,
+            is_incomplete: false,
+            may_grant_more: false,
+        };
+        if let Err(error) = form.refuse_outside(root) {
+            (install.problem, install.is_incomplete) = (Some(unreadable(&error)), true);
+            return install;
+        }
         let mut loader = self.loader.clone();
         if let Form::Chart(path) = form {
             // People mostly name a release after its chart, and names in the report then look real.
@@ -85,22 +145,19 @@ impl Installer<'_> {
         }
         let is_chart = matches!(form, Form::Chart(_));
         let whole = self.placed(is_chart, |namespace| {
-            loader.render(form, self.base, Some(namespace))
+            let sources = loader.render(form, self.base, Some(namespace))?;
+            // With its own values, a chart may rightly render nothing.
+            let is_blank = |source: &Source| {
+                yaml::parse(source).is_ok_and(|all| all.iter().all(Node::is_null))
+            };
+            Ok(if sources.iter().all(is_blank) {
+                Vec::new()
+            } else {
+                sources
+            })
         });
-        let mut install = Install {
-            name: form.path().display().to_string(),
-            kind: form.noun(),
-            manifests: None,
-            problem: None,
-            may_grant_more: matches!(form, Form::Kustomization(own) if own.is_partly_remote),
-            is_guessed: false,
-        };
         match whole {
             Ok(manifests) => install.manifests = Some(manifests),
-            // With its own values, a chart may rightly render nothing.
-            Err(error) if is_chart && error.message().starts_with("no objects") => {
-                install.manifests = Some(self.base.clone());
-            }
             Err(error) => {
                 install.problem = Some(unreadable(&error));
                 self.read_in_part(form, &loader, &mut install);
@@ -109,58 +166,88 @@ impl Installer<'_> {
         install
     }
 
-    /// What is valid of the form's objects: as rendered if it can be, or else those of a chart without
-    /// its dependencies, or the files of a kustomization as they are.
+    /// Reads what is valid of a form that does not render, or that renders to something invalid.
     fn read_in_part(&self, form: &Form, loader: &Loader, install: &mut Install) {
-        let (drops_rbac, is_guessed) = (Cell::new(false), Cell::new(false));
+        let (loss, has_invalid, drops_rbac) =
+            (Cell::new(Loss::Unknown), Cell::new(false), Cell::new(false));
         let render = |namespace: &str| {
-            let sources =
-                loader
-                    .render(form, self.base, Some(namespace))
-                    .or_else(|_| match form {
-                        Form::Chart(path) => {
-                            self.render_alone(&loader.chart(path), namespace, &is_guessed)
-                        }
-                        Form::Kustomization(own) => {
-                            Ok(own.files.iter().flat_map(Source::read).collect())
-                        }
-                        Form::Bundle { files, .. } | Form::Plain { files, .. } => {
-                            Ok(files.iter().flat_map(Source::read).collect())
-                        }
-                    })?;
+            let partial = self.render_in_part(form, loader, namespace)?;
             let is_valid = |source: &Source| {
                 Manifests::from_sources([source.clone()], Some(namespace)).is_ok()
             };
-            let (valid, invalid): (Vec<_>, _) =
+            let is_blank = |source: &Source| !source.text().contains("apiVersion");
+            let sources = Vec::from_iter(partial.sources.into_iter().filter(|it| !is_blank(it)));
+            let (valid, invalid): (Vec<_>, Vec<_>) =
                 sources.iter().map(forms::as_v1).partition(is_valid);
-            drops_rbac.set(
-                invalid
-                    .iter()
-                    .any(|source| source.text().contains(&format!("{GROUP}/v1"))),
-            );
+            loss.set(partial.loss);
+            has_invalid.set(!sources.iter().all(is_valid));
+            drops_rbac.set(invalid.iter().any(|source| source.text().contains(GROUP)));
             Ok(valid)
         };
-        let is_chart = matches!(form, Form::Chart(_));
-        let read = self.placed(is_chart, render).ok();
-        install.manifests = read.filter(|manifests| is_chart || !manifests.rbac().is_empty());
-        install.is_guessed = is_guessed.get();
-        install.may_grant_more |= drops_rbac.get() || install.is_guessed;
+        let read = self.placed(matches!(form, Form::Chart(_)), render).ok();
+        install.manifests = read.filter(|own| !own.sources().is_empty());
+        let is_changed = match (loss.get(), &install.manifests) {
+            (Loss::None, Some(_)) => false,
+            (Loss::Objects, Some(manifests)) => !is_self_contained(manifests),
+            _ => true,
+        };
+        install.is_incomplete = is_changed || has_invalid.get();
+        install.may_grant_more = is_changed || drops_rbac.get();
     }
 
-    /// A chart without its dependencies. `is_guessed` is set if it takes stand-ins.
-    fn render_alone(
+    fn render_in_part(
         &self,
-        chart: &Chart,
+        form: &Form,
+        loader: &Loader,
         namespace: &str,
-        is_guessed: &Cell<bool>,
-    ) -> Result<Vec<Source>, Diagnostic> {
+    ) -> Result<Partial, Diagnostic> {
+        let partial = |loss| move |sources| Partial { sources, loss };
+        if let Ok(sources) = loader.render(form, self.base, Some(namespace)) {
+            return Ok(partial(Loss::None)(sources));
+        }
+        let (files, loss) = match form {
+            Form::Chart(path) => return self.render_alone(&loader.chart(path), namespace),
+            Form::Kustomization(own) if own.transforms || own.obstacle.is_some() => {
+                let local = own
+                    .remote_resource
+                    .as_ref()
+                    .and_then(|_| own.render_local().ok());
+                if let Some(sources) = local {
+                    return Ok(partial(Loss::Objects)(sources));
+                }
+                (&own.files, Loss::Unknown)
+            }
+            Form::Kustomization(own) if own.remote_resource.is_some() => {
+                (&own.files, Loss::Objects)
+            }
+            Form::Kustomization(own) => (&own.files, Loss::None),
+            Form::Bundle { files, .. } | Form::Plain { files, .. } => (files, Loss::None),
+        };
+        let sources = Vec::from_iter(files.iter().flat_map(Source::read));
+        Ok(partial(if sources.len() < files.len() {
+            Loss::Unknown
+        } else {
+            loss
+        })(sources))
+    }
+
+    /// A chart without its dependencies, and if that is not enough, with stand-ins.
+    fn render_alone(&self, chart: &Chart, namespace: &str) -> Result<Partial, Diagnostic> {
         let copy = LoneChart::copy(&chart.path)
             .ok_or_else(|| Diagnostic::error("the chart cannot be copied"))?;
-        let render = || helm::render_at(copy.path(), chart, Some(namespace), self.base.release());
-        render().or_else(|error| {
-            is_guessed.set(true);
+        let render = |loss| {
+            let sources =
+                helm::render_at(copy.path(), chart, Some(namespace), self.base.release())?;
+            Ok(Partial { sources, loss })
+        };
+        render(if copy.is_whole {
+            Loss::Objects
+        } else {
+            Loss::Unknown
+        })
+        .or_else(|error: Diagnostic| {
             copy.add_stand_ins().ok_or(error)?;
-            render()
+            render(Loss::Unknown)
         })
     }
 
@@ -181,6 +268,34 @@ impl Installer<'_> {
             None => Ok(first),
         }
     }
+}
+
+/// Whether further objects could not change what the workloads may do: one has its account bound
+/// here, every role that is bound is here, and none of those aggregates.
+fn is_self_contained(manifests: &Manifests) -> bool {
+    let (policy, workloads) = (manifests.policy(), manifests.workloads());
+    let bindings = || manifests.rbac().iter().filter(|own| own.kind.is_binding());
+    let has_plain_role = |binding: &Object| {
+        let kind = binding.role_ref.role_kind();
+        let role = kind.and_then(|kind| {
+            policy.get(
+                kind,
+                if kind == Kind::Role {
+                    &binding.namespace
+                } else {
+                    ""
+                },
+                &binding.role_ref.name,
+            )
+        });
+        role.is_some_and(|role| role.aggregation.is_none())
+    };
+    let is_bound = |workload: &Workload| {
+        bindings()
+            .flat_map(|binding| &binding.subjects)
+            .any(|subject| subject.name == workload.service_account)
+    };
+    workloads.iter().any(is_bound) && bindings().all(has_plain_role)
 }
 
 /// Where the objects that went to `default` belong, if the references to accounts agree on it.

@@ -3,6 +3,8 @@
 //! kustomize has no switch that keeps it off the network. So all that a kustomization refers to is
 //! followed here first, and it is run only if that is all on disk. Its plugins stay off.
 
+mod local;
+
 use std::collections::HashMap;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -11,14 +13,15 @@ use std::process::{Command, Output};
 
 use rbacproof_cluster::guard::Folder;
 use rbacproof_source::yaml::{self, Node};
-use rbacproof_source::{Diagnostic, Source, shell_word, unreadable};
+use rbacproof_source::{Diagnostic, Source, shell_word, tree, unreadable};
 
 use super::{tidy, tool};
+use local::Inputs;
 
 const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-/// The keys whose entries are files or other kustomizations. kustomize ignores the case of keys.
-const PARTS: [&str; 3] = ["resources", "bases", "components"];
+/// The keys whose entries are files or other kustomizations, and only add objects.
+const RESOURCES: [&str; 2] = ["resources", "bases"];
 
 /// The keys whose entries configure plugins, which can name files in turn.
 const PLUGINS: [&str; 3] = ["generators", "transformers", "validators"];
@@ -29,6 +32,9 @@ const LOADED: [&str; 10] = [
     "path", "paths", "files", "env", "envs", "crds", "configurations", "patches",
     "patchesstrategicmerge", "targetfilepath",
 ];
+
+/// The keys of a kustomization that only joins files. Any other may change their objects.
+const JOINING: [&str; 5] = ["apiversion", "kind", "metadata", "resources", "bases"];
 
 /// The annotation in which kustomize says which file an object came from.
 const ORIGIN: &str = "config.kubernetes.io/origin: |";
@@ -47,16 +53,17 @@ pub(crate) struct Kustomization {
     pub folder: PathBuf,
     /// Whether it is a `Component`, which cannot be rendered alone.
     pub is_component: bool,
-    /// The namespace that it puts its objects in.
-    pub namespace: Option<String>,
+    /// Whether it, or a part, does more than join files: it patches, renames or moves objects.
+    pub transforms: bool,
     /// The manifests that it includes, at any depth.
     pub files: Vec<PathBuf>,
     /// The other kustomizations that it includes, at any depth.
     pub parts: Vec<PathBuf>,
-    /// Whether some of its objects would come from the network.
-    pub is_partly_remote: bool,
-    /// The first reason not to run kustomize on it.
-    obstacle: Option<Diagnostic>,
+    /// The first entry of `resources` that would come from the network.
+    pub remote_resource: Option<Diagnostic>,
+    /// The first reason not to run kustomize on it, even without those entries.
+    pub obstacle: Option<Diagnostic>,
+    inputs: Inputs,
 }
 
 impl Kustomization {
@@ -78,31 +85,52 @@ impl Kustomization {
         let is_root = seen.is_empty();
         seen.push(real);
         self.parts.extend((!is_root).then(|| folder.to_owned()));
-        for document in self.parse(Source::read(file)) {
+        for document in self.parse(Source::read(&file)) {
             let text = |key| document.get(key).and_then(Node::as_str);
             self.is_component |= is_root && text("kind") == Some("Component");
-            self.namespace = self
-                .namespace
-                .take()
-                .or(text("namespace").map(String::from));
+            let mut keys = document.as_map().unwrap_or_default().iter();
+            self.transforms |= keys.any(|(key, _)| !JOINING.contains(&&*folded(key)));
             self.refuse_urls(&document);
-            for (entry, path) in entries(&document, &PARTS, folder) {
-                if entry.as_str().is_some_and(|name| is_remote(name, &path)) {
-                    self.is_partly_remote = true;
-                    self.refuse(remote(entry));
-                } else if path.is_file() {
-                    self.files.push(path);
-                } else {
-                    self.follow(&path, seen);
+            self.inputs.add_named(&document, folder);
+            let mut absent = Vec::new();
+            for (entry, path) in entries(&document, &RESOURCES, folder) {
+                match entry
+                    .as_str()
+                    .filter(|name| is_remote(name, &path) && !path.exists())
+                {
+                    Some(name) => {
+                        self.remote_resource.get_or_insert_with(|| remote(entry));
+                        absent.push(name);
+                    }
+                    None => self.follow_part(entry, path, folder, seen),
                 }
             }
-            for (entry, path) in entries(&document, &PLUGINS, folder) {
-                self.follow_plugin(entry, &path);
+            for (entry, path) in entries(&document, &["components"], folder) {
+                self.follow_part(entry, path, folder, seen);
             }
+            for (entry, path) in entries(&document, &PLUGINS, folder) {
+                self.follow_plugin(entry, &path, folder);
+            }
+            (self.inputs.kustomizations).push((file.clone(), without(&document, &absent)));
         }
     }
 
-    fn follow_plugin(&mut self, entry: &Node, path: &Path) {
+    fn follow_part(&mut self, entry: &Node, path: PathBuf, folder: &Path, seen: &mut Vec<PathBuf>) {
+        let name = entry.as_str().unwrap_or_default();
+        if is_remote(name, &path) {
+            self.refuse(remote(entry));
+        } else if file_in(&path).is_some() {
+            self.follow(&path, seen);
+        } else if path.is_file() && tree::resolve(folder, &path).is_some() {
+            self.files.push(path);
+        } else {
+            let message =
+                format!("`{name}` is neither a kustomization nor a file in this one's folder");
+            self.refuse(Diagnostic::error(message).at(entry.span()));
+        }
+    }
+
+    fn follow_plugin(&mut self, entry: &Node, path: &Path, folder: &Path) {
         let text = entry.as_str().unwrap_or_default();
         let source = if text.contains('\n') || text.starts_with('{') {
             Ok(Source::new(entry.span().file(), text))
@@ -118,6 +146,7 @@ impl Kustomization {
         };
         for configuration in self.parse(source) {
             self.refuse_urls(&configuration);
+            self.inputs.add_named(&configuration, folder);
         }
     }
 
@@ -149,20 +178,53 @@ impl Kustomization {
         self.obstacle.get_or_insert(obstacle);
     }
 
+    /// Its own file, and those of the kustomizations that it includes.
+    pub(super) fn kustomization_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.parts
+            .iter()
+            .chain([&self.folder])
+            .filter_map(|folder| file_in(folder))
+    }
+
     /// What kustomize prints, as one source for each object.
     pub(super) fn render(&self) -> Result<Vec<Source>, Diagnostic> {
-        let name = self.folder.display().to_string();
-        let by_hand = format!(
-            "render it yourself, and pass the result: kubectl kustomize {} > rendered.yaml",
-            shell_word(&name)
-        );
-        if let Some(obstacle) = self.obstacle.clone() {
-            return Err(match obstacle.help_text() {
-                Some(_) => obstacle,
-                None => obstacle.help(by_hand),
-            });
+        self.allow(self.obstacle.as_ref().or(self.remote_resource.as_ref()))?;
+        self.build(|path| fs::canonicalize(path))
+    }
+
+    /// As [`Self::render`], without the entries of `resources` that would come from the network.
+    pub(super) fn render_local(&self) -> Result<Vec<Source>, Diagnostic> {
+        self.allow(self.obstacle.as_ref())?;
+        let failed =
+            |error| Diagnostic::error(format!("cannot copy `{}`: {error}", self.folder.display()));
+        let copy = Folder::new().map_err(failed)?;
+        self.inputs.copy_to(copy.path()).map_err(failed)?;
+        self.build(|path| fs::canonicalize(local::place(copy.path(), path)?))
+    }
+
+    fn allow(&self, obstacle: Option<&Diagnostic>) -> Result<(), Diagnostic> {
+        match obstacle.cloned() {
+            Some(obstacle) if obstacle.help_text().is_some() => Err(obstacle),
+            Some(obstacle) => Err(obstacle.help(self.by_hand())),
+            None => Ok(()),
         }
-        let real = fs::canonicalize(&self.folder).map_err(|error| unreadable(&name, &error))?;
+    }
+
+    fn by_hand(&self) -> String {
+        let folder = self.folder.display().to_string();
+        format!(
+            "render it yourself, and pass the result: kubectl kustomize {} > rendered.yaml",
+            shell_word(&folder)
+        )
+    }
+
+    /// Runs kustomize. `locate` gives the real path at which it is to read a file or folder.
+    fn build(
+        &self,
+        locate: impl Fn(&Path) -> io::Result<PathBuf>,
+    ) -> Result<Vec<Source>, Diagnostic> {
+        let (name, by_hand) = (self.folder.display().to_string(), self.by_hand());
+        let real = locate(&self.folder).map_err(|error| unreadable(&name, &error))?;
         let (output, from_wrapper) = build(&real).map_err(|error| match error.kind() {
             ErrorKind::NotFound => Diagnostic::error(format!(
                 "`{name}` needs the program `kustomize` or `kubectl`, and neither is on the PATH"
@@ -186,7 +248,7 @@ impl Kustomization {
         let whole = Source::from_bytes(format!("<{name}>"), output.stdout)?;
         let mut originals = HashMap::new();
         for file in &self.files {
-            originals.extend(fs::canonicalize(file).ok().zip(Source::read(file).ok()));
+            originals.extend(locate(file).ok().zip(Source::read(file).ok()));
         }
         let objects = whole.text().split("\n---\n").map(|object| {
             let (text, origin) = take_origin(object);
@@ -244,14 +306,36 @@ fn take_origin(object: &str) -> (String, Option<String>) {
 /// The values under any of `keys`, or their items, each with the path that it would be in `folder`.
 fn entries<'a>(node: &'a Node, keys: &[&str], folder: &Path) -> Vec<(&'a Node, PathBuf)> {
     let fields = node.as_map().unwrap_or_default().iter();
-    // Go folds the long s and the Kelvin sign too, as upper case and then lower case does.
-    let fields =
-        fields.filter(|(key, _)| keys.contains(&&*key.json_key().to_uppercase().to_lowercase()));
+    let fields = fields.filter(|(key, _)| keys.contains(&&*folded(key)));
     let values =
         fields.flat_map(|(_, value)| value.as_seq().unwrap_or(std::slice::from_ref(value)));
     values
         .filter_map(|value| Some((value, tidy(&folder.join(value.as_str()?)))))
         .collect()
+}
+
+/// kustomize ignores the case of keys. Go folds the long s and the Kelvin sign too, as upper case and then lower case does.
+fn folded(key: &Node) -> String {
+    key.json_key().to_uppercase().to_lowercase()
+}
+
+/// A kustomization without these entries in any list.
+fn without(document: &Node, absent: &[&str]) -> serde_json::Value {
+    let mut json = document.to_json();
+    let is_absent =
+        |entry: &serde_json::Value| entry.as_str().is_some_and(|it| absent.contains(&it));
+    for value in json
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|map| map.values_mut())
+    {
+        if is_absent(value) {
+            *value = serde_json::json!([]);
+        } else if let Some(entries) = value.as_array_mut() {
+            entries.retain(|entry| !is_absent(entry));
+        }
+    }
+    json
 }
 
 /// kustomize tries Git first for whatever looks like a repository, even if it is on disk too.

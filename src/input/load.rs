@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use rbacproof_model::{Chart, NamedCheck};
 use rbacproof_rbac::{Diagnostic, Manifests, Source};
 
+use rbacproof_source::yaml;
+
 use super::forms::{self, Form};
 use super::helm;
 use crate::console;
@@ -98,13 +100,30 @@ impl Loader {
             });
         }
         let has_chart = parts.iter().any(|part| matches!(part, Part::Chart(_)));
+        self.check_values(has_chart)?;
+        Ok(parts)
+    }
+
+    /// Refuses files of values that no chart takes, or that Helm could not read.
+    pub(super) fn check_values(&self, has_chart: bool) -> Result<(), Diagnostic> {
         if !has_chart && !self.values.is_empty() {
             return Err(Diagnostic::error(
                 "`--values` is for a chart, and none of the manifests is one",
             )
             .help("name the chart's folder, and not what it renders to"));
         }
-        Ok(parts)
+        // A pipe can be read only once, and that is left to Helm.
+        for file in self.values.iter().filter(|file| file.is_file()) {
+            let documents = yaml::parse(&Source::read(file)?)?;
+            if let Some(other) = documents
+                .iter()
+                .find(|own| !own.is_null() && own.as_map().is_none())
+            {
+                let message = format!("values must be a mapping, and this is {}", other.describe());
+                return Err(Diagnostic::error(message).at(other.span()));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn render(

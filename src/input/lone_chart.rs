@@ -16,6 +16,8 @@ pub(super) struct LoneChart {
     folder: Folder,
     name: String,
     dependencies: Vec<String>,
+    /// Whether every file could be copied. One behind a broken link cannot.
+    pub is_whole: bool,
 }
 
 impl LoneChart {
@@ -23,7 +25,8 @@ impl LoneChart {
         let mut about = about(chart)?;
         let declared = about.as_object_mut()?.remove("dependencies");
         let folder = Folder::new().ok()?;
-        for entry in WalkDir::new(chart).into_iter().flatten() {
+        let entries = Vec::from_iter(WalkDir::new(chart).follow_links(true));
+        for entry in entries.iter().flatten() {
             let target = folder.path().join(entry.path().strip_prefix(chart).ok()?);
             if entry.path().is_file() && entry.file_name() != "requirements.yaml" {
                 fs::create_dir_all(target.parent()?).ok()?;
@@ -37,6 +40,7 @@ impl LoneChart {
             folder,
             name: name(&about)?,
             dependencies: declared.filter_map(name).collect(),
+            is_whole: entries.iter().all(Result::is_ok),
         })
     }
 

@@ -1,6 +1,7 @@
 //! `scan`, from a repository to its report.
 
 mod forms;
+mod unread;
 mod wiring;
 
 use serde_json::{Value, json};

@@ -1,11 +1,13 @@
 //! A repository's Go packages, with their declarations by name.
 
 mod files;
+mod head;
 mod load;
+mod module;
 
 use std::collections::BTreeMap;
 
-use rbacproof_source::{Diagnostic, Source, Span};
+use rbacproof_source::{Cause, Diagnostic, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::{self, FileId, Function, Global, Name, TypeDeclaration};
@@ -26,9 +28,11 @@ pub(crate) struct Code {
     pub module_names: Vec<String>,
     /// Each `GROUP_PLURAL` after which a file of YAML is named.
     pub definitions: std::collections::BTreeSet<String>,
-    /// Whether any file imports a client, be it part of a program or not.
+    /// Whether a file imports a client, or a program's module requires one.
     pub has_client: bool,
     pub warnings: Vec<Diagnostic>,
+    /// The files of programs that could not be read, or only in part.
+    pub unread: Vec<Cause>,
     written_fields: FxHashSet<Name>,
     /// The types that have a method of each name.
     types_by_method: FxHashMap<Name, Vec<Position>>,

@@ -18,6 +18,8 @@ pub(super) struct Needs {
     /// The arguments that chose what the program does.
     pub chosen_by: Vec<String>,
     pub has_manager: bool,
+    /// Whether values were still growing when the analysis stopped.
+    pub is_unsettled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

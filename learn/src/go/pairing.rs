@@ -16,6 +16,7 @@ use super::code::Code;
 use super::library::Launch;
 use super::need::{Needs, When};
 use super::{Repository, Scan};
+pub(super) use runner::is_for_people;
 use runner::{Clue, Runner};
 
 /// A program with no more distinct calls than this says too little to be known by them.
@@ -61,8 +62,19 @@ pub struct Pair {
     pub user: String,
     /// How the pair was chosen.
     pub reason: String,
+    /// Whether a name or the user chose it, and not only what the account allows.
+    pub is_named: bool,
     /// Whether neither a name nor the account's permissions speak for it.
-    is_guess: bool,
+    pub is_guess: bool,
+}
+
+/// A workload that is granted something, and that runs none of the programs as far as names tell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unidentified {
+    /// `Deployment porter`
+    pub workload: String,
+    /// Whether it runs only a shell script or `kubectl`, which would name any program that it starts.
+    pub is_script: bool,
 }
 
 /// Takes back each form's guesses at the account of a program, if another form shows that the
@@ -96,6 +108,7 @@ pub(super) struct Paired {
     /// One for each account.
     reasons: Vec<String>,
     launch: Launch,
+    is_named: bool,
     is_guess: bool,
 }
 
@@ -113,6 +126,7 @@ impl Paired {
             accounts: vec![account.clone()],
             reasons: vec![reason],
             launch: launch.clone(),
+            is_named: true,
             is_guess: false,
         }
     }
@@ -127,6 +141,7 @@ impl Paired {
             args: self.needs.chosen_by.clone(),
             user: account.user.name().to_owned(),
             reason: format!("{reason}{doubt}"),
+            is_named: self.is_named,
             is_guess: self.is_guess,
         };
         self.accounts.iter().zip(&self.reasons).map(pair).collect()
@@ -179,12 +194,16 @@ pub(super) fn pair(
     repository: &Repository,
     install: Install,
     pairings: &[Pairing],
-) -> Result<Vec<Paired>, Diagnostic> {
+) -> Result<(Vec<Paired>, Vec<Unidentified>), Diagnostic> {
     let runners = runner::all(install);
     let mut found = Vec::new();
     let mut left = Vec::from_iter(runners.iter());
     let mut named = Vec::<(usize, &Runner)>::new();
+    let mut unnamed = Vec::new();
     for clue in Clue::ALL {
+        if clue == Clue::Permissions {
+            unnamed.clone_from(&left);
+        }
         // A program that names have paired is not paired again on less.
         let taken = named.clone();
         if clue == Clue::Permissions && !found.is_empty() {
@@ -225,8 +244,31 @@ pub(super) fn pair(
             chosen.push(given);
         }
     }
+    unnamed.retain(|runner| {
+        chosen
+            .iter()
+            .all(|given| !given.accounts.contains(&runner.account))
+    });
     paired.extend(chosen);
-    Ok(paired)
+    Ok((paired, unidentified(install, &runners, &unnamed)))
+}
+
+/// The bound workloads of which every container is among the `unnamed`.
+fn unidentified(install: Install, runners: &[Runner], unnamed: &[&Runner]) -> Vec<Unidentified> {
+    let bound = runner::bound_accounts(install);
+    let workloads = runners.chunk_by(|a, b| (&a.workload, &a.account) == (&b.workload, &b.account));
+    let is_unnamed = |runner: &Runner| unnamed.iter().any(|own| std::ptr::eq(*own, runner));
+    workloads
+        .filter(|containers| {
+            bound.contains(&containers[0].account) && containers.iter().all(is_unnamed)
+        })
+        .filter_map(|containers| {
+            Some(Unidentified {
+                workload: containers[0].workload.clone()?,
+                is_script: containers.iter().all(|runner| runner.is_script),
+            })
+        })
+        .collect()
 }
 
 /// Where the bindings miss the workload's account, the one that they name shows what the program
@@ -299,6 +341,7 @@ fn best_fit(
     })?;
     best.reasons = vec![runner.reason(clue, allowed, all)];
     let is_weak = !runner.has_workload() && allowed * 100 < all * CONVINCING;
+    best.is_named = clue != Clue::Permissions;
     best.is_guess = clue == Clue::Permissions && (is_weak || !is_borne_out(allowed, all));
     Some(best)
 }

@@ -38,8 +38,8 @@ use functions::{Callable, Deferred, Frame};
 use heap::Heap;
 use value::Values;
 
-/// A value that crosses more fields than this against the order of reading is rare.
-const MAX_PASSES: usize = 3;
+/// The most passes over the program. If values still grow after the last, the scan is undecided.
+const MAX_PASSES: usize = 16;
 
 /// How many expressions a pass may read for each byte of source, before it stops telling a
 /// function's callers apart. That keeps the time linear in the program's size.
@@ -99,7 +99,10 @@ pub(super) fn needs(code: &Code, program: &Program, launch: &Launch) -> Needs {
             break;
         }
     }
-    run.into_needs()
+    Needs {
+        is_unsettled: run.heap.grew_after_read(),
+        ..run.into_needs()
+    }
 }
 
 impl<'a> Run<'a> {

@@ -3,14 +3,14 @@
 use crate::*;
 
 #[test]
-fn a_file_that_does_not_parse_is_a_warning() {
+fn a_file_that_does_not_parse_is_listed_and_the_rest_is_read() {
     let main = program("c.Create(ctx, &corev1.Pod{})", "");
     let deep = format!(
         "package main\nvar x = {}1{}",
         "(".repeat(5_000),
         ")".repeat(5_000)
     );
-    let huge = format!("package main\n{}", "// padding\n".repeat(200_000));
+    let huge = format!("package main\n{}", "// padding\n".repeat(1_600_000));
     let files = [
         ("main.go", &*main),
         ("bad.go", "package main\nfunc ( {"),
@@ -18,7 +18,7 @@ fn a_file_that_does_not_parse_is_a_warning() {
         ("huge.go", &huge),
     ];
     let repository = repository(&files);
-    assert_eq!(repository.warnings().len(), 3);
+    assert_eq!(repository.unread().len(), 3);
     assert_calls(
         &scan_with(&repository, &workload("shop", "image: shop")),
         "create pods",

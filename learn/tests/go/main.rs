@@ -140,6 +140,7 @@ fn scan_with(repository: &Repository, yaml: &str) -> Scan {
 /// Scans a [`program`] that is started with `container`, under these further manifests.
 fn scan_started(body: &str, declarations: &str, container: &str, more: &str) -> Scan {
     let repository = repository(&[("main.go", &program(body, declarations))]);
+    assert_eq!(repository.unread(), []);
     assert!(
         repository.warnings().is_empty(),
         "{:?}",

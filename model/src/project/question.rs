@@ -18,7 +18,7 @@ const SHARED: &[&str] = &[
 #[rustfmt::skip]
 pub(super) const COMMANDS: [(&str, &[&str]); 5] = [
     ("check", &["protocol", "params", "tenant", "tenants", "faults", "admission", "noAssumptions", "strict"]),
-    ("scan", &["path", "strict"]),
+    ("scan", &["path", "strict", "accept"]),
     ("audit", &["protocol", "params", "tenant", "tenants", "faults", "admission", "noAssumptions", "accept", "failOn"]),
     ("can-install", &["as", "groups", "existing", "with", "wait", "createNamespace", "from"]),
     ("diff", &["from"]),
@@ -45,6 +45,8 @@ pub enum Question {
     Scan {
         /// The repository.
         path: PathBuf,
+        /// The file of reviewed findings and causes.
+        accept: Option<PathBuf>,
     },
     /// Who can escalate, and which grants go unused.
     #[non_exhaustive]
@@ -103,6 +105,7 @@ impl Reader<'_> {
         Ok(match command {
             "scan" => Question::Scan {
                 path: path("path")?.unwrap_or_else(|| self.folder.join(".")),
+                accept: path("accept")?,
             },
             "audit" => Question::Audit {
                 accept: path("accept")?,

@@ -36,7 +36,7 @@ const KEYS: Glossary = Glossary(&[
     ("noAssumptions", "flag", "A proof that assumes anything counts as unknown."),
     ("expect", "verdict", "The verdict with which the check passes. By default, proved."),
     ("path", "text", "For scan: the repository. By default, the folder of this file."),
-    ("accept", "text", "For audit: a file of reviewed findings."),
+    ("accept", "text", "For scan and audit: a file of reviewed findings."),
     ("failOn", "severity", "For audit: the least severity that fails. By default, low."),
     ("as", "text", "For can-install: who installs."),
     ("groups", "texts", "For can-install: the user's further groups."),

@@ -3,13 +3,15 @@
 use rbacproof_learn::go::{self, Call, Scan};
 use rbacproof_model::build::Draft;
 use rbacproof_model::{Setup, start_failures};
-use rbacproof_properties::{Findings, Missing, Options, Verdict};
+use rbacproof_properties::{Effect, Findings, Missing, Options, Verdict};
 use rbacproof_rbac::hint::{self, Miswiring, Proofreader, Wanted};
 use rbacproof_rbac::{Diagnostic, Manifests, User};
 use rbacproof_traces::{FormFindings, RefusedCall, ScanFindings};
 
+use super::causes;
 use crate::input::installs::Install;
 
+const GUESSED: &str = "this account runs the program, which is only a guess";
 const IN_PART: &str = "the part of these manifests that could not be read does not grant it";
 
 pub(super) fn check(
@@ -37,9 +39,6 @@ pub(super) fn check(
         wiring.iter_mut().for_each(|own| own.is_certain = false);
     }
     form.read(&wiring, &scan.unpaired);
-    if install.is_guessed {
-        form.mark_guessed();
-    }
     for pair in &scan.pairs {
         form.pair(&pair.program, &pair.args, &pair.user, &pair.reason);
     }
@@ -49,7 +48,7 @@ pub(super) fn check(
         manifests,
         setup: None,
     };
-    let mut to_fix = Vec::new();
+    let (mut to_fix, mut in_doubt) = (Vec::new(), Vec::new());
     for call in &scan.calls {
         let missing = checker.missing(call).unwrap_or_else(|why| {
             call.spans
@@ -58,22 +57,28 @@ pub(super) fn check(
                 .for_each(|span| findings.site(span, Some(&why)));
             Vec::new()
         });
-        let when = call
-            .when
-            .as_deref()
+        let guess = (scan.pairs.iter()).find(|pair| pair.is_guess && pair.user == call.user);
+        let when = (call.when.as_deref())
+            .or(guess.map(|_| GUESSED))
             .or(install.may_grant_more.then_some(IN_PART));
+        let mut is_open = false;
         for missing in &missing {
             let mut refused = RefusedCall::default();
             (refused.spans, refused.when, refused.set_aside) =
                 (&call.spans, when, call.set_aside.as_deref());
             refused.marker = has_markers.then(|| go::marker(&missing.permission));
-            form.lacks(missing, refused);
+            is_open |= form.lacks(missing, refused, &findings.acceptances);
         }
-        if !missing.is_empty() && call.set_aside.is_none() && (when.is_none() || findings.is_strict)
-        {
+        if is_open && (when.is_none() || findings.is_strict) {
             to_fix.push(call);
         }
+        if is_open && call.when.is_none() && missing.iter().any(|own| own.effect == Effect::Blocks)
+        {
+            (findings.causes).extend(guess.map(|pair| causes::guessed_pair(install, pair)));
+        }
+        in_doubt.extend((is_open && call.when.is_some()).then_some(call));
     }
+    (findings.causes).extend(causes::mostly_conditional(install, &scan.calls, &in_doubt));
     if !to_fix.is_empty()
         && let Ok(Findings { fix: Some(fix), .. }) = checker.check(&go::draft(to_fix))
     {

@@ -2,13 +2,15 @@
 //!
 //! A file with a workload, a role and a binding is a whole installation. The other files of a folder
 //! go together, except that two files which define the same role or binding are alternatives.
+//! A folder with workloads and no binding is an installation too, unless one nearby binds for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rbacproof_rbac::{Diagnostic, GROUP, Manifests, Source};
+use rbacproof_rbac::{Diagnostic, Manifests, Source};
 
 use super::Form;
+use super::relevance::{self, Words};
 use crate::input::tidy;
 
 /// What one file holds.
@@ -18,29 +20,23 @@ struct File {
     rbac: BTreeSet<String>,
     has_workload: bool,
     has_binding: bool,
+    /// Whether it has an object that Flux, Argo CD or Kyverno acts on.
+    has_applier: bool,
     /// Whether it can be installed alone.
     is_whole: bool,
 }
 
 impl File {
-    /// `None` for a file that is not a manifest, or is a template for some other tool.
+    /// `None` for a file that is not a manifest. A fault is an error only in one that matters.
     fn read(path: &Path) -> Result<Option<Self>, Diagnostic> {
-        let Ok(source) = Source::read(path) else {
-            return Ok(None);
-        };
-        let text = source.text();
-        if !text.contains("apiVersion") {
-            return Ok(None);
-        }
-        let is_rbac = text
-            .lines()
-            .any(|line| line.starts_with("apiVersion:") && line.contains(GROUP));
-        let manifests = match Manifests::from_sources([super::as_v1(&source)], None) {
-            Ok(manifests) => manifests,
-            Err(error) if is_rbac && !text.contains("{{") && !text.contains("${") => {
-                return Err(error);
-            }
-            Err(_) => return Ok(None),
+        let read = Source::read(path).and_then(|source| {
+            let parse = || Manifests::from_sources([super::as_v1(&source)], None);
+            source.text().contains("apiVersion").then(parse).transpose()
+        });
+        let manifests = match read {
+            Ok(Some(manifests)) => manifests,
+            Err(error) if relevance::matters(path) => return Err(error),
+            _ => return Ok(None),
         };
         let has = |is_binding| {
             manifests
@@ -54,6 +50,10 @@ impl File {
             rbac: manifests.rbac().iter().map(ToString::to_string).collect(),
             has_workload,
             has_binding: has(true),
+            has_applier: manifests
+                .others()
+                .iter()
+                .any(relevance::is_applied_by_controller),
             is_whole: has_workload && has(true) && has(false),
         }))
     }
@@ -63,9 +63,12 @@ impl File {
     }
 }
 
-/// The forms among `paths`, and why some files that hold RBAC could not be read. In the
+/// The forms among `paths`, and why some files that matter could not be read. In the
 /// `kustomized` folders a loose file is most likely a patch, so only a whole installation counts.
-pub(super) fn forms(paths: &[PathBuf], kustomized: &[PathBuf]) -> (Vec<Form>, Vec<Diagnostic>) {
+pub(super) fn forms(
+    paths: &[PathBuf],
+    kustomized: &[PathBuf],
+) -> (Vec<Form>, Vec<(PathBuf, Diagnostic)>) {
     let (mut folders, mut unread) = (BTreeMap::<PathBuf, Vec<File>>::new(), Vec::new());
     for path in paths {
         let is_patch = kustomized.iter().any(|folder| {
@@ -78,7 +81,7 @@ pub(super) fn forms(paths: &[PathBuf], kustomized: &[PathBuf]) -> (Vec<Form>, Ve
                     .or_default()
                     .push(file);
             }
-            Err(error) if !is_patch => unread.push(error),
+            Err(error) if !is_patch || looks_whole(path) => unread.push((path.clone(), error)),
             _ => {}
         }
     }
@@ -119,7 +122,28 @@ pub(super) fn forms(paths: &[PathBuf], kustomized: &[PathBuf]) -> (Vec<Form>, Ve
         }
         forms.extend(with_alternatives(name, rest));
     }
+    let used = BTreeSet::from_iter(forms.iter().flat_map(|form| match form {
+        Form::Plain { files, .. } => files.clone(),
+        _ => Vec::new(),
+    }));
+    for (folder, files) in &folders {
+        let left = Vec::from_iter(files.iter().filter(|file| !used.contains(&file.path)));
+        let has_form = left.len() < files.len();
+        if left
+            .iter()
+            .any(|file| file.has_applier || (file.has_workload && !has_form))
+        {
+            forms.push(form(
+                if has_form { &left[0].path } else { folder },
+                left.iter().copied(),
+            ));
+        }
+    }
     (forms, unread)
+}
+
+fn looks_whole(path: &Path) -> bool {
+    Words::of_file(path).is_none_or(|words| words.has_rbac() && words.has_workload())
 }
 
 /// The form that `files` make, and one more for each file that is an alternative to others.

@@ -35,15 +35,16 @@ fn each_form_is_checked_by_itself_and_samples_are_left_out() {
 
 #[test]
 fn nothing_remote_is_fetched_and_the_rest_is_still_read() {
+    // A remote resource cannot change what the local role grants. A remote patch can.
     for (remote, code) in [
         (
             "resources: [all.yaml, 'https://example.invalid/base.yaml']",
-            0,
+            1,
         ),
-        ("resources: [all.yaml]\nBases: [github.com/example/base]", 0),
+        ("resources: [all.yaml]\nBases: [github.com/example/base]", 1),
         (
             "resources: [all.yaml]\npatches: [{path: 'https://example.invalid/patch.yaml'}]",
-            1,
+            3,
         ),
     ] {
         let folder = repository(&[

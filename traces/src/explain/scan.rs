@@ -1,21 +1,28 @@
 //! Gathers what a scan finds, form by form.
 
 use indexmap::IndexMap;
+use rbacproof_properties::audit::Acceptance;
 use rbacproof_properties::{Missing, Verdict};
 use rbacproof_rbac::Release;
 use rbacproof_rbac::edit::comment;
 use rbacproof_rbac::hint::Miswiring;
-use rbacproof_source::{Diagnostic, Span};
+use rbacproof_source::{Cause, Diagnostic, Span, ids};
 
 use crate::report::SCHEMA;
-use crate::report::scan::{CallSite, Form, Lacking, Pair, Sites, UnknownSite, Wiring};
+use crate::report::scan::{
+    self, Accepted, CallSite, Form, Lacking, Pair, Sites, UnknownSite, Wiring,
+};
 use crate::{Excerpt, Fix, Hint, Location, Outcome, Permission, Reason, ScanReport, Warning};
 
 /// What a scan has found so far.
 #[derive(Debug, Default)]
 pub struct ScanFindings {
-    /// Whether the source imports a Kubernetes client.
-    pub has_client: bool,
+    /// What keeps the scan from passing, other than findings.
+    pub causes: Vec<Cause>,
+    /// The findings and causes that the user has reviewed.
+    pub acceptances: Vec<Acceptance>,
+    /// The names of the forms that belong to earlier releases.
+    pub left_out: Vec<String>,
     /// Whether every finding fails the scan.
     pub is_strict: bool,
     forms: Vec<FormFindings>,
@@ -30,7 +37,6 @@ pub struct FormFindings {
     form: Form,
     missing: Vec<Lacking>,
     wiring: Vec<Wiring>,
-    is_guessed: bool,
 }
 
 /// What the source says of a call that is refused.
@@ -63,13 +69,7 @@ impl FormFindings {
             form,
             missing: Vec::new(),
             wiring: Vec::new(),
-            is_guessed: false,
         }
-    }
-
-    /// Records that parts of it were made up, so that it cannot pass a scan by itself.
-    pub fn mark_guessed(&mut self) {
-        self.is_guessed = true;
     }
 
     /// Records that it was read, and is wired like this.
@@ -90,13 +90,23 @@ impl FormFindings {
     }
 
     /// Records a permission that a call lacks. One that several lack is listed once, as the gravest.
-    pub fn lacks(&mut self, missing: &Missing, call: RefusedCall) {
+    /// Says whether it is open: neither set aside nor accepted.
+    pub fn lacks(
+        &mut self,
+        missing: &Missing,
+        call: RefusedCall,
+        acceptances: &[Acceptance],
+    ) -> bool {
         let site = |span| CallSite {
             location: Location::from(span),
             excerpt: Excerpt::new(span),
         };
+        let permission = Permission::new(&missing.user, &missing.permission);
+        let id = missing_id(&permission, &self.form.name);
+        let is_open = call.set_aside.is_none() && acceptances.iter().all(|own| own.id != id);
         let mut new = Lacking {
-            permission: Permission::new(&missing.user, &missing.permission),
+            id,
+            permission,
             effect: missing.effect,
             when: call.when.map(String::from),
             reason: Reason::from(&missing.need),
@@ -109,13 +119,15 @@ impl FormFindings {
         let is_same =
             |own: &&mut Lacking| (&own.permission, &own.comment) == (&new.permission, &new.comment);
         let Some(known) = self.missing.iter_mut().find(is_same) else {
-            return self.missing.push(new);
+            self.missing.push(new);
+            return is_open;
         };
         if new.rank() < known.rank() {
             std::mem::swap(known, &mut new);
         }
         new.calls.retain(|call| !known.calls.contains(call));
         known.calls.extend(new.calls);
+        is_open
     }
 
     /// Records the objects that grant what is missing.
@@ -133,9 +145,37 @@ impl FormFindings {
     }
 }
 
+/// `missing/USER/VERB/RESOURCE[.GROUP][/name=NAME][/namespace=NAMESPACE]@FORM`
+fn missing_id(permission: &Permission, form: &str) -> String {
+    let Permission {
+        user,
+        verb,
+        resource,
+        api_group,
+        ..
+    } = permission;
+    let mut id = format!("missing/{user}/{verb}/{resource}");
+    id.extend((!api_group.is_empty()).then(|| format!(".{api_group}")));
+    id.extend(permission.non_resource_url.clone());
+    id.extend(permission.name.iter().map(|name| format!("/name={name}")));
+    id.extend(
+        permission
+            .namespace
+            .iter()
+            .map(|name| format!("/namespace={name}")),
+    );
+    format!("{id}@{form}")
+}
+
 impl Wiring {
     pub(crate) fn new(found: &Miswiring) -> Self {
+        let span = &found.hint.span;
+        let words = span
+            .text()
+            .split(|c: char| c.is_whitespace() || "\"'{}[],".contains(c));
+        let subject = Vec::from_iter(words.filter(|word| !word.is_empty()).take(8)).join("+");
         Self {
+            id: format!("{}/{subject}@{}", found.hint.id, span.file()),
             hint: Hint::new(&found.hint),
             certain: found.is_certain,
             forms: Vec::new(),
@@ -166,10 +206,14 @@ impl ScanFindings {
         }
     }
 
-    /// The report, for a cluster of this version.
-    pub fn report(mut self, kubernetes: Release) -> ScanReport {
+    /// How many call sites are known to ask for what.
+    pub fn resolved_sites(&self) -> usize {
+        self.sites.values().filter(|why| why.is_none()).count()
+    }
+
+    /// The report for a cluster of this version, and a warning for each acceptance that matches nothing.
+    pub fn report(mut self, kubernetes: Release) -> (ScanReport, Vec<Diagnostic>) {
         let (mut missing, mut wiring, mut forms) = (Vec::new(), Vec::<Wiring>::new(), Vec::new());
-        let is_any_read = self.forms.iter().any(|it| it.form.read && !it.is_guessed);
         for mut found in self.forms {
             found.missing.sort_by_key(Lacking::rank);
             missing.extend(found.missing);
@@ -186,7 +230,7 @@ impl ScanFindings {
             forms.push(found.form);
         }
         wiring.sort_by_key(|own| !own.certain);
-        let (set_aside, missing): (Vec<_>, Vec<_>) =
+        let (set_aside, mut missing): (Vec<_>, Vec<_>) =
             missing.into_iter().partition(|own| own.comment.is_some());
 
         self.sites.sort_keys();
@@ -203,19 +247,40 @@ impl ScanFindings {
             seen,
             resolved: seen - unknown.len(),
         };
-        let undecided = if forms.is_empty() {
-            Some("no manifests were found: name them with `-f`")
-        } else if !is_any_read {
-            Some("no manifests could be read as they are")
-        } else if self.has_client && sites.resolved == 0 {
-            Some("the source has a Kubernetes client, but no call was read")
-        } else if sites.resolved > 0 && forms.iter().all(|form| form.pairs.is_empty()) {
-            Some(
-                "no call was checked, since no program was paired with an account: list the pairs in `rbacproof.yaml`",
-            )
-        } else {
-            None
-        };
+        let causes =
+            IndexMap::<_, _>::from_iter(self.causes.iter().map(|own| (&own.id, &own.diagnostic)));
+        let mut causes = Vec::from_iter(causes.into_iter().map(|(id, diagnostic)| {
+            let Warning {
+                message,
+                help,
+                location,
+                ..
+            } = Warning::new(diagnostic);
+            scan::Cause {
+                id: id.clone(),
+                message,
+                help,
+                location,
+            }
+        }));
+        let (mut accepted, mut stale) = (Vec::new(), Vec::new());
+        for Acceptance {
+            id, reason, span, ..
+        } in self.acceptances
+        {
+            let before = missing.len() + wiring.len() + causes.len();
+            missing.retain(|own| own.id != id);
+            wiring.retain(|own| own.id != id);
+            causes.retain(|own| own.id != id);
+            if missing.len() + wiring.len() + causes.len() < before {
+                accepted.push(Accepted { id, reason });
+            } else {
+                let warning =
+                    Diagnostic::warning(ids::STALE_ACCEPTANCE, "no finding or cause has this id");
+                stale.push(warning.at(&span).help("if it is gone, delete this entry"));
+            }
+        }
+        let undecided = causes.first().map(|cause| cause.message.clone());
         let fails = missing.iter().any(|own| self.is_strict || own.is_certain())
             || wiring.iter().any(|own| self.is_strict || own.certain);
         let outcome = match undecided {
@@ -223,10 +288,14 @@ impl ScanFindings {
             Some(_) => Outcome::Undecided,
             None => Outcome::Passed,
         };
-        ScanReport {
+        self.warnings.extend(stale.iter().map(Warning::new));
+        let report = ScanReport {
             schema: SCHEMA,
             outcome,
             undecided,
+            causes,
+            accepted,
+            left_out: self.left_out,
             kubernetes: kubernetes.to_string(),
             sites,
             missing,
@@ -236,6 +305,7 @@ impl ScanFindings {
             forms,
             warnings: self.warnings,
             is_strict: self.is_strict,
-        }
+        };
+        (report, stale)
     }
 }

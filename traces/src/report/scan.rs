@@ -12,7 +12,9 @@ pub struct ScanReport {
     pub(crate) schema: u32,
     pub(crate) outcome: Outcome,
     /// Why the scan cannot tell, if it cannot.
-    pub(crate) undecided: Option<&'static str>,
+    pub(crate) undecided: Option<String>,
+    /// All that keeps it from passing, other than findings.
+    pub(crate) causes: Vec<Cause>,
     pub(crate) kubernetes: String,
     pub(crate) sites: Sites,
     /// Form by form, the gravest first.
@@ -20,11 +22,30 @@ pub struct ScanReport {
     pub(crate) wiring: Vec<Wiring>,
     /// What would be missing, but for a comment in the source.
     pub(crate) set_aside: Vec<Lacking>,
+    /// The findings and causes that `--accept` sets aside.
+    pub(crate) accepted: Vec<Accepted>,
     pub(crate) unknown: Vec<UnknownSite>,
     pub(crate) forms: Vec<Form>,
+    /// The forms that belong to earlier releases.
+    pub(crate) left_out: Vec<String>,
     pub(crate) warnings: Vec<Warning>,
     #[serde(skip)]
     pub(crate) is_strict: bool,
+}
+
+/// Something that could change the answer, and was not read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Cause {
+    pub id: String,
+    pub message: String,
+    pub help: Option<String>,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Accepted {
+    pub id: String,
+    pub reason: String,
 }
 
 /// How many places in the source call the API, and of how many it is known what they ask for.
@@ -68,6 +89,7 @@ pub(crate) struct Pair {
 /// A permission that one form lacks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Lacking {
+    pub id: String,
     #[serde(flatten)]
     pub permission: Permission,
     pub effect: Effect,
@@ -94,6 +116,9 @@ pub(crate) struct CallSite {
 /// A reference between manifests that leads nowhere.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Wiring {
+    /// The id by which it is accepted. The hint's `id` is only its kind.
+    #[serde(rename = "findingId")]
+    pub id: String,
     #[serde(flatten)]
     pub hint: Hint,
     /// Whether the manifests hold what was evidently meant. Only then does it fail the run.
@@ -157,16 +182,25 @@ impl ScanReport {
             (distinct(false), "minor or conditional finding"),
             (wiring(false), "doubtful reference"),
         ]);
-        let headline = match self.undecided {
+        let mut clauses = vec![match (&self.undecided, self.causes.len()) {
             _ if !certain.is_empty() => certain,
-            Some(why) => why.to_owned(),
-            None => "nothing found that certainly blocks".to_owned(),
-        };
-        match (others.is_empty(), self.is_strict) {
-            (true, _) => headline,
-            (false, false) => format!("{headline}; {others}"),
-            (false, true) => format!("{headline}; {others}, on which `--strict` fails"),
-        }
+            (Some(why), 1) => why.clone(),
+            (Some(why), all) => format!("{why}, and {}", count(all - 1, "more cause")),
+            (None, _) if self.sites.seen == 0 => {
+                "no source was read, so only the wiring was checked, and none of it is broken"
+                    .to_owned()
+            }
+            (None, _) => "nothing found that certainly blocks".to_owned(),
+        }];
+        clauses.extend(match (others.is_empty(), self.is_strict) {
+            (true, _) => None,
+            (false, false) => Some(others),
+            (false, true) => Some(format!("{others}, on which `--strict` fails")),
+        });
+        let (unknown, accepted) = (self.unknown.len(), self.accepted.len());
+        clauses.extend((unknown > 0).then(|| format!("{} not known", count(unknown, "call site"))));
+        clauses.extend((accepted > 0).then(|| format!("{accepted} accepted")));
+        clauses.join("; ")
     }
 
     /// What the result does and does not say.

@@ -1,22 +1,20 @@
 //! Finds a repository's Go files and modules.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::{fs, io};
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use rbacproof_source::{Diagnostic, Source, ids, unreadable};
+use rbacproof_source::{Cause, Diagnostic, Source, ids, tree, unreadable};
 use walkdir::{DirEntry, WalkDir};
 
-/// Nobody writes a larger file by hand.
-const MAX_BYTES: u64 = 2 << 20;
+use super::head::Head;
+use super::module::Module;
+
+/// A syntax tree takes about 25 times the size of its file.
+const MAX_BYTES: usize = 16 << 20;
 
 /// Folders that are no part of what the repository builds.
 const SKIPPED: [&str; 3] = ["vendor", "testdata", "node_modules"];
-
-/// Build constraints that keep a file out of what runs in a pod.
-const NOT_BUILT: [&str; 9] = [
-    "ignore", "tools", "generate", "codegen", "mage", "none", "windows", "darwin", "!linux",
-];
 
 /// Generated code whose meaning is known, or which makes no call, by a part of its path.
 const GENERATED: [&str; 12] = [
@@ -34,84 +32,113 @@ const GENERATED: [&str; 12] = [
     "fake",
 ];
 
-#[derive(Debug)]
-pub(super) struct Module {
-    pub folder: String,
-    pub path: String,
-    pub runtime_version: Option<u32>,
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Files {
-    /// By folder.
+    root: PathBuf,
+    /// By folder. A folder whose files could not be read is here too.
     pub sources: BTreeMap<String, Vec<Source>>,
     pub modules: Vec<Module>,
     /// The files that are named as controller-gen names a CRD: `GROUP_PLURAL`, without `.yaml`.
     pub definitions: BTreeSet<String>,
-    pub warnings: Vec<Diagnostic>,
+    /// What could not be read, each with its folder.
+    pub unread: Vec<(String, Cause)>,
 }
 
 impl Files {
-    /// Links are not followed.
     pub(super) fn find(root: &Path) -> Result<Self, Diagnostic> {
-        fs::metadata(root).map_err(|error| unreadable(&root.display().to_string(), &error))?;
+        fs::read_dir(root).map_err(|error| unreadable(&root.display().to_string(), &error))?;
         let is_wanted = |entry: &DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0 || !(name.starts_with(['.', '_']) || SKIPPED.contains(&&*name))
+            entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy())
         };
-        let mut files = Self::default();
-        for entry in WalkDir::new(root)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(is_wanted)
-        {
-            let added = entry.map_err(|error| error.to_string()).and_then(|entry| {
-                let name = entry.path().strip_prefix(root).unwrap_or(entry.path());
-                let name = name.to_string_lossy().replace('\\', "/");
-                files
-                    .add(&entry, &name)
-                    .map_err(|error| format!("`{name}` is not read: {error}"))
-            });
-            files.warnings.extend(
-                added
-                    .err()
-                    .map(|why| Diagnostic::warning(ids::UNREAD_GO, why)),
-            );
+        let mut files = Self {
+            root: root.to_owned(),
+            ..Self::default()
+        };
+        let entries = WalkDir::new(root).sort_by_file_name().into_iter();
+        for entry in entries.filter_entry(is_wanted) {
+            match entry {
+                Ok(entry) => files.add(entry.path()),
+                Err(error) => {
+                    let folder = files.name_of(error.path().unwrap_or(root));
+                    files.fail(&folder, &folder, &unreadable(&folder, &error.into()));
+                }
+            }
         }
         Ok(files)
     }
 
-    fn add(&mut self, entry: &DirEntry, name: &str) -> io::Result<()> {
-        let (folder, file) = name.rsplit_once('/').unwrap_or((".", name));
+    fn name_of(&self, path: &Path) -> String {
+        let name = path.strip_prefix(&self.root).unwrap_or(path);
+        name.to_string_lossy().replace('\\', "/")
+    }
+
+    fn fail(&mut self, folder: &str, name: &str, error: &Diagnostic) {
+        self.sources.entry(folder.to_owned()).or_default();
+        let cause = Cause::new(ids::UNREAD_GO, name, error);
+        self.unread.push((folder.to_owned(), cause));
+    }
+
+    fn add(&mut self, path: &Path) {
+        let name = self.name_of(path);
+        let (folder, file) = name.rsplit_once('/').unwrap_or((".", &name));
         let stem = file.strip_suffix(".yaml").filter(|stem| stem.contains('_'));
         self.definitions.extend(stem.map(String::from));
-        let is_go = file.ends_with(".go") && !file.ends_with("_test.go");
-        if !entry.file_type().is_file() || !(is_go || file == "go.mod") {
+        let is_for_pod = |stem: &str| {
+            !["_test", "_windows", "_darwin"]
+                .iter()
+                .any(|end| stem.ends_with(end))
+        };
+        let is_go = file.strip_suffix(".go").is_some_and(is_for_pod);
+        // A named pipe would never end, and a link that leads nowhere is an error.
+        if !(is_go || file == "go.mod") || (path.exists() && !path.is_file()) {
+            return;
+        }
+        let added = self.read(path, &name).and_then(|source| {
+            if is_go {
+                return self.add_source(folder, source);
+            }
+            // An empty `go.mod` is the usual way to keep a folder out of the module around it.
+            let is_empty = |line: &str| line.trim().is_empty() || line.trim().starts_with("//");
+            if !source.text().lines().all(is_empty) {
+                self.modules.push(Module::read(folder, &source)?);
+            }
+            Ok(())
+        });
+        if let Err(error) = added {
+            self.fail(folder, &name, &error);
+        }
+    }
+
+    fn read(&self, path: &Path, name: &str) -> Result<Source, Diagnostic> {
+        if path.is_symlink() {
+            tree::refuse_outside(&self.root, path)?;
+        }
+        Source::read_as(path, name)
+    }
+
+    fn add_source(&mut self, folder: &str, source: Source) -> Result<(), Diagnostic> {
+        let (name, head) = (source.name(), Head::read(source.text()));
+        let is_known = head.is_generated() && GENERATED.iter().any(|part| name.contains(part));
+        if is_known || !head.is_built() {
             return Ok(());
+        } else if source.text().len() > MAX_BYTES {
+            let limit = MAX_BYTES >> 20;
+            let message = format!("`{name}` is larger than the limit of {limit} MiB for Go");
+            return Err(Diagnostic::error(message).help("split it into several files"));
+        } else if head.package.is_none() {
+            let message = format!("`{name}` does not start with a package clause");
+            return Err(Diagnostic::error(message));
         }
-        if entry.metadata()?.len() > MAX_BYTES {
-            return Err(io::Error::other(format!(
-                "it is larger than {} MiB",
-                MAX_BYTES >> 20
-            )));
-        }
-        let text = fs::read_to_string(entry.path())?;
-        if !is_go {
-            self.modules.extend(Module::read(folder, &text));
-        } else if !is_left_out(name, &text) {
-            let sources = self.sources.entry(folder.to_owned()).or_default();
-            sources.push(Source::new(name, text));
-        }
+        let sources = self.sources.entry(folder.to_owned()).or_default();
+        sources.push(source);
         Ok(())
     }
 
     /// The innermost module around a folder.
     pub(super) fn module_of(&self, folder: &str) -> Option<&Module> {
-        let holds =
-            |module: &&Module| module.folder == "." || below(folder, &module.folder).is_some();
         self.modules
             .iter()
-            .filter(holds)
+            .filter(|module| is_within(folder, &module.folder))
             .max_by_key(|module| module.folder.trim_matches('.').len())
     }
 
@@ -125,45 +152,49 @@ impl Files {
             let mut endings = import.match_indices('/').map(|(at, _)| &import[at + 1..]);
             return endings.find_map(known).filter(|_| !is_library);
         }
-        self.modules.iter().find_map(|module| {
-            match (&*module.folder, below(import, &module.path)?) {
-                (folder, "") | (".", folder) => known(folder),
-                (folder, rest) => known(&format!("{folder}/{rest}")),
-            }
+        let behind_link =
+            |folder: &str| known(tree::resolve(&self.root, &self.root.join(folder))?.to_str()?);
+        self.places_of(import)
+            .find_map(|folder| known(&folder).or_else(|| behind_link(&folder)))
+    }
+
+    /// Why a package of the repository was not read, though its folder is there.
+    pub(super) fn out_of_reach(&self, import: &str) -> Option<Cause> {
+        let mut places = self.places_of(import);
+        let folder = places.find(|folder| self.root.join(folder).is_dir())?;
+        let skipped = folder
+            .split('/')
+            .find(|part| *part != "." && is_skipped(part));
+        let error = match skipped {
+            Some(part) => Diagnostic::error(format!(
+                "the package `{folder}` is imported, and folders named `{part}` are not read"
+            )),
+            None => tree::refuse_outside(&self.root, &self.root.join(&folder)).err()?,
+        };
+        Some(Cause::new(ids::UNREAD_GO, &folder, &error))
+    }
+
+    /// The folders in which the repository's modules would keep an imported package.
+    fn places_of(&self, import: &str) -> impl Iterator<Item = String> {
+        self.modules.iter().filter_map(move |module| {
+            Some(match (&*module.folder, below(import, &module.path)?) {
+                (folder, "") | (".", folder) => folder.to_owned(),
+                (folder, rest) => format!("{folder}/{rest}"),
+            })
         })
     }
+}
+
+fn is_skipped(name: &str) -> bool {
+    name.starts_with(['.', '_']) || SKIPPED.contains(&name)
+}
+
+pub(super) fn is_within(folder: &str, parent: &str) -> bool {
+    parent == "." || below(folder, parent).is_some()
 }
 
 /// The rest of `path`, if it is `parent` or lies in it.
 fn below<'p>(path: &'p str, parent: &str) -> Option<&'p str> {
     let rest = path.strip_prefix(parent)?;
     rest.strip_prefix('/').or(rest.is_empty().then_some(rest))
-}
-
-fn is_left_out(name: &str, text: &str) -> bool {
-    let mut head = text
-        .lines()
-        .take_while(|line| !line.starts_with("package "));
-    name.ends_with("_windows.go")
-        || name.ends_with("_darwin.go")
-        || head.any(|line| {
-            let constraint = line
-                .strip_prefix("//go:build ")
-                .or(line.strip_prefix("// +build "));
-            let is_generated = line.starts_with("// Code generated");
-            constraint.is_some_and(|tags| NOT_BUILT.contains(&tags.trim()))
-                || is_generated && GENERATED.iter().any(|part| name.contains(part))
-        })
-}
-
-impl Module {
-    fn read(folder: &str, text: &str) -> Option<Self> {
-        let path = text.lines().find_map(|line| line.strip_prefix("module"))?;
-        let version = text.rsplit_once("sigs.k8s.io/controller-runtime v0.");
-        Some(Self {
-            folder: folder.to_owned(),
-            path: path.split_whitespace().next()?.trim_matches('"').to_owned(),
-            runtime_version: version.and_then(|(_, rest)| rest.split('.').next()?.parse().ok()),
-        })
-    }
 }

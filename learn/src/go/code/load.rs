@@ -4,10 +4,12 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 use rayon::prelude::*;
-use rbacproof_source::{Diagnostic, Source, ids};
+use rbacproof_source::{Cause, Diagnostic, Source, ids};
 use rustc_hash::FxHashMap;
 
-use super::files::Files;
+use super::files::{Files, is_within};
+use super::head::Head;
+use super::module::CLIENTS;
 use super::{Code, File, Imported, Package, Program};
 use crate::go::resources::is_version;
 use crate::go::syntax::{self, Name};
@@ -18,11 +20,8 @@ const NOT_INSTALLED: [&str; 12] = [
     "tools", "testing",
 ];
 
-/// The start of an import that can call the API.
-const CLIENTS: [&str; 2] = ["\"k8s.io/client-go/", "\"sigs.k8s.io/controller-runtime"];
-
 fn imports_client(source: &Source) -> bool {
-    CLIENTS.iter().any(|client| source.text().contains(client))
+    (CLIENTS.iter()).any(|client| source.text().contains(&format!("\"{client}")))
 }
 
 fn is_installed(folder: &str) -> bool {
@@ -30,11 +29,7 @@ fn is_installed(folder: &str) -> bool {
 }
 
 fn is_main(source: &Source) -> bool {
-    let package = source
-        .text()
-        .lines()
-        .find_map(|line| line.strip_prefix("package "));
-    package.and_then(|rest| rest.split_whitespace().next()) == Some("main")
+    Head::read(source.text()).package == Some("main")
 }
 
 /// The last part of a path, other than a major version.
@@ -75,7 +70,9 @@ impl Code {
                 (name, Some(module)) if is_root || name == "cmd" => last_part(&module.path),
                 (name, _) => name,
             };
-            let may_call = modules_with_client.contains(&module_path(folder));
+            let may_call = modules_with_client.contains(&module_path(folder))
+                || module.is_some_and(|module| module.requires_client);
+            code.has_client |= may_call;
             code.programs.push(Program {
                 folder: folder.clone(),
                 name: name.to_owned(),
@@ -88,7 +85,16 @@ impl Code {
         }
         code.name_imports(&found, &folders);
         code.index();
-        code.warnings.splice(..0, found.warnings);
+        // What lies apart from every program matters only if it could be a program itself.
+        let may_be_main = |folder: &str| {
+            is_installed(folder) && found.sources.get(folder).into_iter().flatten().all(is_main)
+        };
+        let holds_package = |folder: &str| folders.iter().any(|own| is_within(own, folder));
+        let unread = found
+            .unread
+            .iter()
+            .filter(|(folder, _)| holds_package(folder) || may_be_main(folder));
+        code.unread.extend(unread.map(|(_, cause)| cause.clone()));
         Ok(code)
     }
 
@@ -112,20 +118,19 @@ impl Code {
         for (id, file) in self.files.iter().enumerate().skip(first) {
             let package = &mut self.packages[file.package];
             package.files.push(id);
-            let own = file
-                .syntax
-                .imports
-                .iter()
-                .filter_map(|import| found.folder_of(&import.path));
-            package
-                .imports
-                .extend(own.map(|folder| folders.insert_full(folder).0));
-            self.warnings
-                .extend(file.syntax.unread.clone().map(|range| {
-                    Diagnostic::warning(ids::UNREAD_GO, "this does not parse as Go")
-                        .at(&file.source.span(range))
-                        .help("calls near it may be missed; the rest of the file is read")
-                }));
+            for import in &file.syntax.imports {
+                match found.folder_of(&import.path) {
+                    Some(folder) => package.imports.push(folders.insert_full(folder).0),
+                    None => self.unread.extend(found.out_of_reach(&import.path)),
+                }
+            }
+            self.unread.extend(file.syntax.unread.clone().map(|range| {
+                let name = file.source.name();
+                let error = Diagnostic::error(format!("`{name}` does not parse as Go"))
+                    .at(&file.source.span(range))
+                    .help("correct the syntax: calls from here on may be missed");
+                Cause::new(ids::UNREAD_GO, name, &error)
+            }));
         }
     }
 

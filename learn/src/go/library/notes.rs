@@ -125,6 +125,7 @@ impl<'a> Run<'a> {
             sites: self.notes.sites,
             chosen_by: self.notes.chosen_by.into_iter().collect(),
             has_manager: self.notes.has_manager,
+            is_unsettled: false,
         }
     }
 }

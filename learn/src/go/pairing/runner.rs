@@ -52,14 +52,14 @@ pub(super) struct Runner {
     pub account: Account,
     pub launch: Launch,
     /// `Deployment ops/porter`
-    workload: Option<String>,
+    pub workload: Option<String>,
     container: String,
     /// The last part of the image's name, or nothing.
     image: String,
     /// The last part of the command's path, or nothing.
     executable: String,
     /// Whether a shell script or `kubectl` runs there, which has to name any program that it starts.
-    is_script: bool,
+    pub is_script: bool,
 }
 
 fn is_shell_file(path: &str) -> bool {
@@ -67,7 +67,8 @@ fn is_shell_file(path: &str) -> bool {
 }
 
 /// Whether a program is named like a tool for the command line, which runs as whoever types it.
-fn is_for_people(name: &str) -> bool {
+pub(in crate::go) fn is_for_people(name: &str) -> bool {
+    let name = plain(name);
     name.starts_with("kubectl") || name.ends_with("ctl") || name.ends_with("cli")
 }
 

@@ -20,7 +20,24 @@ pub(super) fn write(page: &mut Page, report: &ScanReport) {
             prose(why)
         )
     });
-    page.list("Set aside", set_aside);
+    let causes = report.causes.iter().map(|cause| {
+        let help = cause
+            .help
+            .iter()
+            .map(|help| format!(" Help: {}.", prose(help)));
+        format!(
+            "{}.{} Id: {}",
+            prose(&cause.message),
+            String::from_iter(help),
+            code(&cause.id)
+        )
+    });
+    page.list("Not checked", causes);
+    let accepted = report
+        .accepted
+        .iter()
+        .map(|own| format!("{}: {}", code(&own.id), prose(&own.reason)));
+    page.list("Set aside", set_aside.chain(accepted));
     page.warnings(
         report
             .forms

@@ -86,7 +86,7 @@ pub(super) const CALL_MAY_BE_REFUSED: Rule = Rule {
 pub(super) const SCAN_UNKNOWN: Rule = Rule {
     id: "scan-unknown",
     level: Level::Error,
-    title: "The scan could not check any call",
+    title: "The scan did not read something that could change its answer",
     help: "No finding here does not mean that nothing is missing. The message says why.",
 };
 

@@ -32,12 +32,17 @@ pub(super) fn of(report: &ScanReport) -> Vec<Finding<'_>> {
         .iter()
         .filter_map(|form| Some(warning(form.problem.as_ref()?, &form.name)));
     findings.extend(problems.chain(report.warnings.iter().map(|own| warning(own, "."))));
-    findings.extend(report.undecided.map(|why| {
+    findings.extend(report.causes.iter().map(|cause| {
+        let help = cause.help.iter().map(|help| format!(" (help: {help})"));
         Finding::new(
             rules::SCAN_UNKNOWN,
-            format!("The scan cannot tell: {why}."),
-            String::new(),
-            start_of("."),
+            format!(
+                "The scan cannot tell: {}{}",
+                cause.message,
+                String::from_iter(help)
+            ),
+            cause.id.clone(),
+            cause.location.clone().unwrap_or_else(|| start_of(".")),
         )
     }));
     findings

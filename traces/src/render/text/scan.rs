@@ -1,12 +1,13 @@
 //! A scan for a terminal: the result, each form's missing permissions, the wiring, what was read.
 
 use indexmap::IndexMap;
+use rbacproof_source::some_of;
 
 use super::hints;
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
 use crate::report::scan::{Form, Lacking, Wiring};
 use crate::report::wording::{count, list};
-use crate::{Outcome, ScanReport, TextOptions};
+use crate::{Outcome, ScanReport, TextOptions, Warning};
 
 /// The most places that are shown for one permission, one cause of not knowing or one doubt.
 const MAX_SITES: usize = 3;
@@ -27,7 +28,8 @@ pub(crate) fn render(report: &ScanReport, options: TextOptions) -> String {
         page.heading("Wiring", "");
         wiring(&mut page, 2, &report.wiring);
     }
-    if !report.set_aside.is_empty() {
+    causes(&mut page, report);
+    if !report.set_aside.is_empty() || !report.accepted.is_empty() {
         page.heading("Set aside", "");
     }
     for lacking in &report.set_aside {
@@ -39,14 +41,43 @@ pub(crate) fn render(report: &ScanReport, options: TextOptions) -> String {
         );
         page.line(2, &[(BOLD, &request.to_string()), (PLAIN, &why)]);
     }
+    for own in &report.accepted {
+        page.line(2, &[(BOLD, &own.id), (PLAIN, ": "), (PLAIN, &own.reason)]);
+    }
     unknown(&mut page, report);
     page.heading("Covered", &format!(" (Kubernetes {})", report.kubernetes));
     report
         .forms
         .iter()
-        .for_each(|form| covered(&mut page, form));
+        .for_each(|form| covered(&mut page, form, report));
+    if !report.left_out.is_empty() {
+        let names = some_of(report.left_out.iter().cloned(), MAX_SITES, ", ");
+        page.line(
+            2,
+            &[(DIM, &format!("Left out, as earlier releases: {names}"))],
+        );
+    }
     page.line(2, &[(PLAIN, &report.limits())]);
     page.finish()
+}
+
+fn causes(page: &mut Page, report: &ScanReport) {
+    if !report.causes.is_empty() {
+        page.heading(
+            "Not checked",
+            " (to pass all the same, give each id and a reason in `--accept FILE`)",
+        );
+    }
+    for cause in &report.causes {
+        let place = cause.location.as_ref().map(|place| format!("{place}: "));
+        page.line(
+            2,
+            &[(PLAIN, &place.unwrap_or_default()), (BOLD, &cause.message)],
+        );
+        let help = cause.help.iter().flat_map(|help| help.lines());
+        help.for_each(|line| page.line(4, &[(PLAIN, line)]));
+        page.line(4, &[(DIM, "id "), (DIM, &cause.id)]);
+    }
 }
 
 /// `told` has the findings of the forms before this one.
@@ -125,6 +156,13 @@ fn permissions(page: &mut Page, alike: &[&Lacking], told: &[&Lacking]) {
     } else {
         calls(page, alike);
     }
+    let ids = Vec::from_iter(
+        alike
+            .iter()
+            .filter(|own| own.is_certain())
+            .map(|own| &own.id),
+    );
+    page.labelled(6, (DIM, "id      "), DIM, &ids);
     let mut shown = Vec::from_iter(told.iter().flat_map(|own| &own.hints));
     for hint in alike.iter().flat_map(|own| &own.hints) {
         if !shown.contains(&hint) {
@@ -164,6 +202,7 @@ pub(super) fn wiring(page: &mut Page, indent: usize, all: &[Wiring]) {
         if own.certain {
             let forms = Some(("in: ", list(&own.forms))).filter(|_| !own.forms.is_empty());
             hints::one(page, indent, (BAD, "error"), &own.hint, forms);
+            page.line(indent + 2, &[(DIM, "id "), (DIM, &own.id)]);
         } else {
             doubts
                 .entry((&own.hint.id, &own.hint.help))
@@ -211,7 +250,7 @@ fn unknown(page: &mut Page, report: &ScanReport) {
     }
 }
 
-fn covered(page: &mut Page, form: &Form) {
+fn covered(page: &mut Page, form: &Form, report: &ScanReport) {
     let state = match (&form.problem, form.read) {
         (None, _) => "",
         (Some(_), true) => ", read only in part",
@@ -225,7 +264,13 @@ fn covered(page: &mut Page, form: &Form) {
             (WARN, state),
         ],
     );
-    if let Some(problem) = &form.problem {
+    let is_told = |problem: &&Warning| {
+        report
+            .causes
+            .iter()
+            .any(|cause| cause.message == problem.message)
+    };
+    if let Some(problem) = form.problem.as_ref().filter(|problem| !is_told(problem)) {
         let place = problem
             .location
             .as_ref()
