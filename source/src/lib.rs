@@ -6,6 +6,7 @@
 
 mod cause;
 mod diagnostic;
+mod digest;
 pub mod ids;
 pub mod json;
 mod source;
@@ -15,5 +16,6 @@ pub mod yaml;
 
 pub use cause::Cause;
 pub use diagnostic::{Diagnostic, Excerpt, closest, printable, printable_json, shell_word};
+pub use digest::digest;
 pub use source::{Source, Span, unreadable};
 pub use wording::some_of;

@@ -171,7 +171,13 @@ pub(super) fn to_render_in(folder: &Path) -> Option<Vec<Form>> {
             .iter()
             .any(|form| form.path() == Path::new(".") || link.starts_with(form.path()))
     };
-    let links = links_out_of(folder).filter(|link| !is_in_a_form(link));
+    let real = folder.canonicalize().unwrap_or_default();
+    let is_apart = |it: PathBuf| !it.starts_with(&real) && !real.starts_with(&it);
+    let links = tree
+        .links
+        .iter()
+        .filter(|link| !is_in_a_form(link) && link.canonicalize().is_ok_and(is_apart))
+        .cloned();
     forms.extend(links.filter_map(|path| {
         let entries = WalkDir::new(&path)
             .into_iter()
@@ -184,21 +190,6 @@ pub(super) fn to_render_in(folder: &Path) -> Option<Vec<Form>> {
             .then_some(Form::Plain { path, files })
     }));
     Some(forms)
-}
-
-/// The links under `folder` to folders that are neither in it nor above it.
-fn links_out_of(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let real = folder.canonicalize().unwrap_or_default();
-    let is_apart =
-        move |it: PathBuf| it.is_dir() && !it.starts_with(&real) && !real.starts_with(&it);
-    let entries = WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten();
-    let links = entries
-        .filter(DirEntry::path_is_symlink)
-        .map(|it| tidy(it.path()));
-    links.filter(move |link| link.canonicalize().is_ok_and(&is_apart))
 }
 
 /// The charts, kustomizations and bundles under a folder, and the manifests outside them.
@@ -312,9 +303,7 @@ impl Tree {
                     .any(|whole| whole.parts.contains(&own.folder));
                 wholes.clone().any(|whole| whole.folder == own.folder)
                     && (!is_part || own.folder.ends_with("config/default"))
-                    && (own.remote_resource.is_some()
-                        || own.obstacle.is_some()
-                        || own.files.iter().any(|file| matters(file)))
+                    && (own.is_opaque || own.files.iter().any(|file| matters(file)))
             }
             Form::Bundle { .. } | Form::Plain { .. } => true,
         };

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use rbacproof_model::Chart;
-use rbacproof_rbac::{GROUP, Kind, Manifests, Object, Source, Workload};
+use rbacproof_rbac::{GROUP, Manifests, Object, Source};
 use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Cause, Diagnostic, ids};
 
@@ -270,32 +270,31 @@ impl Installer<'_> {
     }
 }
 
-/// Whether further objects could not change what the workloads may do: one has its account bound
-/// here, every role that is bound is here, and none of those aggregates.
+/// Whether further objects could not change what the workloads may do: their accounts are bound here,
+/// to roles that are here, and none of those aggregates.
 fn is_self_contained(manifests: &Manifests) -> bool {
     let (policy, workloads) = (manifests.policy(), manifests.workloads());
-    let bindings = || manifests.rbac().iter().filter(|own| own.kind.is_binding());
+    let is_for_a_workload = |binding: &&Object| {
+        let mut subjects = binding.subjects.iter();
+        subjects.any(|subject| {
+            workloads
+                .iter()
+                .any(|own| own.service_account == subject.name)
+        })
+    };
     let has_plain_role = |binding: &Object| {
-        let kind = binding.role_ref.role_kind();
-        let role = kind.and_then(|kind| {
-            policy.get(
-                kind,
-                if kind == Kind::Role {
-                    &binding.namespace
-                } else {
-                    ""
-                },
-                &binding.role_ref.name,
-            )
+        let role = binding.role_ref.role_kind().and_then(|kind| {
+            let namespace = if kind.is_namespaced() {
+                &*binding.namespace
+            } else {
+                ""
+            };
+            policy.get(kind, namespace, &binding.role_ref.name)
         });
         role.is_some_and(|role| role.aggregation.is_none())
     };
-    let is_bound = |workload: &Workload| {
-        bindings()
-            .flat_map(|binding| &binding.subjects)
-            .any(|subject| subject.name == workload.service_account)
-    };
-    workloads.iter().any(is_bound) && bindings().all(has_plain_role)
+    let mut bindings = manifests.rbac().iter().filter(is_for_a_workload).peekable();
+    bindings.peek().is_some() && bindings.all(has_plain_role)
 }
 
 /// Where the objects that went to `default` belong, if the references to accounts agree on it.

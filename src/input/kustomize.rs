@@ -59,6 +59,8 @@ pub(crate) struct Kustomization {
     pub files: Vec<PathBuf>,
     /// The other kustomizations that it includes, at any depth.
     pub parts: Vec<PathBuf>,
+    /// Whether a part does not parse or is remote, so that it could hold any object.
+    pub is_opaque: bool,
     /// The first entry of `resources` that would come from the network.
     pub remote_resource: Option<Diagnostic>,
     /// The first reason not to run kustomize on it, even without those entries.
@@ -100,6 +102,7 @@ impl Kustomization {
                 {
                     Some(name) => {
                         self.remote_resource.get_or_insert_with(|| remote(entry));
+                        self.is_opaque = true;
                         absent.push(name);
                     }
                     None => self.follow_part(entry, path, folder, seen),
@@ -118,12 +121,15 @@ impl Kustomization {
     fn follow_part(&mut self, entry: &Node, path: PathBuf, folder: &Path, seen: &mut Vec<PathBuf>) {
         let name = entry.as_str().unwrap_or_default();
         if is_remote(name, &path) {
+            self.is_opaque = true;
             self.refuse(remote(entry));
         } else if file_in(&path).is_some() {
             self.follow(&path, seen);
         } else if path.is_file() && tree::resolve(folder, &path).is_some() {
             self.files.push(path);
         } else {
+            // A file outside the folder is there, but is not read.
+            self.is_opaque |= path.exists();
             let message =
                 format!("`{name}` is neither a kustomization nor a file in this one's folder");
             self.refuse(Diagnostic::error(message).at(entry.span()));
@@ -153,7 +159,10 @@ impl Kustomization {
     fn parse(&mut self, source: Result<Source, Diagnostic>) -> Vec<Node> {
         let parsed = source.and_then(|source| yaml::parse(&source));
         parsed
-            .map_err(|error| self.refuse(error))
+            .map_err(|error| {
+                self.is_opaque = true;
+                self.refuse(error);
+            })
             .unwrap_or_default()
     }
 
@@ -342,7 +351,9 @@ fn without(document: &Node, absent: &[&str]) -> serde_json::Value {
 fn is_remote(name: &str, path: &Path) -> bool {
     let first = name.split('/').next().unwrap_or_default().to_lowercase();
     let is_host = first.trim_matches('.').contains('.') && name.contains('/') && !path.exists();
-    is_host || name.contains(':') || first.contains('@') || first.starts_with("github.com")
+    // A repository has a path after its host, so `app@v2.yaml` is a file.
+    let is_git = name.contains('/') && (first.contains('@') || first.starts_with("github.com"));
+    is_host || is_git || name.contains(':')
 }
 
 fn remote(entry: &Node) -> Diagnostic {

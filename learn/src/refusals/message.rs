@@ -7,7 +7,7 @@ use regex::Captures;
 
 use super::cause::{Cause, Escalation};
 use super::stream::{Hit, newlines};
-use super::wrapping::{joined, pattern, plain};
+use super::wrapping::{joined, pattern, plain, without_outer_quote};
 use super::{admission, event};
 
 /// Room for a refusal with the longest names, escaped several times.
@@ -154,7 +154,7 @@ fn unauthorized(hit: &Hit, subject: &Subject, parts: &Captures) -> Reading {
         path => Request::url(part(2), path),
     };
     let cause = Cause::Unauthorized(event::user(part(1), event::of(hit).as_ref()), request);
-    let words = [subject.words, part(0)];
+    let words = [subject.words, without_outer_quote(part(0))];
     Reading::Found(found(hit, words, vec![(cause, joined(words))]))
 }
 

@@ -114,6 +114,17 @@ pub(super) fn first_line(text: &str) -> &str {
     text.split(['\n', '\r']).next().unwrap_or_default()
 }
 
+/// A message without the quote that closes the logger's own string: its last run of quotes is cut
+/// to the length of its first.
+pub(super) fn without_outer_quote(message: &str) -> &str {
+    let is_quote = |it: char| QUOTES.contains(it);
+    let first = message.chars().skip_while(|it| !is_quote(*it));
+    let length = first.take_while(|it| is_quote(*it)).count();
+    let bare = message.trim_end_matches(is_quote).len();
+    let surplus = message[bare..].char_indices().nth(length);
+    surplus.map_or(message, |(at, _)| &message[..bare + at])
+}
+
 /// Some parts of a message, on one line.
 pub(super) fn joined(parts: [&str; 2]) -> String {
     Vec::from_iter(parts.into_iter().flat_map(str::split_whitespace)).join(" ")

@@ -4,11 +4,10 @@
 //! So all the unused ones can go at once, and every call gets the answer that it got before.
 
 use std::collections::BTreeSet;
-use std::hash::Hasher;
 
-use fnv::FnvHasher;
 use rbacproof_model::{Model, Reliance};
 use rbacproof_rbac::{Diagnostic, Object, Policy, Request, Rule, Span, User};
+use rbacproof_source::digest;
 use rustc_hash::FxHashSet;
 
 use super::finding::slug;
@@ -187,11 +186,6 @@ fn is_shared(policy: &Policy, role: &Object, user: &User) -> bool {
 /// It ends in a digest of the permissions, so that accepting these accepts no others.
 fn id(user: &User, binding: &Object, grants: &[Unused]) -> String {
     let permissions: BTreeSet<_> = grants.iter().map(|it| it.permission.to_string()).collect();
-    let mut hasher = FnvHasher::default();
-    for permission in permissions {
-        hasher.write(permission.as_bytes());
-        hasher.write(b"\n");
-    }
-    let (binding, digest) = (slug(&binding.to_string()), hasher.finish() as u32);
-    format!("unused/{}/{binding}/{digest:08x}", user.name())
+    let (binding, digest) = (slug(&binding.to_string()), digest(permissions));
+    format!("unused/{}/{binding}/{digest}", user.name())
 }

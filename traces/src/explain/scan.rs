@@ -6,7 +6,7 @@ use rbacproof_properties::{Missing, Verdict};
 use rbacproof_rbac::Release;
 use rbacproof_rbac::edit::comment;
 use rbacproof_rbac::hint::Miswiring;
-use rbacproof_source::{Cause, Diagnostic, Span, ids};
+use rbacproof_source::{Cause, Diagnostic, Span, digest, ids};
 
 use crate::report::SCHEMA;
 use crate::report::scan::{
@@ -169,13 +169,9 @@ fn missing_id(permission: &Permission, form: &str) -> String {
 
 impl Wiring {
     pub(crate) fn new(found: &Miswiring) -> Self {
-        let span = &found.hint.span;
-        let words = span
-            .text()
-            .split(|c: char| c.is_whitespace() || "\"'{}[],".contains(c));
-        let subject = Vec::from_iter(words.filter(|word| !word.is_empty()).take(8)).join("+");
+        let (kind, file) = (found.hint.id, found.hint.span.file());
         Self {
-            id: format!("{}/{subject}@{}", found.hint.id, span.file()),
+            id: format!("{kind}/{}@{file}", digest([&found.hint.message])),
             hint: Hint::new(&found.hint),
             certain: found.is_certain,
             forms: Vec::new(),

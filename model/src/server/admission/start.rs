@@ -59,7 +59,6 @@ fn stage(objects: &Objects, user: &str) -> Stage {
     let workloads = workloads(objects, user);
     let hooks = workloads.iter().filter_map(|it| objects.hook(&it.address));
     match Vec::from_iter(hooks) {
-        _ if workloads.is_empty() => Stage::Any,
         hooks if hooks.is_empty() => Stage::Installed,
         hooks => Stage::Hooks(hooks),
     }

@@ -165,6 +165,16 @@ const EARLY: &str = "pre-install -1";
 const PASSING: &str = "pre-install -1 hook-succeeded";
 
 #[test]
+fn an_actor_with_no_workload_gets_nothing_from_a_hook_that_is_deleted() {
+    let without_job = |grant| {
+        let chart = chart(PRE, "", grant, "");
+        chart.split_once("---\n").unwrap().1.to_owned()
+    };
+    assert_eq!(hook(&without_job(EARLY)).says(), "proved");
+    assert_eq!(hook(&without_job(PASSING)).says(), "violated");
+}
+
+#[test]
 fn a_hook_finds_only_what_comes_before_it() {
     assert_eq!(hook(&chart(PRE, EARLY, EARLY, EARLY)).says(), "proved");
     assert_eq!(

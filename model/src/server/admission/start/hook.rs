@@ -67,7 +67,7 @@ impl Hook {
 /// When an actor runs, in the life of a release.
 #[derive(Clone, Default)]
 pub(crate) enum Stage {
-    /// Nothing says, so every object of the manifests counts.
+    /// At no particular time, so every object of the manifests counts.
     #[default]
     Any,
     /// After the install.
