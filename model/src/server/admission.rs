@@ -103,7 +103,8 @@ impl Admission {
                     || call.labels.keys().any(is_level)
                     || start::Workload::sent(user, call, span).is_some()
             })
-            || !setup.manifests.workloads().is_empty();
+            || !setup.manifests.workloads().is_empty()
+            || start::has_hooks(&setup.manifests);
         let objects = is_needed.then(|| Objects::new(&setup.manifests, &setup.policy, calls))?;
         let (objects, mut absent) = (Arc::new(objects), FxHashMap::default());
         for (user, ..) in calls {

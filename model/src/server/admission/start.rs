@@ -16,7 +16,7 @@ use super::survey::{Rule, Survey};
 use super::{Phase, Planner, Verdict, line};
 use crate::{Address, Call, Setup};
 pub(crate) use absent::Absent;
-pub(crate) use hook::{Hook, Stage};
+pub(crate) use hook::{Hook, Stage, has_hooks};
 pub(crate) use workload::Workload;
 
 /// One thing that must go right before an actor's first step.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Diagnostic, Span, Status};
+use rbacproof_rbac::{Diagnostic, Manifests, Span, Status};
 use rbacproof_source::ids;
 
 use crate::Address;
@@ -11,6 +11,13 @@ use crate::server::admission::cluster::{Objects, Refusal};
 
 const EVENTS: &str = "helm.sh/hook";
 const WEIGHT: &str = "helm.sh/hook-weight";
+
+/// Whether any object of the manifests is a hook.
+pub(crate) fn has_hooks(manifests: &Manifests) -> bool {
+    let of_rbac = manifests.rbac().iter().map(|object| &object.annotations);
+    let of_others = manifests.others().iter().map(|object| &object.annotations);
+    of_rbac.chain(of_others).any(|it| it.contains_key(EVENTS))
+}
 
 #[derive(Clone)]
 pub(crate) struct Hook {
