@@ -128,10 +128,13 @@ impl Kustomization {
         } else if path.is_file() && tree::resolve(folder, &path).is_some() {
             self.files.push(path);
         } else {
-            // A file outside the folder is there, but is not read.
+            // What is there could hold any object, though kustomize refuses to read it.
             self.is_opaque |= path.exists();
-            let message =
-                format!("`{name}` is neither a kustomization nor a file in this one's folder");
+            let message = if path.exists() {
+                format!("`{name}` is neither a kustomization nor a file in this one's folder")
+            } else {
+                format!("there is no `{}`", path.display())
+            };
             self.refuse(Diagnostic::error(message).at(entry.span()));
         }
     }

@@ -50,6 +50,12 @@ impl Words {
         })
     }
 
+    /// Whether it holds objects, and is not some other tool's file that mentions one deep inside.
+    fn is_manifest(&self) -> bool {
+        let starts = ["apiVersion", "\"apiVersion", "kind", "{", "["];
+        (self.0.lines()).any(|line| starts.iter().any(|start| line.starts_with(start)))
+    }
+
     pub(super) fn has_rbac(&self) -> bool {
         self.has("apiVersion", GROUP)
     }
@@ -84,7 +90,7 @@ impl Words {
 
 /// Whether a file has RBAC, a workload or an object that a controller applies. One that cannot be opened may.
 pub(super) fn matters(file: &Path) -> bool {
-    Words::of_file(file).is_none_or(|words| words.matter())
+    Words::of_file(file).is_none_or(|words| words.is_manifest() && words.matter())
 }
 
 /// Whether a chart could render something that matters. One of custom resources or their

@@ -131,6 +131,8 @@ fn a_manifest_that_does_not_parse_if_it_could_matter() {
         "apiVersion: v1\nkind: ConfigMap\ndata: [",
     )]);
     assert_causes(&scan(&folder), &[]);
+    let mention = "watches:\n  - apiVersion: rbac.authorization.k8s.io/v1\n    kind: Role";
+    assert_causes(&scan(&beside_sound(&[("other/tool.yaml", mention)])), &[]);
     fs::write(
         folder.path().join("other/latin1.yaml"),
         [b"# F\xfcr\n", MANIFESTS.as_bytes()].concat(),
