@@ -153,6 +153,8 @@ pub(crate) struct Habit {
     pub on_error: Option<OnError>,
     /// Whether the program goes on after finding that what it creates is there already.
     pub accepts_existing: Option<bool>,
+    /// Whether it sends this create only if it does not see the object, though no call may show that.
+    pub looks_first: bool,
     /// The calls that it makes only when the object is there already.
     pub if_existing: Vec<Entry>,
 }

@@ -1,6 +1,7 @@
 //! `rbacproof record`, on programs that it did not come with.
 
 mod care;
+mod looks;
 
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};

@@ -1,5 +1,6 @@
 //! Turns a timeline into the steps of each actor.
 
+mod guard;
 mod permission;
 mod waits;
 
@@ -121,9 +122,15 @@ impl<'a> Planner<'a> {
         if last != call {
             let mut create = self.answered(last, seen);
             step.comment = create.comment.take().or(step.comment);
-            step = step.on(On::NotFound, vec![create]);
+            step = step.on(On::NotFound, vec![self.looking_again(create, last)]);
+        } else {
+            step = self.guarded(step, call, history.first);
         }
         unit.steps.push(step);
+        // A program that does without the read makes the create instead, which the branch would skip.
+        if self.is_optional(call) && !self.is_optional(last) && last.body.is_none() {
+            unit.steps.push(self.permission(last));
+        }
         let object = &last.address;
         let is_sure = seen.succeeded.is_some() && !self.is_optional(last) && !is_generated(object);
         if last.creates()

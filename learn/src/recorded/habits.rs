@@ -106,6 +106,7 @@ pub(super) fn of(study: &Study, calls: &[Entry]) -> HashMap<Observed, Habit> {
             independent,
             on_error: evidence.on_error(number),
             accepts_existing: evidence.accepts_existing(number).filter(|_| can_collide),
+            looks_first: can_collide && evidence.looks_first(number, call),
             if_existing,
         };
         (call.clone(), habit)
@@ -174,6 +175,26 @@ impl Evidence<'_> {
         } else {
             OnError::Retry
         })
+    }
+
+    /// Whether a create is sent again when it had no effect, and not when it had.
+    fn looks_first(&self, number: usize, create: &Observed) -> bool {
+        let object = &create.address;
+        let mut afterwards = [Fault::Lost, Fault::Killed]
+            .into_iter()
+            .filter_map(|fault| self.0.get(&(fault, number)))
+            .flat_map(|run| run.attempts.iter().filter(|it| it.place > run.struck));
+        // A run can end before the create is repeated, so the program must be seen to go on.
+        let goes_on = |attempt: &Attempt| {
+            let looks = attempt.call.verb.http_method() == "GET"
+                && attempt.call.address.is(&object.api_group, &object.resource);
+            looks || (attempt.number).is_some_and(|next| self.depends(next, number))
+        };
+        matches!(
+            self.on_error(number),
+            Some(OnError::Retry | OnError::Requeue)
+        ) && afterwards.clone().any(goes_on)
+            && afterwards.all(|attempt| attempt.number != Some(number))
     }
 
     fn accepts_existing(&self, number: usize) -> Option<bool> {
