@@ -70,6 +70,8 @@ pub struct Findings {
     pub missing: Vec<Missing>,
     /// Whether the goals hold once the blocking permissions are granted.
     pub curable: bool,
+    /// Whether the verdict is unknown even then, since the model cannot follow some call.
+    pub is_cure_doubted: bool,
     /// The objects that grant what is missing, if anything is and the list is complete.
     pub fix: Option<Fix>,
     /// What some fair run leaves behind for good.
@@ -144,6 +146,7 @@ pub fn repair(
         example: outcome.example,
         missing: diagnosis.missing,
         curable: diagnosis.curable,
+        is_cure_doubted: diagnosis.is_cure_doubted,
         fix,
         leftovers: outcome.sightings.leftovers.into_iter().collect(),
         stop: outcome.stop.filter(|_| !is_proved),

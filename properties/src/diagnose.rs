@@ -102,6 +102,8 @@ pub(crate) struct Diagnosis {
     pub missing: Vec<Missing>,
     /// Whether the goals hold once the blocking permissions are granted.
     pub curable: bool,
+    /// Whether the verdict is unknown even then, since the model cannot follow some call.
+    pub is_cure_doubted: bool,
     /// Why `missing` may be incomplete.
     pub stop: Option<Stop>,
 }
@@ -123,6 +125,7 @@ pub(crate) fn diagnose(
         preferences,
         granted: Vec::new(),
         curable: false,
+        is_cure_doubted: is_doubted(first),
     };
     let stop = match diagnoser.run(first) {
         Ok(()) => None,
@@ -143,8 +146,13 @@ pub(crate) fn diagnose(
     Ok(Diagnosis {
         missing,
         curable: diagnoser.curable,
+        is_cure_doubted: diagnoser.is_cure_doubted,
         stop,
     })
+}
+
+fn is_doubted(Search { model, .. }: &Search) -> bool {
+    model.undecided().is_some() || !model.doubts().is_empty()
 }
 
 /// What has been granted so far, for quick questions.
@@ -177,6 +185,7 @@ struct Diagnoser<'a> {
     /// One batch for each refused call.
     granted: Vec<Vec<Missing>>,
     curable: bool,
+    is_cure_doubted: bool,
 }
 
 impl Diagnoser<'_> {
@@ -265,6 +274,7 @@ impl Diagnoser<'_> {
             }
             let search = self.search(faults, Until::SomeGoalFails)?;
             let Some(run) = search.failed_goal() else {
+                self.is_cure_doubted = is_doubted(&search);
                 return search.goals_hold().map_err(Halt::Stopped);
             };
             let known = self.known();

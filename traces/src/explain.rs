@@ -35,7 +35,7 @@ impl Report {
             states: findings.states,
             properties: judgements.map(|it| property(findings, it)).collect(),
             missing: findings.missing.iter().map(missing).collect(),
-            curable: findings.curable,
+            curable: findings.curable && !findings.is_cure_doubted,
             fix: findings.fix.as_ref().and_then(Fix::new),
             warnings: warnings.collect(),
             coverage: coverage(findings),
