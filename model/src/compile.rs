@@ -36,6 +36,10 @@ pub(crate) fn compile(setup: &Setup, copies: usize) -> Result<Program, Diagnosti
     // An invariant across tenants needs a second name, even if that tenant runs no tasks here.
     let tenants = tenant_names(setup, copies.max(setup.tenants_needed().min(2)))?;
     let mut notes = Notes::default();
+    for warning in &setup.protocol.0.curly_quotes {
+        let place = warning.span().map_or(0, |span| span.range().start);
+        (notes.warnings).insert((place, ids::CURLY_QUOTE), warning.clone());
+    }
     if let Some(task) = setup.protocol.0.idle_task() {
         notes.warn(
             ids::PROVES_NOTHING,

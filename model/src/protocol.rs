@@ -6,6 +6,7 @@ mod call;
 mod client;
 mod condition;
 mod guess;
+mod mentions;
 mod parse;
 mod permission;
 mod schema;
@@ -14,6 +15,7 @@ mod shorthand;
 mod step;
 mod text;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rbacproof_rbac::{Diagnostic, Source, Span};
@@ -53,6 +55,10 @@ pub(crate) struct Definition {
     pub actors: Vec<Actor>,
     pub goals: Vec<Goal>,
     pub invariants: Vec<Invariant>,
+    /// A warning for each name that holds a curly quote.
+    pub curly_quotes: Vec<Diagnostic>,
+    /// The key of each label that a step or a condition has.
+    pub label_keys: BTreeSet<String>,
 }
 
 impl Definition {

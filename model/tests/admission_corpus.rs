@@ -32,7 +32,13 @@ fn text(value: &Value) -> &str {
 
 fn manifests<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Manifests {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects)});
-    Manifests::from_sources([Source::new("world.json", list.to_string())], None).unwrap()
+    let recorded = Manifests::of_release("1.34".parse().unwrap());
+    Manifests::from_sources_over(
+        &recorded,
+        [Source::new("world.json", list.to_string())],
+        None,
+    )
+    .unwrap()
 }
 
 /// The server goes through the bounds of a LimitRange in random order.

@@ -2,6 +2,7 @@
 
 mod accept;
 mod aggregates;
+mod constraint;
 mod finding;
 mod holder;
 mod inventory;

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use rbacproof_rbac::{GROUP, Request};
+use rbacproof_rbac::{GROUP, Impersonation, Request};
 
 /// Some verbs on some resources of one API group.
 pub(crate) struct Access {
@@ -67,6 +67,11 @@ pub(crate) const WRITE_WEBHOOKS: Access = Access::new(
         "validatingwebhookconfigurations",
     ],
 );
+pub(crate) const WRITE_MUTATIONS: Access = Access::new(
+    WRITE,
+    "admissionregistration.k8s.io",
+    &["mutatingadmissionpolicies"],
+);
 
 /// Why a permission gives more than it seems to. It displays as a clause that can follow the
 /// permission: "lets its holder read …".
@@ -125,11 +130,18 @@ impl Danger {
         };
         let on = |verbs, group, resources| gives(&[Access::new(verbs, group, resources)]);
         let identities = &["users", "groups", "serviceaccounts"];
+        let is_of = |mode: Impersonation| {
+            let mut resources = mode.resources().iter();
+            resources.any(|resource| rule.allows(&mode.of(resource).named(name)))
+        };
         let any_role = name.is_empty() || name == "cluster-admin";
         [
             (Self::Escalate, on(&["escalate"], GROUP, ROLES)),
             (Self::Bind, any_role && on(&["bind"], GROUP, ROLES)),
-            (Self::Impersonate, on(&["impersonate"], "", identities)),
+            (
+                Self::Impersonate,
+                on(&["impersonate"], "", identities) || Impersonation::ALL.into_iter().any(is_of),
+            ),
             (Self::Token, gives(&[CREATE_TOKEN])),
             (
                 Self::Certificate,
@@ -138,7 +150,7 @@ impl Danger {
             (Self::Secrets, name.is_empty() && gives(&[READ_SECRETS])),
             (Self::Workload, gives(&RUN_WORKLOAD)),
             (Self::Exec, gives(&ENTER_POD) || gives(&[ENTER_NODE])),
-            (Self::Webhook, gives(&[WRITE_WEBHOOKS])),
+            (Self::Webhook, gives(&[WRITE_WEBHOOKS, WRITE_MUTATIONS])),
         ]
         .into_iter()
         .find_map(|(danger, applies)| applies.then_some(danger))

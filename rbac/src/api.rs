@@ -1,6 +1,7 @@
 //! The values of the RBAC API: objects and their parts, users, requests and answers.
 
 pub mod go_format;
+pub(crate) mod impersonation;
 pub(crate) mod json;
 pub(crate) mod object;
 pub(crate) mod request;

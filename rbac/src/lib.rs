@@ -15,6 +15,7 @@ pub mod yaml {
 
 #[doc(hidden)]
 pub use api::go_format;
+pub use api::impersonation::Impersonation;
 pub use api::json::DecodeError;
 pub use api::object::{GROUP, Kind, Object, Origin};
 pub use api::request::Request;
@@ -24,7 +25,8 @@ pub use api::status::Status;
 pub use api::subject::{RoleRef, Subject};
 pub use api::user::{MASTERS, User, service_account_user};
 pub use manifests::{
-    Cluster, ClusterContents, Container, Manifest, Manifests, Other, Workload, misspelt_verb,
+    Cluster, ClusterContents, Container, Manifest, Manifests, Other, Workload, curly_quote,
+    misspelt_verb,
 };
 pub use policy::Policy;
 pub use policy::authorizer::{Allowed, Grant};

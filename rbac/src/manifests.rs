@@ -28,7 +28,7 @@ use rbacproof_source::ids;
 use crate::edit::Revision;
 use crate::{Catalog, Diagnostic, Object, Policy, Release, Source};
 pub use cluster::{Cluster, ClusterContents};
-pub use lints::misspelt_verb;
+pub use lints::{curly_quote, misspelt_verb};
 pub use other::Other;
 use reader::Reader;
 pub use workload::{Container, Workload};
@@ -77,7 +77,7 @@ struct Reading {
 impl Manifests {
     /// No manifests, over a new cluster of this version.
     pub fn of_release(release: Release) -> Self {
-        let catalog = release.catalog().clone();
+        let catalog = Catalog::builtin_of(release);
         Self {
             catalog,
             ..Self::default()
@@ -268,7 +268,8 @@ impl Manifests {
 
     /// The objects that can refuse a call which RBAC allows and are not modelled, each as `Kind/name`.
     pub fn not_modelled(&self) -> Vec<String> {
-        let others = self.others.iter().filter(|other| other.can_refuse_calls());
+        let others = self.others.iter();
+        let others = others.filter(|other| other.can_refuse_calls(self.release()));
         let names = others.map(|other| format!("{}/{}", other.kind, other.name));
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }

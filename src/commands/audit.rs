@@ -117,10 +117,9 @@ fn audit(
     audit.doubts.extend(rollout.doubts.iter().cloned());
     audit.accept(acceptances);
     AuditReport::warnings(&audit).for_each(|warning| console::report(&warning));
-    Ok(Answer::Audit(
-        AuditReport::new(&audit)
-            .with_wiring(&wiring)
-            .assuming(rollout.limit())
-            .failing_on(fail_on),
-    ))
+    let report = AuditReport::new(&audit)
+        .with_wiring(&wiring)
+        .assuming(rollout.limit())
+        .failing_on(fail_on);
+    Ok(Answer::Audit(report).for_release(rollout.install.manifests.release()))
 }

@@ -92,5 +92,6 @@ fn diff(old: &Rollout, new: &Rollout) -> Answer {
     }
     diff.doubts
         .extend(new.doubts.iter().chain(&old.doubts).cloned());
-    Answer::Diff(DiffReport::new(&diff).assuming(new.limit().or(old.limit())))
+    let report = DiffReport::new(&diff).assuming(new.limit().or(old.limit()));
+    Answer::Diff(report).for_release(new.install.manifests.release())
 }

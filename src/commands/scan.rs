@@ -59,7 +59,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     save_protocol: Option<PathBuf>,
 
-    /// The version of Kubernetes, from 1.30 to 1.35 [default: 1.34]
+    /// The version of Kubernetes, 1.30 or later, such as 1.36 or 1.36.2 [default: 1.35]
     #[arg(long, value_name = "VERSION", value_parser = cluster::release)]
     kubernetes: Option<Release>,
 
@@ -135,7 +135,7 @@ impl Args {
         }
         let (report, stale) = findings.report(release);
         console::warn(stale.iter());
-        Ok(Answer::Scan(report))
+        Ok(Answer::Scan(report).for_release(release))
     }
 
     fn prepare(&mut self) -> Result<(), Diagnostic> {

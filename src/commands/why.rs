@@ -67,7 +67,7 @@ impl Args {
         let found = Refusals::read(&self.logs)?;
         let overflow = found.overflow().inspect(console::report);
 
-        let policy = manifests.policy();
+        let (policy, release) = (manifests.policy(), manifests.release());
         let refusals = found.under(&policy, manifests.catalog());
         let findings = Refusal::draft(&refusals).map(|draft| {
             if let Some(path) = &self.save_protocol {
@@ -83,7 +83,7 @@ impl Args {
         let report = LogReport::new(logged, findings.as_ref(), has_manifests.then_some(&policy));
         let unread = found.unread();
         let report = report.with_unread(&unread.first, unread.count);
-        Ok(Answer::Log(report.overflowing(overflow.is_some())))
+        Ok(Answer::Log(report.overflowing(overflow.is_some())).for_release(release))
     }
 }
 

@@ -11,7 +11,7 @@ use super::{duration, load::Loader};
 #[derive(clap::Args, Clone, Default)]
 #[group(skip)]
 pub(crate) struct Cluster {
-    /// The version of Kubernetes, from 1.30 to 1.35 [default: the cluster's, or else 1.34]
+    /// The version of Kubernetes, 1.30 or later, such as 1.36 or 1.36.2 [default: the cluster's, or else 1.35]
     #[arg(long, value_name = "VERSION", value_parser = release, help_heading = "Cluster")]
     pub kubernetes: Option<Release>,
 
@@ -98,10 +98,8 @@ pub(crate) fn not_built(what: &str) -> Diagnostic {
 }
 
 pub(crate) fn release(text: &str) -> Result<Release, String> {
-    text.parse().map_err(|_| {
-        let versions: Vec<_> = Release::all().map(|release| release.to_string()).collect();
-        format!("expected one of {}", versions.join(", "))
-    })
+    text.parse()
+        .map_err(|error: Diagnostic| error.help_text().unwrap_or_default().to_owned())
 }
 
 fn request_timeout(text: &str) -> Result<Duration, String> {

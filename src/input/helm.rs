@@ -71,7 +71,7 @@ pub(super) fn template() -> Command {
 /// The options that stand for a new cluster.
 pub(super) fn offline(kubernetes: Release) -> [String; 2] {
     [
-        format!("--kube-version=v{kubernetes}.0"),
+        format!("--kube-version={}", kubernetes.with_patch()),
         format!("--api-versions={}", api_versions(kubernetes)),
     ]
 }

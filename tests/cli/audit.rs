@@ -1,5 +1,6 @@
 //! `rbacproof audit`: its output, its exit codes, and the file of accepted findings.
 
+mod constrained;
 mod paths;
 mod unused;
 

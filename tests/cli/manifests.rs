@@ -104,3 +104,19 @@ fn a_name_cannot_start_a_workflow_command_and_utf_16_gets_no_diff() {
         &["UTF-16"],
     );
 }
+
+#[test]
+fn a_curly_quote_in_a_name_gets_a_warning() {
+    for (name, curly) in [
+        ("app", "“app”"),
+        ("viewer", "view’er"),
+        ("view}", "‘view’}"),
+    ] {
+        let output = can_app_get_pods(&BINDING.replacen(name, curly, 1));
+        assert!(
+            output.stderr.contains("warning[curly-quote]"),
+            "{output:#?}"
+        );
+    }
+    assert!(!can_app_get_pods(BINDING).stderr.contains("curly"));
+}

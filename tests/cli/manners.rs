@@ -27,7 +27,7 @@ fn the_version_names_the_kubernetes_that_is_modelled() {
     let start = concat!(
         "rbacproof ",
         env!("CARGO_PKG_VERSION"),
-        " (models Kubernetes 1.34"
+        " (models Kubernetes 1.35"
     );
     assert!(run(&["--version"]).stdout.starts_with(start));
 }

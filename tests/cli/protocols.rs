@@ -15,6 +15,7 @@ mod schema;
 pub(crate) mod served;
 mod shorthands;
 mod upstream;
+mod wording;
 
 use serde_json::{Value, json};
 

@@ -19,7 +19,7 @@ enum Extent {
 }
 
 /// What bears on a verdict, apart from the policy. Without it, a check is like one on files.
-const SURROUNDINGS: [(&str, &str, Extent); 10] = [
+const SURROUNDINGS: [(&str, &str, Extent); 12] = [
     ("", "namespaces", Extent::Metadata),
     ("", "serviceaccounts", Extent::Metadata),
     ("", "services", Extent::Metadata),
@@ -30,6 +30,8 @@ const SURROUNDINGS: [(&str, &str, Extent); 10] = [
     ),
     ("", "limitranges", Extent::Whole),
     ("", "resourcequotas", Extent::Whole),
+    (ADMISSION, "mutatingadmissionpolicies", Extent::Whole),
+    (ADMISSION, "mutatingadmissionpolicybindings", Extent::Whole),
     (ADMISSION, "mutatingwebhookconfigurations", Extent::Whole),
     (ADMISSION, "validatingadmissionpolicies", Extent::Whole),
     (
@@ -81,7 +83,7 @@ pub fn read_as(connection: &Connection, release: Option<Release>) -> Result<Mani
     Ok(reader.finish())
 }
 
-/// The modelled release that comes closest to the one that a cluster runs.
+/// The release that a cluster runs, or the oldest that is modelled if it runs an older one.
 ///
 /// # Errors
 ///

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rbacproof_model::build::UNKNOWN_BODY;
 use rbacproof_model::{Address, Verb};
-use rbacproof_rbac::{Catalog, User};
+use rbacproof_rbac::{Catalog, Impersonation, User};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -41,6 +41,13 @@ pub(super) struct Event<'a> {
     request_received_timestamp: Option<Cow<'a, str>>,
     stage_timestamp: Option<Cow<'a, str>>,
     annotations: Option<Annotations>,
+    authentication_metadata: Option<AuthenticationMetadata>,
+}
+
+#[derive(Deserialize)]
+struct AuthenticationMetadata {
+    #[serde(default, rename = "impersonationConstraint")]
+    constraint: String,
 }
 
 #[derive(Deserialize)]
@@ -260,8 +267,40 @@ impl<'a> Event<'a> {
         }
     }
 
-    /// What user number `user` must be allowed in order to impersonate the caller.
-    pub(super) fn impersonations(&self, user: usize) -> Vec<Observed> {
+    /// What user number `user` must be allowed in order to make `call` as the caller.
+    pub(super) fn impersonations(&self, user: usize, call: &Observed) -> Vec<Observed> {
+        let mut needs = self.identities(user);
+        let metadata = self.authentication_metadata.as_ref();
+        let Some(mode) = metadata.and_then(|it| Impersonation::from_verb(&it.constraint)) else {
+            return needs;
+        };
+        if mode != Impersonation::UserInfo {
+            // The server itself fills in the groups of an account or a node.
+            needs.truncate(1);
+        }
+        for need in &mut needs {
+            need.form = Form::Other(mode.verb().to_owned());
+            let identity = &mut need.call.address;
+            Impersonation::GROUP.clone_into(&mut identity.api_group);
+            let node = match mode {
+                Impersonation::ArbitraryNode => identity.name.trim_start_matches("system:node:"),
+                Impersonation::AssociatedNode => "",
+                Impersonation::ServiceAccount | Impersonation::UserInfo => continue,
+            };
+            *identity = Address::new(Impersonation::GROUP, "nodes", "", node);
+        }
+        let request = call.request();
+        let mut on = Observed::new(user, &mode.on(&request.verb), call.address.clone());
+        on.subresource.clone_from(&call.subresource);
+        if !request.is_url() {
+            on.address.name = request.name;
+        }
+        needs.push(on);
+        needs
+    }
+
+    /// The parts of the identity that user number `user` takes on, each as a plain `impersonate`.
+    fn identities(&self, user: usize) -> Vec<Observed> {
         let Some(assumed) = &self.impersonated_user else {
             return Vec::new();
         };
@@ -301,7 +340,10 @@ impl<'a> Event<'a> {
             .message
             .as_ref()?
             .split_once(" is forbidden: User ")?;
-        let (_, asked) = refusal.split_once(" cannot impersonate resource ")?;
+        let (verb, asked) = refusal.split_once(" cannot ")?.1.split_once(" resource ")?;
+        if !verb.starts_with("impersonate") {
+            return None;
+        }
         let quoted = |text: &str, place| text.split('"').nth(place).unwrap_or_default().to_owned();
         let resource = quoted(asked, 1);
         let (resource, key) = resource
@@ -314,11 +356,13 @@ impl<'a> Event<'a> {
             String::new()
         };
         let target = Address::new(&quoted(asked, 3), resource, &namespace, &quoted(object, 1));
-        Some(impersonation(user, target, key))
+        let mut refused = impersonation(user, target, key);
+        refused.form = Form::Other(verb.to_owned());
+        Some(refused)
     }
 }
 
-const AUTHENTICATION: &str = "authentication.k8s.io";
+const AUTHENTICATION: &str = Impersonation::GROUP;
 
 /// A uid, and the extras that describe a token, are different for each credential.
 fn impersonation(user: usize, mut target: Address, key: Option<&str>) -> Observed {

@@ -164,7 +164,8 @@ impl Reader {
                 time: now.0,
                 is_granted_locally: false,
             };
-            for call in event.impersonations(self.enrol(&event.user)) {
+            let sender = self.enrol(&event.user);
+            for call in event.impersonations(sender, &event.call(sender, record)) {
                 self.add_call(&call, now, Some(granted));
             }
         }

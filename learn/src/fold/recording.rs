@@ -136,7 +136,8 @@ impl Recording {
 
     /// Marks the name as generated, if it looks so.
     fn fold_name(&self, call: &mut Observed, caller: &str) {
-        if call.verb_name() == "impersonate" {
+        let verb = call.verb_name();
+        if verb == "impersonate" || rbacproof_rbac::Impersonation::from_verb(verb).is_some() {
             return;
         }
         let (target, tenant) = (&mut call.address, &self.focus.tenant);

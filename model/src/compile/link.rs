@@ -98,7 +98,11 @@ pub(super) fn program(
         .assumed
         .sorted_by(|a, _, b, _| a.cmp(b))
         .map(|(_, it)| it);
-    let assumed: Vec<_> = objects.chain(statements).collect();
+    let version = setup.manifests.release().assumption().map(|what| Assumed {
+        what,
+        steps: Vec::new(),
+    });
+    let assumed = Vec::from_iter(version.into_iter().chain(objects).chain(statements));
     let refused = assumed
         .iter()
         .filter(|_| setup.no_assumptions)

@@ -67,6 +67,12 @@ pub(super) fn definition(
         invariants: fields.named("invariants", |name, span, node| {
             invariant(name, span, node, variables.with_other_tenant())
         })?,
+        curly_quotes: (documents.iter())
+            .flat_map(|root| super::mentions::curly_quotes(root, variables))
+            .collect(),
+        label_keys: (documents.iter())
+            .flat_map(|root| super::mentions::label_keys(root, variables))
+            .collect(),
     };
     if definition.goals.is_empty() {
         return Err(

@@ -5,13 +5,16 @@
 //! pure functions of the call and the cluster, and have that list made for them by a [`Survey`].
 
 mod cel;
+mod claim_status;
 mod cluster;
 mod limit_ranger;
 mod matching;
+mod mutating_policy;
 mod namespace_lifecycle;
 mod owner_references;
 mod parameters;
 mod pod_security;
+mod policy;
 mod resource_quota;
 mod service_account;
 mod signers;
@@ -28,6 +31,7 @@ use rustc_hash::FxHashMap;
 use super::{Handling, Planner};
 use crate::api::reply::Reply;
 use crate::{Call, Setup, names};
+pub(crate) use claim_status::is_part_of_claim_status;
 use cluster::{Attributes, Objects, Operation, Refusal, Standpoint, View};
 pub use start::start_failures;
 pub(crate) use start::{Absent, Start};
@@ -47,11 +51,13 @@ const PLUGINS: &[Plugin] = &[
 type Verdict = Result<(), Box<Refusal>>;
 type PurePlugin = fn(&Attributes, &mut View<'_>) -> Verdict;
 
-/// In the order in which the server runs them. Two are part of its validation of the object.
+/// In the order in which the server runs them, each on the object as mutating policies leave it.
+/// Three are part of its validation of the object.
 const PURE_PLUGINS: &[(Phase, PurePlugin)] = &[
     (Phase::Mutating, webhooks::mutate),
     (Phase::Mutating, parameters::validate),
     (Phase::Mutating, limit_ranger::validate),
+    (Phase::Mutating, claim_status::validate),
     (Phase::Validating, limit_ranger::admit),
     (Phase::Validating, pod_security::admit),
     (Phase::Validating, signers::admit),
@@ -93,7 +99,8 @@ impl Admission {
     pub(crate) fn new(setup: &Setup, calls: &[(&User, &Call, &Span)]) -> Option<Self> {
         let is_level = |key: &String| key.starts_with(pod_security::PREFIX);
         let matters = |group: &str, resource: &str| {
-            is_configuration(group, resource) || group == signers::GROUP
+            is_configuration(group, resource)
+                || [signers::GROUP, claim_status::GROUP].contains(&group)
         };
         let others = setup.manifests.others();
         let is_needed = (others.iter())
@@ -105,7 +112,9 @@ impl Admission {
             })
             || !setup.manifests.workloads().is_empty()
             || start::has_hooks(&setup.manifests);
-        let objects = is_needed.then(|| Objects::new(&setup.manifests, &setup.policy, calls))?;
+        let mut objects =
+            is_needed.then(|| Objects::new(&setup.manifests, &setup.policy, calls))?;
+        (objects.matched_labels).clone_from(&setup.protocol.0.label_keys);
         let (objects, mut absent) = (Arc::new(objects), FxHashMap::default());
         for (user, ..) in calls {
             if !absent.contains_key(user.name()) {
@@ -141,7 +150,10 @@ impl Admission {
             let request = Arc::new(Attributes::new(user, planner.call, operation, planner.span));
             for &(phase, plugin) in PURE_PLUGINS {
                 let request = Arc::clone(&request);
-                let rule = Box::new(move |view: &mut View<'_>| plugin(&request, view));
+                let rule = Box::new(move |view: &mut View<'_>| {
+                    let mutated = mutating_policy::mutate(&request, view)?;
+                    plugin(&mutated, view)
+                });
                 let survey = Survey::new(&self.objects, standpoint.clone(), rule);
                 let Some(check) = survey.plan(planner) else {
                     continue;
@@ -173,7 +185,7 @@ pub(crate) fn is_shared(setup: &Setup, call: &Call) -> bool {
     let address = &call.address;
     let is_read_by = |other: &Other| match other.resource.as_str() {
         "resourcequotas" => other.namespace == address.namespace,
-        "validatingadmissionpolicybindings" => (other.body())
+        "validatingadmissionpolicybindings" | "mutatingadmissionpolicybindings" => (other.body())
             .is_some_and(|it| it.to_json().pointer("/spec/paramRef/selector").is_some()),
         _ => false,
     };

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use rbacproof_rbac::{Request, Rule, Span};
+use rbacproof_rbac::{Impersonation, Request, Rule, Span};
 use serde::{Deserialize, Serialize};
 
 use crate::Danger;
@@ -108,6 +108,14 @@ pub struct Hop {
     pub target: Target,
 }
 
+impl Hop {
+    /// Whether it takes on an identity for some requests only.
+    pub fn is_constrained(&self) -> bool {
+        let mut verbs = self.means.iter().map(|means| &means.request.verb);
+        verbs.any(|verb| Impersonation::from_verb(verb).is_some())
+    }
+}
+
 /// A kind of move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -134,7 +142,7 @@ pub enum Technique {
     Certificate,
     /// Reads Secrets of any name in any namespace.
     Secrets,
-    /// Writes the configuration of an admission webhook.
+    /// Writes the configuration of an admission webhook, or a MutatingAdmissionPolicy.
     Webhook,
     /// Calls the kubelet's API through `nodes/proxy`.
     Kubelet,
@@ -203,6 +211,8 @@ pub enum Target {
     Webhooks,
     /// The pods of a node, past admission and the audit log.
     Kubelets,
+    /// Changes to what everybody else writes, by a MutatingAdmissionPolicy.
+    Mutations,
 }
 
 impl Target {
@@ -238,6 +248,7 @@ impl Target {
             Self::Secrets => "every-secret".to_owned(),
             Self::Webhooks => "webhooks".to_owned(),
             Self::Kubelets => "kubelets".to_owned(),
+            Self::Mutations => "mutating-policies".to_owned(),
         }
     }
 }
@@ -256,6 +267,7 @@ impl fmt::Display for Target {
             Self::Secrets => f.write_str("read every Secret"),
             Self::Webhooks => f.write_str("rewrite admission webhooks"),
             Self::Kubelets => f.write_str("reach the kubelet"),
+            Self::Mutations => f.write_str("rewrite mutating admission policies"),
         }
     }
 }

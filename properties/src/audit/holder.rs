@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use rbacproof_rbac::{Object, Policy, Release, Request, Rule, Span, User};
 
 use super::Means;
+use super::constraint::Constraint;
 
 const ACCOUNTS: &str = "system:serviceaccounts";
 
@@ -47,6 +48,8 @@ pub(super) struct Held<'a> {
     pub role: &'a Object,
     pub rule: &'a Rule,
     span: Option<&'a Span>,
+    /// Whether the holder's constraint applies to it.
+    is_constrained: bool,
 }
 
 #[derive(Clone)]
@@ -56,6 +59,8 @@ pub(super) struct Holder<'a> {
     pub held: Vec<Held<'a>>,
     /// The bindings that name the user, those that grant nothing included.
     pub bindings: Vec<&'a Object>,
+    /// Set if the identity is only taken on for some requests.
+    pub constraint: Option<Constraint<'a>>,
 }
 
 impl<'a> Holder<'a> {
@@ -73,7 +78,16 @@ impl<'a> Holder<'a> {
             release: policy.release(),
             held: held.collect(),
             bindings,
+            constraint: None,
         }
+    }
+
+    /// The same identity, as far as one who impersonates it under `constraint` can use it.
+    pub(super) fn under(&self, constraint: Constraint<'a>) -> Self {
+        let mut holder = self.clone();
+        holder.constraint = Some(constraint);
+        (holder.held.iter_mut()).for_each(|held| held.is_constrained = true);
+        holder
     }
 
     /// The same identity once it has bound itself to one more role, whose rules it tries first.
@@ -86,7 +100,8 @@ impl<'a> Holder<'a> {
 
     /// The grant that allows the request everywhere in `scope`.
     pub(super) fn can(&self, request: Request, scope: Scope<'_>) -> Option<Means> {
-        let mut held = self.held.iter();
+        let is_barred = (self.constraint.as_ref()).is_some_and(|it| !it.allows(&request, scope));
+        let mut held = (self.held.iter()).filter(|held| !(is_barred && held.is_constrained));
         let held = held.find(|held| held.scope.contains(scope) && held.rule.allows(&request))?;
         Some(Means {
             request: request.in_namespace(scope.namespace()),
@@ -110,7 +125,9 @@ impl<'a> Holder<'a> {
     /// The names that its rules are limited to.
     pub(super) fn names(&self, scope: Scope<'_>) -> IndexSet<&'a String> {
         let held = self.held.iter().filter(|held| held.scope.contains(scope));
-        held.flat_map(|held| &held.rule.resource_names).collect()
+        let rules = held.map(|held| held.rule);
+        let rules = rules.chain(self.constraint.iter().flat_map(Constraint::rules));
+        rules.flat_map(|rule| &rule.resource_names).collect()
     }
 
     pub(super) fn has_same(&self, other: &Held<'_>) -> bool {
@@ -121,6 +138,7 @@ impl<'a> Holder<'a> {
     /// Any namespace, and then each one in which it holds something of its own.
     pub(super) fn namespaces(&self) -> IndexSet<Scope<'a>> {
         let own = self.held.iter().map(|held| held.scope);
+        let own = own.chain(self.constraint.iter().flat_map(Constraint::scopes));
         [Scope::AnyNamespace]
             .into_iter()
             .chain(own.filter(|scope| *scope != Scope::Cluster))
@@ -162,5 +180,6 @@ fn rules_of<'a>(role: &'a Object, scope: Scope<'a>) -> impl Iterator<Item = Held
         role,
         rule,
         span: role.origin.rule(index),
+        is_constrained: false,
     })
 }

@@ -1,11 +1,13 @@
 //! The moves that one identity's grants allow: the edges of the graph.
 
 mod credentials;
+pub(super) mod impersonation;
 pub(super) mod powers;
 mod roles;
 
 use rbacproof_rbac::{Object, Policy};
 
+use super::constraint::Constraint;
 use super::holder::{Holder, Scope, everything};
 use super::{Means, Target, Technique};
 use super::{aggregates::Aggregates, inventory::Inventory};
@@ -24,6 +26,8 @@ pub(super) enum Gain<'a> {
     Role(&'a Object, Scope<'a>),
     /// Any one identity of many.
     Any(Choice<'a>),
+    /// An identity, or a choice of them, for some requests only.
+    Constrained(Constraint<'a>, Box<Gain<'a>>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +41,16 @@ pub(super) enum Choice<'a> {
     /// A user who is no ServiceAccount.
     Person,
     Group,
+}
+
+impl<'a> Choice<'a> {
+    /// The ServiceAccounts of this name, or with an empty one, of any.
+    fn of_account(scope: Scope<'a>, name: &str) -> Self {
+        match name {
+            "" => Self::Account(scope),
+            name => Self::NamedAccount(scope, name.to_owned()),
+        }
+    }
 }
 
 impl<'a> Move<'a> {
@@ -78,5 +92,6 @@ pub(super) fn of<'a>(
     }
     let mut moves = roles::moves(holder, policy, aggregates);
     moves.extend(credentials::moves(holder, inventory));
+    moves.extend(impersonation::moves(holder));
     moves
 }

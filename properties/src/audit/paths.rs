@@ -8,6 +8,7 @@ use petgraph::algo::{astar, dijkstra};
 use petgraph::graph::{EdgeReference, NodeIndex};
 use petgraph::visit::{EdgeFiltered, EdgeRef};
 use rbacproof_rbac::{Catalog, Policy, User};
+use rustc_hash::FxHashSet;
 
 use self::graph::Graph;
 use super::holder::{Holder, Scope, everything};
@@ -115,7 +116,16 @@ impl Walk<'_, '_> {
             .into_keys()
             .collect();
         ends.retain(|end| *end != self.start && self.gains_at(*end));
-        ends.sort_unstable();
+        // An identity may be reached both whole and under a constraint. The whole one counts.
+        let is_constrained = |end: NodeIndex| {
+            edges[end]
+                .holder
+                .as_ref()
+                .is_some_and(|it| it.constraint.is_some())
+        };
+        ends.sort_unstable_by_key(|end| (is_constrained(*end), *end));
+        let mut seen = FxHashSet::default();
+        ends.retain(|end| seen.insert(&edges[*end].target) || !is_constrained(*end));
         let paths = ends.into_iter();
         paths
             .filter_map(|end| path_to(&|node| node == end))
@@ -134,6 +144,14 @@ impl Walk<'_, '_> {
             (_, Some(other)) => {
                 let (bootstrap, user) = (self.holder.release.policy(), &self.holder.user);
                 let anybody = User::named("system:serviceaccount:any:any");
+                // A role that it has bound is its own, whoever it was when it did that.
+                let is_bound = matches!(node.target, Some(Target::Role { .. }));
+                if let Some(constraint) = other.constraint.as_ref().filter(|_| !is_bound) {
+                    let mut calls = other.held.iter().flat_map(|it| constraint.shared_with(it));
+                    return calls.any(|it| {
+                        !self.policy.allows(user, &it) && !bootstrap.allows(&anybody, &it)
+                    });
+                }
                 // Most rules are held word for word, which is quick to see.
                 let mut distinct = other.held.iter().filter(|held| !self.holder.has_same(held));
                 distinct.any(|held| {

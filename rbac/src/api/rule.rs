@@ -1,10 +1,11 @@
 //! One entry of a role's `rules`, and what it matches.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Request;
+use crate::{Impersonation, Request};
 
 /// Matches every verb, API group or resource. In `resourceNames` it is plain text.
 pub(crate) const ANY: &str = "*";
@@ -22,7 +23,7 @@ pub(crate) const CALL_VERBS: [&str; 8] = [
 ];
 
 /// The verbs that Kubernetes and common add-ons only ask the authorizer about.
-pub(crate) const OTHER_VERBS: [&str; 7] = [
+pub(crate) const OTHER_VERBS: [&str; 11] = [
     "bind",
     "escalate",
     "impersonate",
@@ -30,6 +31,10 @@ pub(crate) const OTHER_VERBS: [&str; 7] = [
     "approve",
     "sign",
     "attest",
+    "associated-node:update",
+    "associated-node:patch",
+    "arbitrary-node:update",
+    "arbitrary-node:patch",
 ];
 
 /// The keys of a rule in a manifest.
@@ -64,7 +69,18 @@ pub struct Rule {
 impl Rule {
     /// Every verb on resources that Kubernetes and common add-ons ask the authorizer about.
     pub fn known_verbs() -> impl Iterator<Item = &'static str> {
-        CALL_VERBS.into_iter().chain(OTHER_VERBS)
+        static ON_CALLS: LazyLock<Vec<String>> = LazyLock::new(|| {
+            let modes = Impersonation::ALL.into_iter();
+            Vec::from_iter(modes.flat_map(|mode| CALL_VERBS.map(|verb| mode.on(verb))))
+        });
+        (Self::call_verbs().chain(OTHER_VERBS))
+            .chain(Impersonation::ALL.map(Impersonation::verb))
+            .chain(ON_CALLS.iter().map(String::as_str))
+    }
+
+    /// The verbs of real calls.
+    pub fn call_verbs() -> impl Iterator<Item = &'static str> + Clone {
+        CALL_VERBS.into_iter()
     }
 
     /// Whether the rule matches the request. The namespace is the binding's business.

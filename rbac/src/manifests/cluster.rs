@@ -102,7 +102,7 @@ impl Manifests {
         let catalog = if let Some(groups) = undiscovered {
             Catalog::discovered(release, resources, groups)
         } else {
-            let mut catalog = release.catalog().clone();
+            let mut catalog = Catalog::builtin_of(release);
             (resources.into_iter()).for_each(|resource| catalog.define(resource));
             catalog
         };

@@ -38,11 +38,11 @@ pub(super) fn object(
     object.origin.labels = meta.get("labels").map(|labels| labels.span().clone());
     object.origin.role_ref = root.get("roleRef").map(|node| node.span().clone());
     object.origin.subjects = spans(root.list("subjects")?);
-    lints::unrendered(meta.get("name"), warnings);
-    lints::unrendered(root.mapping("roleRef")?.get("name"), warnings);
+    lints::names(meta.get("name"), warnings);
+    lints::names(root.mapping("roleRef")?.get("name"), warnings);
     for subject in root.list("subjects")? {
         let names = ["name", "namespace"].map(|key| subject.get(key));
-        lints::unrendered(names.into_iter().flatten(), warnings);
+        lints::names(names.into_iter().flatten(), warnings);
     }
     note_rules(&mut object, root, warnings)?;
     if let Some(aggregation) = &mut object.aggregation {

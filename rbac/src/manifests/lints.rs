@@ -9,7 +9,7 @@ use super::{Other, Workload};
 use crate::api::rule::ANY;
 use crate::api::subject::SERVICE_ACCOUNT;
 use crate::yaml::Node;
-use crate::{Catalog, Diagnostic, Kind, Object, Policy, Rule, closest};
+use crate::{Catalog, Diagnostic, Kind, Object, Policy, Release, Rule, Span, closest};
 
 pub(super) const RENDER_FIRST: &str =
     "render the template first, with `helm template` or `envsubst`";
@@ -98,8 +98,42 @@ pub(super) fn looks_unrendered(text: &str) -> bool {
     text.contains("{{") || text.contains("${") || text.contains("$(") || text.starts_with('$')
 }
 
+/// A warning if `name`, which is written at `place`, holds a curly quote.
+pub fn curly_quote(name: &str, place: &Span) -> Option<Diagnostic> {
+    name.contains(CURLY_QUOTES).then(|| {
+        let message = format!("the name `{name}` holds a curly quote");
+        Diagnostic::warning(ids::CURLY_QUOTE, message)
+            .at(place)
+            .help(STRAIGHTEN)
+    })
+}
+
+/// Warns of each name that is probably not the one that was meant.
+pub(super) fn names<'a>(names: impl IntoIterator<Item = &'a Node>, warnings: &mut Warnings) {
+    for node in names {
+        unrendered([node], warnings);
+        if let Some(warning) = node
+            .as_str()
+            .and_then(|name| curly_quote(name, node.span()))
+        {
+            warnings.push(warning);
+        }
+    }
+}
+
+/// Warns that the answers are those of an earlier version.
+pub(super) fn later_version(release: Release, warnings: &mut Warnings) {
+    if let Some(assumption) = release.assumption() {
+        let warning = Diagnostic::warning(
+            ids::LATER_VERSION,
+            format!("it is assumed that {assumption}"),
+        );
+        warnings.push(warning.help("a later rbacproof may model it"));
+    }
+}
+
 /// Warns of each name that is still a template's placeholder.
-pub(super) fn unrendered<'a>(names: impl IntoIterator<Item = &'a Node>, warnings: &mut Warnings) {
+fn unrendered<'a>(names: impl IntoIterator<Item = &'a Node>, warnings: &mut Warnings) {
     for node in names {
         if let Some(name) = node.as_str().filter(|name| looks_unrendered(name)) {
             let message = format!("`{name}` looks like a placeholder, but is stored as written");
@@ -111,8 +145,11 @@ pub(super) fn unrendered<'a>(names: impl IntoIterator<Item = &'a Node>, warnings
 
 /// Warns of the entries of a rule that no request can match.
 pub(super) fn rule(rule: Fields, warnings: &mut Warnings) -> Result<(), Diagnostic> {
-    for key in ["apiGroups", "resources", "resourceNames", "verbs"] {
+    for key in ["apiGroups", "resources", "verbs"] {
         unrendered(rule.list(key)?, warnings);
+    }
+    for key in ["resourceNames", "nonResourceURLs"] {
+        names(rule.list(key)?, warnings);
     }
     for node in rule.list("apiGroups")? {
         if let Some(group) = node.as_str().filter(|group| group.contains(CURLY_QUOTES)) {

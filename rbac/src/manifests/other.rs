@@ -8,7 +8,7 @@ use serde_json::json;
 use super::body::Document;
 use super::fields::Fields;
 use crate::yaml::Node;
-use crate::{Catalog, Diagnostic, Resource, Source, Span};
+use crate::{Catalog, Diagnostic, Release, Resource, Source, Span};
 
 /// An object that is not a role or a binding.
 #[derive(Clone, Debug)]
@@ -66,10 +66,13 @@ impl Other {
         self.api_group.is_empty() && self.kind == "Namespace"
     }
 
-    /// The admission control that is not modelled: mutating policies, and the common policy engines.
-    pub(super) fn can_refuse_calls(&self) -> bool {
+    /// The admission control that is not modelled: mutating policies behind a feature gate, and the
+    /// common policy engines.
+    pub(super) fn can_refuse_calls(&self, release: Release) -> bool {
         match self.api_group.as_str() {
-            "admissionregistration.k8s.io" => self.kind == "MutatingAdmissionPolicy",
+            "admissionregistration.k8s.io" => {
+                self.kind == "MutatingAdmissionPolicy" && !release.has_mutating_policies()
+            }
             "constraints.gatekeeper.sh" => true,
             "kyverno.io" | "policies.kyverno.io" | "policies.kubewarden.io" => {
                 self.kind.ends_with("Policy")

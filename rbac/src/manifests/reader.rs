@@ -285,6 +285,9 @@ impl Reader {
             .iter()
             .filter_map(|index| rbac.get(*index))
             .collect();
+        if self.base.reading.base.is_none() {
+            lints::later_version(self.catalog.release(), &mut self.warnings);
+        }
         lints::default_namespace(&unplaced, &mut self.warnings);
         lints::resources(&rbac, &self.catalog, &mut self.warnings);
         lints::helm_hooks(&rbac, &others, &mut self.warnings);

@@ -7,9 +7,13 @@ use crate::{Catalog, Diagnostic, GROUP, Object, Policy, Request, Resource, Rule,
 
 const URL_VERBS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
 /// Rules name these, but discovery does not list them. Group, then resource.
-const UNLISTED: [(&str, &str); 5] = [
+const UNLISTED: [(&str, &str); 9] = [
     ("", "users"),
     ("", "groups"),
+    ("authentication.k8s.io", "groups"),
+    ("authentication.k8s.io", "nodes"),
+    ("authentication.k8s.io", "serviceaccounts"),
+    ("authentication.k8s.io", "users"),
     ("authentication.k8s.io", "uids"),
     ("authentication.k8s.io", "userextras"),
     ("certificates.k8s.io", "signers"),

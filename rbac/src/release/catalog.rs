@@ -32,6 +32,14 @@ impl Catalog {
         catalog
     }
 
+    /// A copy of the built-in resources that keeps the release as it was given, patch and all.
+    pub(crate) fn builtin_of(release: Release) -> Self {
+        Self {
+            release,
+            ..release.catalog().clone()
+        }
+    }
+
     /// All that a cluster serves, but for the `undiscovered` groups.
     pub(crate) fn discovered(
         release: Release,

@@ -25,6 +25,11 @@ fn object(manifest: &Value) -> Object {
     .unwrap()
 }
 
+/// The version of the server that gave most of the answers.
+fn recorded() -> Release {
+    "1.34".parse().unwrap()
+}
+
 /// Compares every answer in the file, and counts them.
 fn replay(file: &str, release: Release) -> usize {
     let path = format!(
@@ -76,12 +81,12 @@ fn replay(file: &str, release: Release) -> usize {
 
 #[test]
 fn named_pitfalls_get_the_recorded_answers() {
-    assert_eq!(replay("pitfalls.jsonl.gz", Release::default()), 371);
+    assert_eq!(replay("pitfalls.jsonl.gz", recorded()), 371);
 }
 
 #[test]
 fn random_worlds_get_the_recorded_answers() {
-    assert_eq!(replay("random.jsonl.gz", Release::default()), 10_000);
+    assert_eq!(replay("random.jsonl.gz", recorded()), 10_000);
 }
 
 #[test]
@@ -90,7 +95,7 @@ fn default_policy_aggregates_to_what_the_server_holds() {
         "../../../tests/data/rbac-corpus/default-policy.json"
     ))
     .unwrap();
-    let policy = Policy::bootstrap();
+    let policy = recorded().policy();
     assert_eq!(policy.objects().count(), 131);
     for recorded in list["items"].as_array().unwrap().iter().map(object) {
         assert_eq!(
@@ -104,12 +109,12 @@ fn default_policy_aggregates_to_what_the_server_holds() {
 
 #[test]
 fn malformed_labels_and_selectors_get_the_recorded_answers() {
-    assert_eq!(replay("syntax.jsonl.gz", Release::default()), 28);
+    assert_eq!(replay("syntax.jsonl.gz", recorded()), 28);
 }
 
 #[test]
 fn older_releases_get_their_own_recorded_answers() {
-    for release in Release::all().filter(|release| *release < Release::default()) {
+    for release in Release::all().filter(|release| *release < recorded()) {
         assert_eq!(replay(&format!("{release}.jsonl.gz"), release), 399);
     }
 }

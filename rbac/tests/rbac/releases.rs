@@ -1,6 +1,11 @@
 //! What differs between versions of Kubernetes.
 
-use rbacproof_rbac::{KUBERNETES_VERSION, Kind, Manifests, Release, Request, Route, Source, User};
+use std::collections::BTreeSet;
+
+use rbacproof_rbac::{
+    KUBERNETES_VERSION, Kind, Manifests, Object, Release, Request, Route, Source, User,
+};
+use serde_json::Value;
 
 fn release(version: &str) -> Release {
     version.parse().unwrap()
@@ -18,28 +23,88 @@ fn versions_are_read_as_people_and_servers_write_them() {
     ] {
         assert_eq!(release(version).minor(), 31);
     }
-    for version in ["1.3", "1.29", "1.36", "2.31", "31", "1.31x", ""] {
+    for version in ["1.3", "1.29", "2.31", "31", "1.31x", ""] {
         assert!(version.parse::<Release>().is_err(), "{version}");
     }
     assert_eq!(Release::nearest("v1.27.1"), Some(release("1.30")));
-    assert_eq!(Release::nearest("v1.400.0"), Some(release("1.35")));
+    assert_eq!(Release::nearest("v1.400.0"), Some(release("1.400")));
     assert_eq!(Release::nearest("unknown"), None);
 }
 
 #[test]
-fn every_recorded_row_is_read() {
-    let rows = |file: &str, release: Release| {
-        let minor = release.min(Release::default()).to_string();
-        let lines = file.lines().filter(|line| !line.starts_with('#'));
-        (lines.filter(|line| (&line[..4]..=&line[5..9]).contains(&minor.as_str()))).count()
-    };
-    for release in Release::all() {
-        let policy = rows(include_str!("../../data/policy.txt"), release);
-        let resources = rows(include_str!("../../data/resources.txt"), release);
-        assert!(policy > 100 && resources > 50);
-        assert_eq!(release.policy().objects().count(), policy);
-        assert_eq!(release.catalog().iter().count(), resources);
+fn a_patch_is_kept_and_a_later_version_is_the_newest_by_assumption() {
+    assert_eq!(release("v1.35.4-gke.1").with_patch(), "v1.35.4");
+    assert_eq!(release("1.35").with_patch(), "v1.35.0");
+    assert_eq!(release("1.37.9").assumption(), None);
+    let later = release("1.40.1");
+    assert!(later.assumption().unwrap().contains("1.40 behaves as 1.37"));
+    assert_eq!(Manifests::of_release(later).release(), later);
+    assert!(later.catalog().iter().eq(release("1.37").catalog().iter()));
+    assert!(
+        later
+            .policy()
+            .objects()
+            .eq(release("1.37").policy().objects())
+    );
+}
+
+/// The rows of a data file that this release has.
+fn rows(file: &str, release: Release) -> impl Iterator<Item = &str> {
+    let lines = file.lines().filter(|line| !line.starts_with('#'));
+    let minor = release.to_string();
+    let own = lines.filter(move |line| (&line[..4]..=&line[5..9]).contains(&minor.as_str()));
+    own.map(|line| &line[10..])
+}
+
+#[test]
+fn every_row_is_read() {
+    for own in Release::all() {
+        let recorded = own.min(release("1.34"));
+        let resources = rows(include_str!("../../data/resources.txt"), recorded).chain(rows(
+            include_str!("../../data/unrecorded/resources.txt"),
+            own,
+        ));
+        assert_eq!(own.catalog().iter().count(), resources.count());
+
+        let (policy, mut names) = (own.policy(), BTreeSet::new());
+        let objects = rows(include_str!("../../data/policy.txt"), recorded)
+            .chain(rows(include_str!("../../data/unrecorded/policy.txt"), own));
+        for row in objects {
+            let json: Value = serde_json::from_str(row).unwrap();
+            let kind = Kind::from_name(json["kind"].as_str().unwrap()).unwrap();
+            let row = Object::from_json(kind, &json).unwrap();
+            let read = policy.get(kind, &row.namespace, &row.name).unwrap();
+            assert!(
+                row.rules.iter().all(|rule| read.rules.contains(rule)),
+                "{row}"
+            );
+            names.insert(row.to_string());
+        }
+        assert!(names.len() > 100);
+        assert_eq!(policy.objects().count(), names.len());
     }
+}
+
+#[test]
+fn later_versions_bring_resources_and_roles() {
+    let serves = |version, group, plural| release(version).catalog().get(group, plural).is_some();
+    let (admission, certificates) = ("admissionregistration.k8s.io", "certificates.k8s.io");
+    assert!(!serves("1.35", admission, "mutatingadmissionpolicies"));
+    assert!(serves("1.36", admission, "mutatingadmissionpolicies"));
+    assert!(!serves("1.36", certificates, "clustertrustbundles"));
+    assert!(serves("1.37", certificates, "clustertrustbundles"));
+
+    let allows = |version, user, request| {
+        release(version)
+            .policy()
+            .allows(&User::named(user), request)
+    };
+    let bind = Request::resource("update", "resource.k8s.io", "resourceclaims/binding");
+    assert!(!allows("1.35", "system:kube-scheduler", &bind));
+    assert!(allows("1.36", "system:kube-scheduler", &bind));
+    let bundles = Request::resource("list", certificates, "clustertrustbundles");
+    assert!(!allows("1.36", "system:serviceaccount:a:b", &bundles));
+    assert!(allows("1.37", "system:serviceaccount:a:b", &bundles));
 }
 
 #[test]

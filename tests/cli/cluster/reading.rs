@@ -272,6 +272,7 @@ fn the_version_is_the_servers_unless_one_is_given() {
         ("v1.31.2-gke.1", None, "1.31", false),
         ("v1.31.2", Some("--kubernetes=1.35"), "1.35", false),
         ("v1.27.0", None, "1.30", true),
+        ("v1.41.0", None, "1.41", false),
     ] {
         let mock = Mock::start(move |seen| {
             (seen.path == "/version").then(|| Reply::Json(200, json!({"gitVersion": server})))

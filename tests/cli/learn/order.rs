@@ -274,6 +274,22 @@ fn an_impersonation_needs_its_uid_and_extras_and_a_refused_one_is_only_that() {
 }
 
 #[test]
+fn a_constrained_impersonation_needs_the_identity_and_the_request() {
+    let assumed = json!({"username": "system:serviceaccount:tools:ci"});
+    let call = with(event("200 list shop pods"), "impersonatedUser", assumed);
+    let constraint = json!({"impersonationConstraint": "impersonate:serviceaccount"});
+    let protocol = learned(&[with(call, "authenticationMetadata", constraint)]);
+    let mut found = missing(&check(&protocol, json!([])));
+    found.sort();
+    let expected = [
+        "impersonate-on:serviceaccount:list pods blocks",
+        "impersonate:serviceaccount serviceaccounts blocks",
+        "list pods blocks",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
 fn a_dry_run_may_be_in_the_body() {
     let options = json!({"dryRun": ["All"]});
     let protocol = learned(&[

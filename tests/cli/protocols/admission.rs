@@ -2,6 +2,8 @@
 //! `model/tests/admission_corpus.rs`.
 
 mod cases;
+mod claims;
+mod mutating;
 mod permissions;
 mod policies;
 mod quotas;

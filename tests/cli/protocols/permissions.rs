@@ -7,6 +7,10 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// Checks one invariant, while an admin takes `steps` in a new namespace.
 fn check(grants: &str, steps: &str, invariant: &str) -> Output {
+    check_on(rbacproof_rbac::KUBERNETES_VERSION, grants, steps, invariant)
+}
+
+fn check_on(version: &str, grants: &str, steps: &str, invariant: &str) -> Output {
     let protocol = format!(
         "protocol: test
 actors: {{admin: {{as: admin, groups: [\"system:masters\"], tasks: {{run: [{{create: namespaces/$tenant}}, {steps}]}}}}}}
@@ -17,6 +21,8 @@ invariants: {{safe: {{{invariant}}}}}"
         "check",
         "m.yaml",
         "-p=p.yaml",
+        "--kubernetes",
+        version,
     ])
 }
 
@@ -63,7 +69,7 @@ fn an_invariant_that_no_real_call_could_break_is_not_proved() {
 #[test]
 fn every_way_to_do_what_is_forbidden_counts() {
     for (grant, cannot) in [
-        ("get pods/exec", "create pods, subresource: exec"),
+        ("create pods/exec", "get pods, subresource: exec"),
         ("list secrets", "get secrets/token"),
         ("watch secrets", "list secrets"),
         ("patch secrets", "update secrets"),
@@ -72,6 +78,11 @@ fn every_way_to_do_what_is_forbidden_counts() {
         assert_eq!(code(grant, cannot), 1, "{cannot}");
     }
     assert_eq!(code("get secrets", "list secrets"), 0);
+    // From 1.35, `get` alone opens no stream.
+    let exec = format!("as: \"{OPERATOR}\", in: $tenant, cannot: create pods, subresource: exec");
+    for (version, code) in [("1.34", 1), ("1.35", 0)] {
+        assert_eq!(check_on(version, "get pods/exec", "", &exec).code, code);
+    }
 }
 
 #[test]

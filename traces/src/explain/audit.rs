@@ -192,6 +192,9 @@ fn action(hop: &Hop) -> String {
         (Technique::Aggregation, _) => {
             format!("writes `*` into a ClusterRole that {role} aggregates")
         }
+        (Technique::Impersonate, _) if hop.is_constrained() => {
+            format!("impersonates {who}, for the requests that `impersonate-on` allows")
+        }
         (Technique::Impersonate, _) => format!("impersonates {who}"),
         (Technique::Token, _) if hop.means.is_empty() => {
             format!("uses that to get a token of {who}")
@@ -204,6 +207,9 @@ fn action(hop: &Hop) -> String {
         (Technique::Secrets, _) => {
             "reads the keys and passwords of all namespaces, and any token that is kept in a Secret"
                 .to_owned()
+        }
+        (Technique::Webhook, Target::Mutations) => {
+            "has the server alter what others write, roles and bindings included".to_owned()
         }
         (Technique::Webhook, _) => {
             "has the server send it what others write, Secrets included, to refuse or alter"

@@ -52,6 +52,7 @@ impl LogReport {
         }
         Self {
             schema: SCHEMA,
+            assumed: Vec::new(),
             refusals,
             missing,
             fix,

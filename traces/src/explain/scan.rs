@@ -293,6 +293,7 @@ impl ScanFindings {
             accepted,
             left_out: self.left_out,
             kubernetes: kubernetes.to_string(),
+            assumed: Vec::new(),
             sites,
             missing,
             wiring,

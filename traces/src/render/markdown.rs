@@ -130,6 +130,7 @@ impl Page {
             Answer::Diff(report) => diff::write(self, report),
             Answer::Log(report) => log::write(self, report),
         }
+        self.blocks.extend_from_slice(named.answer.assumptions());
     }
 
     fn check(&mut self, check: &Check) {

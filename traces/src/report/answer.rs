@@ -1,5 +1,6 @@
 //! The results of the commands that prove no protocol, as members of a suite.
 
+use rbacproof_rbac::Release;
 use serde::Serialize;
 
 use super::baseline::News;
@@ -31,6 +32,32 @@ pub(crate) struct NamedAnswer {
 }
 
 impl Answer {
+    /// Lists what an answer for this version of Kubernetes has to assume.
+    #[must_use]
+    pub fn for_release(mut self, release: Release) -> Self {
+        let sentences = match &mut self {
+            Self::Scan(scan) => &mut scan.assumed,
+            Self::Audit(audit) => &mut audit.limits,
+            Self::Diff(diff) => &mut diff.limits,
+            Self::Log(log) => &mut log.assumed,
+        };
+        sentences.extend(
+            release
+                .assumption()
+                .map(|what| format!("It is assumed that {what}.")),
+        );
+        self
+    }
+
+    /// The assumptions that its report has no other place for, as sentences.
+    pub(crate) fn assumptions(&self) -> &[String] {
+        match self {
+            Self::Scan(scan) => &scan.assumed,
+            Self::Log(log) => &log.assumed,
+            Self::Audit(_) | Self::Diff(_) => &[],
+        }
+    }
+
     pub(crate) fn command(&self) -> &'static str {
         match self {
             Self::Scan(_) => "scan",

@@ -14,6 +14,9 @@ pub struct LogReport {
     pub(crate) missing: Vec<MissingPermission>,
     pub(crate) fix: Option<Fix>,
     pub(crate) unread: Unread,
+    /// What the result rests on, if the version of Kubernetes is later than any that is modelled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) assumed: Vec<String>,
     /// Whether the logs have more distinct refusals than were kept.
     #[serde(skip)]
     pub(crate) overflows: bool,

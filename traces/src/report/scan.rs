@@ -16,6 +16,9 @@ pub struct ScanReport {
     /// All that keeps it from passing, other than findings.
     pub(crate) causes: Vec<Cause>,
     pub(crate) kubernetes: String,
+    /// What the result rests on, if the version of Kubernetes is later than any that is modelled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) assumed: Vec<String>,
     pub(crate) sites: Sites,
     /// Form by form, the gravest first.
     pub(crate) missing: Vec<Lacking>,

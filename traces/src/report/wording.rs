@@ -91,6 +91,14 @@ impl Report {
             (0, true) => " (the goals hold without them)",
             (1, true) => " (with the one that blocks, the goals are proved)",
             (_, true) => " (with those that block, the goals are proved)",
+            (_, false)
+                if self
+                    .fix
+                    .as_ref()
+                    .is_some_and(|it| it.verdict == Verdict::Unknown) =>
+            {
+                " (with these, the verdict is unknown)"
+            }
             (_, false) => "",
         }
     }
@@ -245,7 +253,7 @@ impl Coverage {
             None => format!("any {} at once", count(self.tenants, "new namespace")),
         };
         let kubernetes = match self.kubernetes.parse::<rbacproof_rbac::Release>() {
-            Ok(release) if !release.is_recorded() => {
+            Ok(release) if !release.is_recorded() && release.assumption().is_none() => {
                 format!("{release} (from its changelog and source; no server of it was run)")
             }
             _ => self.kubernetes.clone(),

@@ -1,7 +1,8 @@
 //! The requests that an invariant forbids, or that a `can` asks for.
 
 use rbacproof_rbac::{
-    Diagnostic, Object, Request, Route, Span, User, closest, service_account_user,
+    Diagnostic, Impersonation, Object, Request, Route, Rule, Span, User, closest,
+    service_account_user,
 };
 use rbacproof_source::ids;
 
@@ -12,6 +13,7 @@ use crate::compile::resources::{self, Extent};
 use crate::machine::program::Invariant;
 use crate::notes::Notes;
 use crate::protocol::{self, Permission, Scope, Text};
+use crate::server::is_part_of_claim_status;
 use crate::{Call, Setup, Verb};
 
 /// The subresources that open a stream to a pod. A WebSocket does so with `get`, and SPDY with `create`.
@@ -85,7 +87,33 @@ fn ways(setup: &Setup, request: &Request) -> Vec<Request> {
     [request.clone()]
         .into_iter()
         .chain(others.filter(suffices))
+        .chain(constrained(setup, request))
         .collect()
+}
+
+/// For `impersonate`: the permission to take on the same identity for some requests.
+fn constrained(setup: &Setup, request: &Request) -> Option<Request> {
+    let mut modes = Impersonation::ALL.into_iter();
+    let mode = modes.find(|mode| mode.resources().contains(&request.base_resource()))?;
+    let is_refused = request.resource == "groups" && request.name == rbacproof_rbac::MASTERS;
+    let has_modes = setup.manifests.release().has_constrained_impersonation();
+    (request.verb == "impersonate" && has_modes && !is_refused).then(|| {
+        let identity = mode.of(&request.resource).named(&request.name);
+        identity.in_namespace(&request.namespace)
+    })
+}
+
+/// Whether the server asks about this for constrained impersonation, or for a claim's status.
+fn is_asked_from_1_36(setup: &Setup, request: &Request) -> bool {
+    let release = setup.manifests.release();
+    let is_of_mode = |mode: Impersonation| {
+        let is_identity = request.verb == mode.verb()
+            && request.api_group == Impersonation::GROUP
+            && mode.resources().contains(&request.base_resource());
+        is_identity || Rule::call_verbs().any(|verb| mode.on(verb) == request.verb)
+    };
+    (release.has_constrained_impersonation() && Impersonation::ALL.into_iter().any(is_of_mode))
+        || (release.guards_claim_status() && is_part_of_claim_status(request))
 }
 
 /// Rejects a resource or scope that no server has.
@@ -101,7 +129,11 @@ pub(super) fn check(
         scoped.namespace = Text::default();
     }
     resources::check(&scoped, Extent::Collection, catalog, notes)?;
-    resources::check_subresource(target, permission.subresource.as_deref(), catalog, notes);
+    let subresource = permission.subresource.as_deref();
+    let path = format!("{}/{}", target.resource, subresource.unwrap_or_default());
+    if !is_part_of_claim_status(&Request::resource(&permission.verb, &target.group, path)) {
+        resources::check_subresource(target, subresource, catalog, notes);
+    }
     Ok(())
 }
 
@@ -150,7 +182,7 @@ pub(super) fn doubt_idle(
         .catalog()
         .route(group, resource, subresource, verb)
     {
-        _ if is_asked => None,
+        _ if is_asked || is_asked_from_1_36(setup, request) => None,
         _ if Verb::from_name(verb).is_none() => {
             let is_granted = rules().any(|rule| rule.verbs.contains(verb) && rule.allows(request));
             (!is_granted && !is_known_verb(verb, objects()))

@@ -92,6 +92,7 @@ fn parse(source: &str) -> Parsed {
 }
 
 /// What a policy reads as `params`.
+#[derive(Clone)]
 pub(super) enum Parameter {
     None,
     /// One that is assumed to exist.
@@ -138,9 +139,19 @@ impl<'a, 'v> Evaluator<'a, 'v> {
 
     /// Whether a validation passes.
     pub(super) fn test(&mut self, source: &str) -> Result<bool, Failure> {
+        self.value(source)?.as_bool()
+    }
+
+    /// The value of a mutation.
+    pub(super) fn json(&mut self, source: &str) -> Result<Value, Failure> {
+        let value = self.value(source)?;
+        self.spend(value.size(BUDGET))?;
+        value.to_json()
+    }
+
+    fn value(&mut self, source: &str) -> Outcome {
         self.spent = 0;
-        let value = self.run(source).and_then(|term| term.as_bool());
-        value.map_err(|failure| match failure {
+        self.run(source).map_err(|failure| match failure {
             Failure::Error(error) => {
                 Failure::Error(format!("expression '{source}' resulted in error: {error}"))
             }

@@ -3,70 +3,19 @@
 use rbacproof_rbac::{Span, Status};
 use serde_json::Value;
 
+use super::Verdict;
 use super::cel::{Evaluator, Failure, Parameter};
-use super::cluster::{Attributes, Body, Refusal, View, items, text, texts};
-use super::{GROUP, Verdict, matching, parameters};
-use crate::Address;
+use super::cluster::{Attributes, Refusal, View, items, text, texts};
+use super::policy::{self, Bound, Kind};
 
-const POLICIES: &str = "validatingadmissionpolicies";
-const BINDINGS: &str = "validatingadmissionpolicybindings";
-
-/// A policy, and one of its bindings.
-struct Bound<'a> {
-    request: &'a Attributes,
-    name: &'a str,
-    policy: &'a Body,
-    binding_name: &'a str,
-    binding: &'a Body,
-}
+const KIND: Kind = Kind {
+    name: "ValidatingAdmissionPolicy",
+    policies: "validatingadmissionpolicies",
+    bindings: "validatingadmissionpolicybindings",
+};
 
 pub(super) fn admit(request: &Attributes, view: &mut View<'_>) -> Verdict {
-    if matching::is_exempt(request) {
-        return Ok(());
-    }
-    for binding_address in view.objects.all(GROUP, BINDINGS, "") {
-        let Some(binding) = view.body(binding_address) else {
-            continue;
-        };
-        let name = text(&binding.json["spec"]["policyName"]);
-        let address = Address::new(GROUP, POLICIES, "", name);
-        let policy = view.body(&address);
-        let Some(policy) = policy.filter(|policy| !policy.json["spec"].is_null()) else {
-            let name = &binding_address.name;
-            view.assume(format!(
-                "the policy of ValidatingAdmissionPolicyBinding {name} allows the call"
-            ));
-            continue;
-        };
-        let criteria = [
-            &policy.json["spec"]["matchConstraints"],
-            &binding.json["spec"]["matchResources"],
-        ];
-        let has_rule = |criteria: &&Value| {
-            let has = |key| matching::has_rule(criteria, key, request, view);
-            !has("excludeResourceRules")
-                && (items(&criteria["resourceRules"]).is_empty() || has("resourceRules"))
-        };
-        if !criteria[0].is_null()
-            && criteria.iter().all(has_rule)
-            && view.exists(binding_address)
-            && view.exists(&address)
-            && criteria
-                .iter()
-                .all(|it| matching::selects(it, request, view))
-        {
-            let binding_name = &binding_address.name;
-            Bound {
-                request,
-                name,
-                policy,
-                binding_name,
-                binding,
-            }
-            .check(view)?;
-        }
-    }
-    Ok(())
+    policy::for_each_match(&KIND, request, view, |bound, view| bound.check(view))
 }
 
 impl Bound<'_> {
@@ -87,57 +36,6 @@ impl Bound<'_> {
             return Ok(());
         }
         (parameters.into_iter()).try_for_each(|parameter| self.validate(parameter, view))
-    }
-
-    fn fails_closed(&self) -> bool {
-        self.policy.json["spec"]["failurePolicy"] != "Ignore"
-    }
-
-    /// The policy must pass with each of these.
-    fn parameters(&self, view: &mut View<'_>) -> Result<Vec<Parameter>, &'static str> {
-        let kind = &self.policy.json["spec"]["paramKind"];
-        let reference = &self.binding.json["spec"]["paramRef"];
-        if kind.is_null() || reference.is_null() {
-            return Ok(vec![Parameter::None]);
-        }
-        let objects = view.objects;
-        let Some(resource) = parameters::resource(kind, objects.catalog()) else {
-            view.assume(format!(
-                "the parameters of ValidatingAdmissionPolicy {} exist",
-                self.name
-            ));
-            return Ok(vec![Parameter::Unknown]);
-        };
-        let namespace = match (resource.namespaced, text(&reference["namespace"])) {
-            (true, "") if self.request.namespace().is_empty() => {
-                return Err(
-                    "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources",
-                );
-            }
-            (true, "") => self.request.namespace(),
-            (true, namespace) | (false, namespace @ "") => namespace,
-            (false, _) => {
-                return Err(
-                    "paramRef.namespace must not be provided for a cluster-scoped `paramKind`",
-                );
-            }
-        };
-        let name = text(&reference["name"]);
-        let wanted = Address::new(&resource.group, &resource.plural, namespace, name);
-        let mut known = objects.all(&resource.group, &resource.plural, namespace);
-        known.retain(|address| wanted.collects(address));
-        let must_exist = reference["parameterNotFoundAction"] == "Deny";
-        if known.is_empty() && must_exist && view.assumes(&wanted) {
-            return Ok(vec![Parameter::Unknown]);
-        }
-        known.retain(|address| {
-            view.exists(address)
-                && matching::is_selected(&reference["selector"], |key| view.label(address, key))
-        });
-        if known.is_empty() && must_exist {
-            return Err("no params found for policy binding with `Deny` parameterNotFoundAction");
-        }
-        Ok(known.into_iter().cloned().map(Parameter::Object).collect())
     }
 
     fn validate(&self, parameter: Parameter, view: &mut View<'_>) -> Verdict {

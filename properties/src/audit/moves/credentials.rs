@@ -24,10 +24,7 @@ pub(super) fn moves<'a>(holder: &Holder<'a>, inventory: &Inventory<'a>) -> Vec<M
         // Both show the ServiceAccount's name to the authorizer.
         for (technique, request) in tokens.chain(masks) {
             for means in holder.can_for_names(&request, scope) {
-                let choice = match means.request.name.clone() {
-                    name if name.is_empty() => Choice::Account(scope),
-                    name => Choice::NamedAccount(scope, name),
-                };
+                let choice = Choice::of_account(scope, &means.request.name);
                 moves.push(Move::new(technique, vec![means], Gain::Any(choice)));
             }
         }

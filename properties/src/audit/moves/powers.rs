@@ -3,7 +3,7 @@
 use super::{Gain, Move};
 use crate::audit::holder::{Holder, Scope};
 use crate::audit::{Target, Technique};
-use crate::danger::{Access, ENTER_NODE, READ_SECRETS, WRITE_WEBHOOKS};
+use crate::danger::{Access, ENTER_NODE, READ_SECRETS, WRITE_MUTATIONS, WRITE_WEBHOOKS};
 
 pub(in crate::audit) fn moves<'a>(holder: &Holder<'a>) -> Vec<Move<'a>> {
     let for_any_name = |access: Access| {
@@ -28,6 +28,11 @@ pub(in crate::audit) fn moves<'a>(holder: &Holder<'a>) -> Vec<Move<'a>> {
             Technique::Webhook,
             Target::Webhooks,
             for_some_name(WRITE_WEBHOOKS),
+        ),
+        (
+            Technique::Webhook,
+            Target::Mutations,
+            for_some_name(WRITE_MUTATIONS).filter(|_| holder.release.has_mutating_policies()),
         ),
         (
             Technique::Kubelet,

@@ -9,7 +9,9 @@ use rbacproof_rbac::{Object, Policy, Subject, User, service_account_user};
 use rustc_hash::FxHashMap;
 
 use crate::audit::Target;
+use crate::audit::constraint::Constraint;
 use crate::audit::holder::{Holder, Scope, account_namespace, is_default, member_of};
+use crate::audit::moves::impersonation::is_of_mode;
 use crate::audit::moves::{self, Choice, Gain, Move};
 use crate::audit::{aggregates::Aggregates, inventory::Inventory};
 
@@ -24,7 +26,9 @@ pub(super) struct Node<'a> {
 enum Key<'a> {
     Target(Target),
     /// An identity that has bound itself to a role.
-    Bound(User, Target),
+    Bound(User, Target, Option<Constraint<'a>>),
+    /// An identity that is taken on for some requests only.
+    Constrained(NodeIndex, Constraint<'a>),
     Choice(Choice<'a>),
 }
 
@@ -159,13 +163,47 @@ impl<'a> Graph<'a> {
             moves.retain(|it| it.means.iter().any(|means| means.role == *role));
         }
         for it in moves {
-            let end = match &it.gain {
-                Gain::Target(target) => self.target(target.clone()),
-                Gain::Any(choice) => self.choice(choice.clone()),
-                Gain::Role(role, scope) => self.bound(&holder, role, *scope),
-            };
+            let end = self.end(&holder, &it.gain);
             self.edges.add_edge(node, end, Some(it));
         }
+    }
+
+    fn end(&mut self, holder: &Holder<'a>, gain: &Gain<'a>) -> NodeIndex {
+        match gain {
+            Gain::Target(target) => self.target(target.clone()),
+            Gain::Any(choice) => self.choice(choice.clone()),
+            Gain::Role(role, scope) => self.bound(holder, role, *scope),
+            Gain::Constrained(constraint, whole) => {
+                let whole = self.end(holder, whole);
+                self.constrained(whole, constraint)
+            }
+        }
+    }
+
+    /// A copy of an identity or of a choice, under a constraint. It is a dead end if the
+    /// constraint's mode is not for that identity.
+    fn constrained(&mut self, whole: NodeIndex, constraint: &Constraint<'a>) -> NodeIndex {
+        let key = Key::Constrained(whole, constraint.clone());
+        if let Some(node) = self.nodes.get(&key) {
+            return *node;
+        }
+        let node = self.node(key, |graph| {
+            let Node { target, holder } = &graph.edges[whole];
+            let target = target.clone().filter(|it| is_of_mode(constraint.mode, it));
+            let holder = holder.as_ref().filter(|_| target.is_some());
+            let holder = holder.map(|it| it.under(constraint.clone()));
+            Node { target, holder }
+        });
+        if self.edges[whole].target.is_none() {
+            for candidate in Vec::from_iter(self.edges.neighbors(whole))
+                .into_iter()
+                .rev()
+            {
+                let candidate = self.constrained(candidate, constraint);
+                self.edges.add_edge(node, candidate, None);
+            }
+        }
+        node
     }
 
     fn expand_admin(&mut self, node: NodeIndex, namespace: &str) {
@@ -180,7 +218,11 @@ impl<'a> Graph<'a> {
             role: role.to_string(),
             namespace: (scope != Scope::Cluster).then(|| scope.namespace().to_owned()),
         };
-        let key = Key::Bound(holder.user.clone(), target.clone());
+        let key = Key::Bound(
+            holder.user.clone(),
+            target.clone(),
+            holder.constraint.clone(),
+        );
         self.node(key, |_| Node {
             target: Some(target),
             holder: Some(holder.with(role, scope)),

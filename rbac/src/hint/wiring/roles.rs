@@ -7,7 +7,7 @@ use crate::api::rule::{ANY, OTHER_VERBS};
 use crate::hint::binding::absent;
 use crate::hint::{Context, Mistake};
 use crate::query::miss::{is_typo_of, misspells_resource};
-use crate::{Kind, Object, Release, Request, Resource, RoleRef, Rule};
+use crate::{Impersonation, Kind, Object, Release, Request, Resource, RoleRef, Rule};
 
 /// Past this many, the manifests are a part of something larger, and more would only cost time.
 const MAX_ABSENT_ROLES: usize = 100;
@@ -129,7 +129,16 @@ fn absent_resources<'a>(context: Context<'a>, role: &'a Object, index: usize) ->
         return Vec::new();
     }
     let entries = rule.resources.iter().enumerate();
-    let absent = entries.filter(|(_, entry)| !is_real(entry) && !UNLISTED.contains(&base(entry)));
+    let is_identity = |entry: &str| {
+        Impersonation::ALL.into_iter().any(|mode| {
+            mode.resources().contains(&entry)
+                && rule.has_verb(mode.verb())
+                && rule.has_group(Impersonation::GROUP)
+        })
+    };
+    let absent = entries.filter(|(_, entry)| {
+        !is_real(entry) && !is_identity(entry) && !UNLISTED.contains(&base(entry))
+    });
     let mistakes = absent.filter_map(|(position, entry)| {
         let is_typo = |own: &&Resource| {
             groups.contains(&own.group)

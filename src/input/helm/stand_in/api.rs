@@ -173,7 +173,7 @@ impl StandIn {
 
     fn version(&self) -> Value {
         let release = self.release;
-        json!({"major": "1", "minor": release.minor().to_string(), "gitVersion": format!("v{release}.0")})
+        json!({"major": "1", "minor": release.minor().to_string(), "gitVersion": release.with_patch()})
     }
 
     fn groups(&self) -> Value {

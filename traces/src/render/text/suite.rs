@@ -40,7 +40,14 @@ pub(crate) fn answer(named: &NamedAnswer, options: TextOptions) -> String {
         Answer::Diff(diff) => diff.to_text(options),
         Answer::Log(log) => log.to_text(options),
     };
-    report + &changes(named.news.as_ref().map(News::lines), options)
+    let assumed = String::from_iter(
+        named
+            .answer
+            .assumptions()
+            .iter()
+            .map(|line| format!("{line}\n")),
+    );
+    report + &assumed + &changes(named.news.as_ref().map(News::lines), options)
 }
 
 fn changes(lines: Option<Vec<Line>>, options: TextOptions) -> String {

@@ -71,6 +71,10 @@ impl Evaluator<'_, '_> {
                 self.spend((left.len() + right.len()) / 16)?;
                 Ok(Term::List(left.iter().chain(&**right).cloned().collect()))
             }
+            ("jsonpatch.escapeKey", [key]) => {
+                let escaped = key.as_str()?.replace('~', "~0").replace('/', "~1");
+                Ok(Term::Atom(escaped.into()))
+            }
             ("size", [Term::List(items)]) => count(items.len()),
             ("size", [Term::Map(entries, Rest::Absent)]) => count(entries.len()),
             // The crate counts bytes.

@@ -153,6 +153,27 @@ impl Term {
         })
     }
 
+    /// The value as a part of an object.
+    pub(super) fn to_json(&self) -> Result<Value, Failure> {
+        Ok(match self {
+            Self::Atom(Atom::Null) => Value::Null,
+            Self::Atom(Atom::Bool(truth)) => (*truth).into(),
+            Self::Atom(Atom::Int(number)) => (*number).into(),
+            Self::Atom(Atom::UInt(number)) => (*number).into(),
+            Self::Atom(Atom::Float(number)) => (*number).into(),
+            Self::Atom(Atom::String(text)) => text.as_str().into(),
+            Self::List(items) => items.iter().map(Self::to_json).collect::<Result<_, _>>()?,
+            Self::Map(_, Rest::LeftOut) => return Err(Failure::LeftOut),
+            Self::Map(entries, _) => {
+                let entries = entries
+                    .iter()
+                    .map(|(key, it)| Ok((key.clone(), it.to_json()?)));
+                Value::Object(entries.collect::<Result<_, Failure>>()?)
+            }
+            _ => return unsupported("it gives a value that an object cannot hold"),
+        })
+    }
+
     /// What it costs to go through it, or more than `limit`.
     pub(super) fn size(&self, limit: usize) -> usize {
         let sum = |parts: &mut dyn Iterator<Item = &Self>| {

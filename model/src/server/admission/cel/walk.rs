@@ -9,6 +9,11 @@ use kube_cel::cel::{IdedExpr, Value as Atom};
 use super::term::{Rest, Term, all, any, unsupported};
 use super::{Evaluator, Failure, MAX_DEPTH, Outcome};
 
+/// Whether it is a type that a mutation builds: `JSONPatch`, `Object`, or a part such as `Object.spec`.
+fn is_of_mutation(name: &str) -> bool {
+    matches!(name.split('.').next(), Some("JSONPatch" | "Object"))
+}
+
 impl Evaluator<'_, '_> {
     pub(super) fn eval(&mut self, expression: &IdedExpr) -> Outcome {
         self.spend(1)?;
@@ -24,6 +29,9 @@ impl Evaluator<'_, '_> {
             Expr::Map(map) => self.map(map.entries.iter().map(|entry| &entry.expr)),
             Expr::Comprehension(comprehension) => self.fold(comprehension),
             Expr::Call(call) => self.call(call),
+            Expr::Struct(object) if is_of_mutation(&object.type_name) => {
+                self.map(object.entries.iter().map(|entry| &entry.expr))
+            }
             Expr::Struct(_) | Expr::Unspecified => unsupported("it builds a message"),
         };
         self.depth -= 1;
@@ -73,11 +81,15 @@ impl Evaluator<'_, '_> {
     fn map<'e>(&mut self, entries: impl Iterator<Item = &'e EntryExpr>) -> Outcome {
         let mut map = BTreeMap::new();
         for entry in entries {
-            let EntryExpr::MapEntry(entry) = entry else {
-                return unsupported("it builds a message");
+            let (key, value, is_optional) = match entry {
+                EntryExpr::MapEntry(it) => (
+                    self.eval(&it.key)?.as_str()?.to_owned(),
+                    &it.value,
+                    it.optional,
+                ),
+                EntryExpr::StructField(it) => (it.field.clone(), &it.value, it.optional),
             };
-            let key = self.eval(&entry.key)?.as_str()?.to_owned();
-            let value = present(self.eval(&entry.value)?, entry.optional);
+            let value = present(self.eval(value)?, is_optional);
             map.extend(value.map(|value| (key, value)));
         }
         Ok(Term::Map(Arc::new(map), Rest::Absent))

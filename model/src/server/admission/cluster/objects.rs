@@ -18,6 +18,8 @@ pub(crate) struct Objects {
     /// The RBAC objects in force at first.
     pub policy: Policy,
     pub workloads: Vec<Workload>,
+    /// The keys of the labels that the protocol writes or matches.
+    pub matched_labels: BTreeSet<String>,
     records: BTreeMap<Address, Record>,
     removals: Vec<Write>,
 }
@@ -51,6 +53,7 @@ impl Objects {
         let mut objects = Self {
             manifests: Arc::clone(manifests),
             policy: policy.clone(),
+            matched_labels: BTreeSet::new(),
             workloads: Vec::from_iter(manifests.workloads().iter().filter_map(Workload::declared)),
             records: BTreeMap::new(),
             removals: Vec::new(),

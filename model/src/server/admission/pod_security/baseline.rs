@@ -41,7 +41,7 @@ const CAPABILITIES: [&str; 13] = [
 ];
 
 /// Each with the version from which it is allowed.
-const SYSCTLS: [(&str, u32); 12] = [
+const SYSCTLS: [(&str, u32); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.ip_unprivileged_port_start", 0),
@@ -54,6 +54,8 @@ const SYSCTLS: [(&str, u32); 12] = [
     ("net.ipv4.tcp_keepalive_time", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
 ];
 
 const SE_LINUX_TYPES: [(&str, u32); 5] = [

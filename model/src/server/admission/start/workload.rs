@@ -10,7 +10,7 @@ use super::Stage;
 use crate::server::admission::cluster::{
     Attributes, Body, Objects, Operation, Pod, Refusal, View, entries, items, text,
 };
-use crate::server::admission::{PURE_PLUGINS, Verdict, service_account};
+use crate::server::admission::{PURE_PLUGINS, Verdict, mutating_policy, service_account};
 use crate::{Address, Call, Verb};
 
 const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -199,6 +199,7 @@ impl Workload {
         }
         let request = self.attributes(view);
         let verdict = self.find_account(&request, view).and_then(|()| {
+            let request = mutating_policy::mutate(&request, view)?;
             let mut plugins = PURE_PLUGINS.iter();
             plugins.try_for_each(|(_, plugin)| plugin(&request, view))
         });
