@@ -2,6 +2,7 @@
 
 pub(crate) mod address;
 pub(crate) mod call;
+pub(crate) mod contents;
 pub(crate) mod names;
 pub(crate) mod parts;
 pub(crate) mod pattern;

@@ -4,6 +4,7 @@
 mod bind;
 mod bound;
 mod changes;
+mod contents;
 mod controllers;
 mod declared;
 mod deletion;

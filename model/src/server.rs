@@ -17,7 +17,9 @@ use rbacproof_rbac::{Policy, Request, Status, User};
 
 use admission::Phase;
 pub use admission::start_failures;
-pub(crate) use admission::{Admission, Start, is_part_of_claim_status, is_shared};
+pub(crate) use admission::{
+    Admission, GROUP as ADMISSION_GROUP, Start, is_part_of_claim_status, is_shared,
+};
 pub(crate) use archive::Archive;
 pub(crate) use plan::{Calls, Fact, Plan, Planner, Query};
 pub(crate) use rbac::{bypass, to_hold};

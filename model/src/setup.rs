@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use rbacproof_rbac::{Diagnostic, Manifests, Other, Policy, Resource};
+use serde_json::Value;
 
 use crate::protocol::Invariant;
 use crate::{Address, Protocol, names};
@@ -58,12 +59,23 @@ impl Setup {
         self.tenant.is_none() && self.protocol.0.creates_tenant()
     }
 
-    /// The labels of the object that the manifests have at `address`, if they have one.
+    /// The labels of the object that the manifests have at `address`, if they have one. Those
+    /// that Kubernetes comes with count too.
     pub(crate) fn declared_labels(&self, address: &Address) -> Option<&BTreeMap<String, String>> {
         if address.rbac_kind().is_some() {
             return Some(&address.in_policy(&self.policy)?.labels);
         }
-        Some(&self.declared(address)?.labels)
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        let labels = self.declared(address).map(|other| &other.labels);
+        labels.or_else(|| address.is_built_in().then_some(&NONE))
+    }
+
+    /// The object that the manifests have at `address`, as far as its text is known.
+    pub(crate) fn declared_body(&self, address: &Address) -> Option<Value> {
+        match address.in_policy(&self.policy) {
+            Some(object) => Some(object.to_json()),
+            None => Some(self.declared(address)?.body()?.to_json()),
+        }
     }
 
     /// The object, other than a role or binding, that the manifests have at `address`.

@@ -49,7 +49,7 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// The run in which it does not.
     pub counterexample: Option<Run>,
-    /// For an invariant that holds for most names of a tenant: names for which it is not proved.
+    /// For a property that holds for most names of a tenant: names for which it is not proved.
     pub namesakes: Vec<String>,
 }
 
@@ -112,10 +112,10 @@ pub fn repair(
     options: &Options,
     preferences: Preferences,
 ) -> Result<Findings, Diagnostic> {
-    let search = Search::run(setup, options, until(options))?;
-    let model = &search.model;
+    let mut search = Search::run(setup, options, until(options))?;
     let mut judgements = judgements(&search);
-    let violating = namesakes::retry(model, &mut judgements, options)?;
+    let violating = namesakes::retry(&mut search, &mut judgements, options);
+    let model = &search.model;
     // Findings are about one model, so those for that name take the place of a proof for the rest.
     if let Some(special) =
         violating.filter(|_| judgements.iter().all(|it| it.verdict != Verdict::Violated))
@@ -125,7 +125,7 @@ pub fn repair(
             .judgements
             .iter_mut()
             .filter(|it| it.kind == PropertyKind::Invariant && it.verdict == Verdict::Violated);
-        broken.for_each(|it| it.namesakes = findings.model.tenants());
+        broken.for_each(|it| it.namesakes = special.namesakes());
         return Ok(findings);
     }
     let mut diagnosis = if options.diagnosis && model.undecided().is_none() {

@@ -320,9 +320,9 @@ impl Outcome {
         let mut setup = setup.clone();
         setup.manifests = Arc::new(manifests);
         setup.policy = (changed.iter().cloned()).fold(setup.policy, |policy, new| policy.put(new));
-        let search = Search::run(&setup, options, until(options))?;
+        let mut search = Search::run(&setup, options, until(options))?;
         let mut judgements = judgements(&search);
-        crate::namesakes::retry(&search.model, &mut judgements, options)?;
+        crate::namesakes::retry(&mut search, &mut judgements, options);
         let unproved = || {
             judgements
                 .iter()

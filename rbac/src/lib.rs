@@ -25,8 +25,8 @@ pub use api::status::Status;
 pub use api::subject::{RoleRef, Subject};
 pub use api::user::{MASTERS, User, service_account_user};
 pub use manifests::{
-    Cluster, ClusterContents, Container, Manifest, Manifests, Other, Workload, curly_quote,
-    misspelt_verb,
+    BUILTIN_NAMESPACES, Cluster, ClusterContents, Container, Manifest, Manifests, Other, Workload,
+    curly_quote, misspelt_verb,
 };
 pub use policy::Policy;
 pub use policy::authorizer::{Allowed, Grant};

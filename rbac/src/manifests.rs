@@ -34,7 +34,9 @@ use reader::Reader;
 pub use workload::{Container, Workload};
 
 /// The namespaces of a new cluster.
-const BUILTIN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+/// The namespaces that every cluster has.
+pub const BUILTIN_NAMESPACES: [&str; 4] =
+    ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 /// The objects of some files, folders or pipes.
 ///

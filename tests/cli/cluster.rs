@@ -15,6 +15,7 @@ mod replay;
 mod replay_care;
 #[cfg(feature = "cluster")]
 mod sequences;
+mod store;
 #[cfg(feature = "cluster")]
 mod trouble;
 #[cfg(feature = "cluster")]

@@ -31,6 +31,7 @@ mod learn;
 mod lesson;
 mod manifests;
 mod manners;
+mod namesakes;
 mod output;
 mod parts;
 mod project;

@@ -14,6 +14,7 @@ mod permissions;
 mod schema;
 pub(crate) mod served;
 mod shorthands;
+mod store;
 mod upstream;
 mod wording;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rbacproof_rbac::{GROUP, Kind, Object, Other, Policy};
+use rbacproof_rbac::{BUILTIN_NAMESPACES, GROUP, Kind, Object, Other, Policy};
 
 /// The label in which the server keeps a namespace's name, whatever is sent.
 pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -105,6 +105,19 @@ impl Address {
     /// Whether every namespace comes with this object.
     pub fn is_seed(&self) -> bool {
         self.api_group.is_empty() && crate::SEEDS.contains(&(&self.resource, &self.name))
+    }
+
+    /// Whether the API server itself makes this object, in every cluster.
+    pub(crate) fn is_built_in(&self) -> bool {
+        let name = self.name.as_str();
+        match (self.api_group.as_str(), self.resource.as_str()) {
+            ("", "namespaces") => BUILTIN_NAMESPACES.contains(&name),
+            ("", "services") => self.namespace == "default" && name == "kubernetes",
+            ("scheduling.k8s.io", "priorityclasses") => {
+                matches!(name, "system-cluster-critical" | "system-node-critical")
+            }
+            _ => false,
+        }
     }
 
     /// Whether an Event lives here, of either API group.

@@ -145,7 +145,7 @@ impl Call {
     }
 }
 
-fn add_leaves(pointer: &str, value: &Value, leaves: &mut IndexMap<String, Value>) {
+pub(super) fn add_leaves(pointer: &str, value: &Value, leaves: &mut IndexMap<String, Value>) {
     match value {
         _ if matches!(pointer, "/apiVersion" | "/kind" | "/metadata") => {}
         Value::Object(entries) => {

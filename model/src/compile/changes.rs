@@ -5,6 +5,7 @@ use rbacproof_rbac::{Diagnostic, Span};
 use super::bound::Sent;
 use super::declared;
 use super::slots::Slots;
+use crate::api::parts::Part;
 use crate::api::pattern::{Mark, Marks, Pattern};
 use crate::machine::change::{Change, Changes};
 use crate::machine::state::{Field, Test};
@@ -49,6 +50,10 @@ impl Slots<'_> {
             Query::NewOwner(owner) => {
                 slot.map_or(Test::TRUE, |slot| self.is_new_owner(slot, owner))
             }
+            Query::NoOtherReference(owner) => slot.map_or(Test::TRUE, |slot| {
+                self.has_no_other_reference(slot, call, owner)
+            }),
+            Query::HasNone(values) => self.has_none(values),
             Query::KeepsOwners => slot.map_or(Test::TRUE, |slot| self.keeps_owners(slot, call)),
             Query::Kept(part) => slot.map_or(Test::TRUE, |slot| self.is_kept(slot, call, part)),
             Query::Uncontested(part) => {
@@ -68,6 +73,20 @@ impl Slots<'_> {
         });
         let is_old = Test::all(vec![Test::Is(reference, DANGLING), is_gone]);
         Test::any(vec![Test::Is(reference, LIVE), is_old]).negated()
+    }
+
+    /// Whether `call` leaves the object with no reference to `owner` but one that it sends itself.
+    fn has_no_other_reference(&self, slot: usize, call: &Call, owner: &Address) -> Test {
+        let mark = Mark::Owner(owner.clone());
+        let mut ways = vec![self.has_mark(slot, &mark, false)];
+        let sent = call.marks(self.inventory.setup.manifests.catalog());
+        if sent.iter().any(|(own, _)| *own == mark) {
+            ways.push(self.is_new_owner(slot, owner).negated());
+        }
+        if call.applies() {
+            ways.push(self.is_kept(slot, call, &Part::Mark(mark)).negated());
+        }
+        Test::any(ways)
     }
 
     /// Whether `call` leaves each of the object's owners on it.
@@ -146,6 +165,7 @@ impl Slots<'_> {
                 changes.modify.extend(self.releases(slot));
             }
         }
+        self.write_contents(slot, call, &mut changes);
         Ok(changes)
     }
 

@@ -17,17 +17,11 @@ const BUILT_IN: [&str; 7] = [
     "service.kubernetes.io",
 ];
 
-/// The object that the manifests have at `address`, as far as its text is known.
-pub(super) fn body(setup: &Setup, address: &Address) -> Option<Value> {
-    match address.in_policy(&setup.policy) {
-        Some(object) => Some(object.to_json()),
-        None => Some(setup.declared(address)?.body()?.to_json()),
-    }
-}
-
-/// Its finalizers and owners, and its deletion timestamp if finalizers hold it.
+/// An object's finalizers and owners, and its deletion timestamp if finalizers hold it.
 pub(super) fn marks(setup: &Setup, address: &Address) -> Vec<Mark> {
-    body(setup, address).map_or_else(Vec::new, |body| marks_in(setup, address, body))
+    setup
+        .declared_body(address)
+        .map_or_else(Vec::new, |body| marks_in(setup, address, body))
 }
 
 /// Every object that has any of those.

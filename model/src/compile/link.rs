@@ -46,6 +46,7 @@ pub(super) fn program(
         .map(|(index, task)| slots.watch(index, &task.triggers))
         .collect();
     slots.track_managers(setup, &calls);
+    slots.track_contents(&plans);
     for (exchange, (task, sent, _)) in bound.calls().enumerate() {
         slots.track_write(exchange, task, &sent.call);
     }
@@ -114,6 +115,7 @@ pub(super) fn program(
         fields: layout.fields.clone(),
         initial: layout.finish(),
         goals,
+        patterns: bound.patterns().cloned().collect(),
         invariants: bound.invariants,
         permissions,
         history: views.history(),
@@ -141,6 +143,12 @@ fn take_stock<'a>(
                     inventory.add(&pattern.address);
                 }
                 Query::NotDeleted(address) => inventory.add(address).remembers_deletion = true,
+                Query::HasNone(values) => {
+                    inventory.add(&values.address);
+                }
+                Query::NoOtherReference(owner) => {
+                    inventory.add_marks(&sent.call.address, [&Mark::Owner(owner.clone())]);
+                }
                 Query::NewOwner(_)
                 | Query::KeepsOwners
                 | Query::Kept(_)

@@ -6,7 +6,6 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::declared;
 use super::slots::Slots;
 use crate::api::parts::Part;
 use crate::machine::change::Change;
@@ -73,7 +72,7 @@ impl Slots<'_> {
             Part::Label(key) => self.label_value(slot, key, None).map(|(field, _)| field),
             Part::Mark(mark) => self.mark_field(slot, mark),
             Part::Field(pointer) => {
-                let body = declared::body(setup, &self.slots[slot].address);
+                let body = setup.declared_body(&self.slots[slot].address);
                 values.extend(body.and_then(|body| body.pointer(pointer).cloned()));
                 let first = values.len();
                 values.extend(

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use rbacproof_rbac::Span;
 
+use super::contents::Tracked;
 use super::declared;
 use super::inventory::{Entry, Inventory, Start};
 use super::managers::Managed;
@@ -21,6 +22,8 @@ pub(super) struct Slots<'a> {
     pub layout: Layout,
     /// By slot: the parts whose managers are tracked.
     pub managed: IndexMap<usize, IndexMap<Part, Managed>>,
+    /// By slot and JSON pointer: the fields whose values are tracked.
+    pub tracked: IndexMap<usize, IndexMap<String, Tracked>>,
     pub writes: Vec<Write>,
     /// By slot, with the steps and goals that rest on each.
     pub assumptions: IndexMap<usize, (Assumption, Vec<Span>)>,
@@ -64,6 +67,7 @@ impl<'a> Slots<'a> {
             slots: slots.collect(),
             layout,
             managed: IndexMap::new(),
+            tracked: IndexMap::new(),
             writes: Vec::new(),
             starts,
             assumptions: IndexMap::new(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rbacproof_rbac::{Diagnostic, Request, Span, User};
 
+use crate::api::pattern::Pattern;
 use crate::api::reply::Outcome;
 use crate::machine::change::{Change, Changes};
 use crate::machine::state::{Field, State, Test};
@@ -19,6 +20,8 @@ pub(crate) struct Program {
     /// Every field of a state but the number of its policy.
     pub fields: Vec<Field>,
     pub goals: Vec<Goal>,
+    /// All that cached reads, waits, goals and `rerunOn` look for.
+    pub patterns: Vec<Pattern>,
     pub invariants: Vec<Invariant>,
     /// For each `can` of a condition: a field that is set while the policy in force allows it.
     pub permissions: Vec<(Field, User, Request)>,

@@ -6,6 +6,7 @@
 
 mod cel;
 mod claim_status;
+mod classes;
 mod cluster;
 mod limit_ranger;
 mod matching;
@@ -33,11 +34,12 @@ use crate::api::reply::Reply;
 use crate::{Call, Setup, names};
 pub(crate) use claim_status::is_part_of_claim_status;
 use cluster::{Attributes, Objects, Operation, Refusal, Standpoint, View};
+pub(super) use cluster::{Quantity, entries, items, text};
 pub use start::start_failures;
 pub(crate) use start::{Absent, Start};
 use survey::Survey;
 
-const GROUP: &str = "admissionregistration.k8s.io";
+pub(crate) const GROUP: &str = "admissionregistration.k8s.io";
 
 type Plugin = fn(&mut Planner<'_>) -> Result<(), Diagnostic>;
 
@@ -54,6 +56,8 @@ type PurePlugin = fn(&Attributes, &mut View<'_>) -> Verdict;
 /// In the order in which the server runs them, each on the object as mutating policies leave it.
 /// Three are part of its validation of the object.
 const PURE_PLUGINS: &[(Phase, PurePlugin)] = &[
+    (Phase::Mutating, classes::priority),
+    (Phase::Mutating, classes::runtime),
     (Phase::Mutating, webhooks::mutate),
     (Phase::Mutating, parameters::validate),
     (Phase::Mutating, limit_ranger::validate),
@@ -108,6 +112,7 @@ impl Admission {
             || calls.iter().any(|(user, call, span)| {
                 matters(&call.address.api_group, &call.address.resource)
                     || call.labels.keys().any(is_level)
+                    || classes::are_named(call)
                     || start::Workload::sent(user, call, span).is_some()
             })
             || !setup.manifests.workloads().is_empty()

@@ -21,7 +21,9 @@ pub(super) fn refusal(call: &Call) -> Option<Status> {
     } else if address.is("batch", "jobs") {
         job(&name, &body["spec"]).map(|why| ("Job", why))
     } else if address.is("scheduling.k8s.io", "priorityclasses") {
-        priority_class(&name).map(|why| ("PriorityClass", why))
+        priority_class(&name)
+            .filter(|_| !address.is_built_in())
+            .map(|why| ("PriorityClass", why))
     } else {
         None
     };
@@ -60,8 +62,7 @@ fn job(name: &str, spec: &Value) -> Option<String> {
 }
 
 fn priority_class(name: &str) -> Option<String> {
-    let is_known = matches!(name, "system-cluster-critical" | "system-node-critical");
-    (name.starts_with("system-") && !is_known).then(|| {
+    name.starts_with("system-").then(|| {
         format!(
             "metadata.name: Forbidden: priority class names with 'system-' prefix are reserved for \
              system use only. error: {name} is not a known system priority class"

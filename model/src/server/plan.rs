@@ -2,11 +2,17 @@
 //!
 //! The server, the `lag` fault, the reductions and `audit` all go by this one list.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
 use rbacproof_rbac::{Diagnostic, Request, Span, User};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde_json::Value;
 
 use super::admission::{self, Admission, Check, Phase};
 use super::{Handling, apply, rbac, routing, validation};
+use crate::api::contents::FieldValues;
 use crate::api::parts::Part;
 use crate::api::pattern::Pattern;
 use crate::api::reply::Reply;
@@ -31,6 +37,10 @@ pub(crate) enum Query {
     NotDeleted(Address),
     /// The object has no reference yet to this owner, with the UID that the call can know of.
     NewOwner(Address),
+    /// The write leaves the object with no reference to this owner but one that it sends itself.
+    NoOtherReference(Address),
+    /// The object is absent, or its field has none of these values.
+    HasNone(FieldValues),
     /// The update or patch takes no owner off the object.
     KeepsOwners,
     /// A part that the apply leaves out stays as it is.
@@ -79,9 +89,14 @@ impl Plan {
 /// Every call of the protocol, sorted so that planning one need not look at all the others.
 #[derive(Default)]
 pub(crate) struct Calls<'a> {
-    by_address: FxHashMap<&'a Address, Vec<&'a Call>>,
+    by_address: IndexMap<&'a Address, Vec<&'a Call>, FxBuildHasher>,
     removals: Vec<&'a Call>,
+    /// A CRD can be large, so each is read once.
+    pub(super) schemas: RefCell<Schemas>,
 }
+
+/// By the name of a CRD and a version of it.
+type Schemas = FxHashMap<(String, String), Option<Rc<Value>>>;
 
 impl<'a> Calls<'a> {
     pub(crate) fn new(all: &[&'a Call]) -> Self {
@@ -95,6 +110,10 @@ impl<'a> Calls<'a> {
             calls.removals.extend(call.removes().then_some(call));
         }
         calls
+    }
+
+    pub(super) fn addresses(&self) -> impl Iterator<Item = &'a Address> {
+        self.by_address.keys().copied()
     }
 
     pub(crate) fn to(&self, address: &Address) -> &[&'a Call] {

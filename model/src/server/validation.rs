@@ -1,4 +1,11 @@
-//! Whether an object is valid. Only its metadata is checked, and the rest is assumed.
+//! Whether an object is valid. What the input does not show to be wrong is assumed to be right.
+
+mod allocation;
+mod built_in;
+mod controller;
+mod immutable;
+mod immutable_fields;
+mod schema;
 
 use rbacproof_rbac::{Diagnostic, Resource, Span, Status};
 
@@ -8,6 +15,9 @@ use crate::api::address::qualified;
 use crate::api::pattern::{Mark, Pattern};
 use crate::api::reply::Reply;
 use crate::{Call, Verb, names};
+
+/// In a message: a part that only a real server can fill in.
+const ELIDED: &str = "…";
 
 /// The core resources whose objects need nothing but a name.
 const NEED_NO_BODY: [&str; 8] = [
@@ -62,7 +72,7 @@ pub(super) fn plan(planner: &mut Planner<'_>) {
         let keys = Vec::from_iter(annotations.flatten().map(|(key, _)| spell(key)));
         resource.validate_metadata(name.as_deref(), &labels.collect(), &keys, &finalizers)
     };
-    match validate(names::sample).and_then(|()| one_controller(call, &resource)) {
+    match validate(names::sample) {
         Err(status) => {
             let refusal = invalid(status, span);
             planner.check(Phase::Metadata, move |_| Err(refusal.clone()));
@@ -74,16 +84,23 @@ pub(super) fn plan(planner: &mut Planner<'_>) {
         }
         Ok(()) => {}
     }
+    controller::plan(planner);
+    allocation::plan(planner);
+    let by_schema = || schema::objection(&*schema::of(planner)?, call.contents()?);
+    if let Some(why) = built_in::objection(call).or_else(by_schema) {
+        let refusal = invalid(invalid_object(planner, &why), span);
+        planner.check(Phase::Metadata, move |_| Err(refusal.clone()));
+    }
+    immutable::plan(planner);
     let added = call
         .finalizers
         .iter()
         .filter(|(_, is_set)| **is_set && call.verb != Verb::Create);
     for (name, _) in added {
-        let message = format!(
-            "{} \"{}\" is invalid: metadata.finalizers: Forbidden: no new finalizers can be added if the object is being deleted, found new finalizers []string{{\"{name}\"}}",
-            qualified(&resource.kind, &resource.group),
-            call.address.name,
+        let why = format!(
+            "metadata.finalizers: Forbidden: no new finalizers can be added if the object is being deleted, found new finalizers []string{{\"{name}\"}}"
         );
+        let status = invalid_object(planner, &why);
         let cause = Diagnostic::error(format!(
             "this adds the finalizer `{name}` to an object that is being deleted"
         ))
@@ -100,33 +117,33 @@ pub(super) fn plan(planner: &mut Planner<'_>) {
         planner.require(
             Phase::Metadata,
             is_in_time,
-            Reply::from(Status::new(422, message)).because(cause),
+            Reply::from(status).because(cause),
         );
     }
+}
+
+/// 422 for the call's object.
+fn invalid_object(planner: &Planner<'_>, why: &str) -> Status {
+    let address = &planner.call.address;
+    let mut makers = planner.calls.to(&address.definition()).iter();
+    let made = makers.find_map(|maker| Resource::from_definition(maker.body.as_ref()?));
+    let resource = made.unwrap_or_else(|| planner.setup.resource(address));
+    // The server stores the events of both groups as those of the core group.
+    let group = if address.is_event() {
+        ""
+    } else {
+        &address.api_group
+    };
+    let kind = qualified(&resource.kind, group);
+    Status::new(
+        422,
+        format!("{kind} \"{}\" is invalid: {why}", address.name),
+    )
 }
 
 fn invalid(status: Status, step: &Span) -> Reply {
     let cause = Diagnostic::error("the server finds the object invalid").at(step);
     Reply::from(status).because(cause.help("correct it in the program, and then in the protocol"))
-}
-
-fn one_controller(call: &Call, resource: &Resource) -> Result<(), Status> {
-    let references = call.owner_references();
-    let mut controllers = (references.iter())
-        .filter(|reference| reference["controller"] == true)
-        .map(|it| ["kind", "name"].map(|key| it[key].as_str().unwrap_or_default()));
-    let Some((first, second)) = controllers.next().zip(controllers.next()) else {
-        return Ok(());
-    };
-    let message = format!(
-        "{} \"{}\" is invalid: metadata.ownerReferences: Invalid value: {}: Only one reference can have Controller set to true. Found \"true\" in references for {} and {}",
-        qualified(&resource.kind, &resource.group),
-        call.address.name,
-        call.metadata("ownerReferences"),
-        first.join("/"),
-        second.join("/"),
-    );
-    Err(Status::new(422, message))
 }
 
 /// A reference needs its owner's UID. The model follows that only for an owner that can be deleted.
@@ -148,13 +165,7 @@ fn has_unchecked_body(call: &Call) -> bool {
     let needs_none = address.is_event()
         || address.is("coordination.k8s.io", "leases")
         || NEED_NO_BODY.iter().any(|resource| address.is("", resource));
-    let mut keys = call
-        .body
-        .iter()
-        .filter_map(|body| body.as_object())
-        .flat_map(|body| body.keys());
-    let has_contents = keys.any(|key| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"));
     call.stores()
         && address.rbac_kind().is_none()
-        && (has_contents || (call.creates() && !needs_none))
+        && (call.contents().is_some() || (call.creates() && !needs_none))
 }

@@ -19,7 +19,7 @@ goals: {{never: {{gone: namespaces/default}}}}"
 }
 
 /// The model's code and message for each of an admin's `steps`, until one fails.
-fn answers(steps: &str) -> Vec<String> {
+pub(super) fn answers(steps: &str) -> Vec<String> {
     let report = report(steps);
     let steps = report["properties"][0]["trace"]["steps"]
         .as_array()

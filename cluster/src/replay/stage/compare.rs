@@ -9,6 +9,7 @@ use crate::replay::answer::Answer;
 use crate::replay::controllers::Controller;
 use crate::replay::report::{Comparison, PlayedStep};
 use crate::replay::script::{Breach, Step, has_path};
+use crate::replay::stand_ins::is_safe_to_send;
 
 impl Stage<'_> {
     pub(crate) fn play(&mut self, step: &Step) -> Result<PlayedStep, Diagnostic> {
@@ -21,7 +22,11 @@ impl Stage<'_> {
         // No webhook is set up, because the server would call it.
         let is_plain = event.mishaps.is_empty()
             && !event.message.contains("failed calling webhook")
-            && !step.rests_on_helm();
+            && !step.rests_on_helm()
+            && !step
+                .call
+                .as_ref()
+                .is_some_and(|call| rests_on_unsent_body(call, &expected));
         let Some(call) = step.call.as_ref().filter(|_| is_plain) else {
             self.make_up_for_fault(step)?;
             return Ok(PlayedStep::not_reproduced(step, expected));
@@ -170,8 +175,28 @@ fn comparison(expected: Answer, observed: Answer) -> Comparison {
 fn agree(expected: &Answer, observed: &Answer) -> bool {
     (expected.code, expected.allowed) == (observed.code, observed.allowed)
         && (in_order(&unnumbered(&expected.message)) == in_order(&unnumbered(&observed.message))
+            || fills_in(&expected.message, &observed.message)
             // The model does not say which manager an apply conflicts with.
             || [expected, observed].iter().all(|it| it.message.starts_with("Apply failed with ")))
+}
+
+/// Whether the model finds an object invalid for a part of its body that a replay keeps to itself.
+fn rests_on_unsent_body(call: &Call, expected: &Answer) -> bool {
+    let is_about_metadata = expected.message.contains(" is invalid: metadata.");
+    expected.code == Some(422)
+        && !is_about_metadata
+        && call.body.is_some()
+        && !is_safe_to_send(&call.address)
+}
+
+/// The model has `…` for a part that only a server can fill in, and gives one reason of several.
+fn fills_in(expected: &str, observed: &str) -> bool {
+    let parts = expected
+        .split('…')
+        .flat_map(|it| it.split_inclusive(" is invalid: "));
+    let mut parts = parts.filter(|part| !part.is_empty());
+    let rest = parts.try_fold(observed, |rest, part| Some(rest.split_once(part)?.1));
+    expected.contains('…') && rest.is_some()
 }
 
 /// The model keeps an object's finalizers as a set, so it cannot say which place one has.
@@ -192,6 +217,15 @@ fn in_order(message: &str) -> (&str, Vec<&str>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_server_may_fill_in_what_the_model_leaves_out() {
+        let expected = "Job \"j\" is invalid: spec: Invalid value: …: field is immutable";
+        let observed =
+            |why: &str| format!("Job \"j\" is invalid: spec: Invalid value: {{}}: {why}");
+        assert!(fills_in(expected, &observed("field is immutable")));
+        assert!(!fills_in(expected, &observed("too long")));
+    }
 
     #[test]
     fn only_the_order_of_absent_roles_may_differ() {

@@ -57,17 +57,10 @@ impl Stage<'_> {
             let [kind, name] =
                 ["kind", "name"].map(|key| reference[key].as_str().unwrap_or_default());
             let uid = (uid.or(earlier)).unwrap_or_else(|| format!("absent-{kind}-{name}").into());
-            // An apply merges references by UID, so one to an earlier owner of this name stays.
-            let is_replaced = |it: &Value| is_same(it) && (is_edit || it["uid"] == uid);
-            let has_rival = (read.iter()).any(|it| it["controller"] == true && !is_replaced(it));
             let Value::Object(fields) = &mut reference else {
                 continue;
             };
             fields.insert("uid".into(), uid);
-            if has_rival && listed.is_none() {
-                // An object has one controller, and any number of other owners.
-                fields.remove("controller");
-            }
             match place {
                 Some(place) => references[place] = reference,
                 None => references.push(reference),

@@ -8,8 +8,10 @@ mod quantity;
 mod view;
 
 pub(super) use attributes::{Attributes, Operation};
-pub(super) use body::{Body, Given, entries, items, text, texts};
+pub(super) use body::{Body, Given, texts};
+pub(crate) use body::{entries, items, text};
 pub(crate) use objects::Objects;
 pub(super) use pod::{APP_ARMOR, Pod, Side};
-pub(super) use quantity::{Quantity, Resources};
+pub(crate) use quantity::Quantity;
+pub(super) use quantity::Resources;
 pub(super) use view::{Question, Refusal, Standpoint, View};

@@ -112,7 +112,9 @@ impl<'a> View<'a> {
     /// The same, if it is the same in every state.
     pub(crate) fn always_exists(&self, address: &Address) -> Option<bool> {
         let is_declared = self.objects.declared(address).is_some();
-        if is_declared && self.standpoint.stage.has(address, self.objects) {
+        if address.is_built_in()
+            || (is_declared && self.standpoint.stage.has(address, self.objects))
+        {
             let is_removed = self.objects.removals(address).any(|it| self.counts(it));
             return (!is_removed).then_some(true);
         }
@@ -130,6 +132,18 @@ impl<'a> View<'a> {
         self.objects.written_at(&namespace).is_none() && self.assumes(address)
     }
 
+    /// Whether an object outside any namespace is there. One that nothing makes is assumed, until
+    /// a step deletes it.
+    pub(crate) fn has(&mut self, address: &Address) -> bool {
+        if self.objects.knows(address) {
+            self.exists(address)
+        } else if self.objects.removals(address).any(|it| self.counts(it)) {
+            (self.ask)(Question::Exists(address.clone()))
+        } else {
+            self.assumes(address)
+        }
+    }
+
     /// Whether an object that nothing makes is taken to be there.
     pub(crate) fn assumes(&mut self, address: &Address) -> bool {
         let cluster = self.objects.manifests.cluster();
@@ -145,7 +159,9 @@ impl<'a> View<'a> {
     /// Whether only the protocol makes the namespace, so that all its contents are known.
     pub(crate) fn is_new(&self, namespace: &str) -> bool {
         let namespace = Address::of_namespace(namespace);
-        self.objects.is_created(&namespace) && self.objects.declared(&namespace).is_none()
+        self.objects.is_created(&namespace)
+            && self.objects.declared(&namespace).is_none()
+            && !namespace.is_built_in()
     }
 
     /// The contents of an object, if the input has any.
