@@ -20,6 +20,7 @@ use crate::diff::extend_by_key;
 use crate::doubt::Assignment;
 use crate::{Doubt, Options};
 pub use accept::Acceptance;
+pub use constraint::dormant_impersonation;
 pub use finding::{Finding, Hop, Means, Severity, Substance, Target, Technique, Unused};
 pub(crate) use holder::member_of;
 use inventory::Inventory;

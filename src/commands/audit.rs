@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rbacproof_model::NamedCheck;
-use rbacproof_properties::audit::{Acceptance, Audit, Severity};
+use rbacproof_properties::audit::{Acceptance, Audit, Severity, dormant_impersonation};
 use rbacproof_rbac::{Diagnostic, Manifests, Source, hint};
 use rbacproof_traces::{Answer, AuditReport};
 
@@ -120,6 +120,7 @@ fn audit(
     let report = AuditReport::new(&audit)
         .with_wiring(&wiring)
         .assuming(rollout.limit())
+        .assuming(dormant_impersonation(&rollout.install.manifests))
         .failing_on(fail_on);
     Ok(Answer::Audit(report).for_release(rollout.install.manifests.release()))
 }

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 
-use crate::support::run_with_input;
+use crate::support::{AS_REAL_SERVER, run_with_input};
 
 const HEALTH: &str = r#"{"user": "alice", "verb": "get", "nonResourceURL": "/healthz"}"#;
 
@@ -39,7 +39,14 @@ fn replay(file: &str) -> usize {
             input += &format!("{request}\n");
         }
         let output = run_with_input(
-            &["can-i", "--batch", "-", "-f", manifests.to_str().unwrap()],
+            &[
+                "can-i",
+                "--batch",
+                "-",
+                AS_REAL_SERVER,
+                "-f",
+                manifests.to_str().unwrap(),
+            ],
             &input,
         );
         assert_eq!(output.code, 0, "{}: {}", world["name"], output.stderr);

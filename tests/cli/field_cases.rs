@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Output};
+use crate::support::{AS_REAL_SERVER, Folder, Output};
 
 struct Case {
     name: String,
@@ -37,7 +37,10 @@ fn cases() -> Vec<Case> {
 
 impl Case {
     fn run(&self, args: &[&str]) -> Output {
-        let own = self.args.lines().chain(["--protocol=protocol.yaml"]);
+        let own = self
+            .args
+            .lines()
+            .chain(["--protocol=protocol.yaml", AS_REAL_SERVER]);
         self.folder
             .run(&Vec::from_iter(args.iter().copied().chain(own)))
     }

@@ -5,6 +5,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+/// The version of the real server that tests run, or whose recorded answers they read.
+pub(crate) const AS_REAL_SERVER: &str = "--kubernetes=1.34";
+
 #[derive(Debug)]
 pub(crate) struct Output {
     pub code: i32,

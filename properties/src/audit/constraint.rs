@@ -1,6 +1,6 @@
 //! The requests that an identity may make under constrained impersonation.
 
-use rbacproof_rbac::{Impersonation, Request, Rule};
+use rbacproof_rbac::{Impersonation, Manifests, Request, Rule};
 
 use super::holder::{Held, Holder, Scope};
 
@@ -76,6 +76,17 @@ impl<'a> Constraint<'a> {
         on.verb = self.mode.on(verb);
         on
     }
+}
+
+/// A sentence, if the manifests grant constrained impersonation and their version does not have it yet.
+pub fn dormant_impersonation(manifests: &Manifests) -> Option<String> {
+    let rules = manifests.rbac().iter().flat_map(|role| &role.rules);
+    let mut verbs = rules.flat_map(|rule| &rule.verbs);
+    let verb = verbs.find(|verb| Impersonation::from_verb(verb).is_some())?;
+    let release = manifests.release();
+    (!release.has_constrained_impersonation()).then(|| {
+        format!("`{verb}` grants nothing in Kubernetes {release}. To see what it will, pass `--kubernetes 1.36`.")
+    })
 }
 
 /// Every call that is made up of the groups, resources and names in `rules`.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use flate2::read::GzDecoder;
-use rbacproof_rbac::{Kind, NamespaceState, Object, Policy, Release, Source, query};
+use rbacproof_rbac::{Kind, NamespaceState, Object, Release, Source, query};
 use serde_json::{Value, json};
 
 const NAMESPACES: [&str; 7] = [

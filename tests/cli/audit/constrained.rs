@@ -69,6 +69,8 @@ fn the_api_group_of_the_identities_is_no_mistake() {
         );
         assert!(output.json()["wiring"].is_null(), "{output:#?}");
         assert_eq!(output.stderr, "");
+        let says_later = output.stdout.contains("pass `--kubernetes 1.36`");
+        assert_eq!(says_later, version == "1.35");
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::CHART;
 use crate::control_plane::ControlPlane;
-use crate::support::{Output, finish, run};
+use crate::support::{AS_REAL_SERVER, Output, finish, run};
 
 /// The value of `--with`, and the program.
 const HELMS: [(&str, &str); 2] = [("helm4", "helm"), ("helm3", "helm3")];
@@ -30,6 +30,7 @@ impl Trial<'_> {
         let name = self.name.as_str();
         let common = [
             "can-install",
+            AS_REAL_SERVER,
             self.chart,
             "--as",
             name,
@@ -255,6 +256,7 @@ fn the_role_carries_kubectl_through_two_applies_and_a_delete() {
     ] {
         let args = [
             "can-install",
+            AS_REAL_SERVER,
             "-",
             "--as",
             with,

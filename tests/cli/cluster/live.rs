@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::assert_error;
 use crate::control_plane::ControlPlane;
-use crate::support::{Output, on_stage, stage};
+use crate::support::{AS_REAL_SERVER, Output, on_stage, stage};
 
 /// A report, but for the places where grants are written.
 fn essence(output: &Output) -> Value {
@@ -39,7 +39,7 @@ fn a_cluster_gives_the_verdicts_of_the_files_it_was_loaded_from() {
     let check = ["check", "--cluster", "--protocol=fission", "--format=json"];
     for number in 0..4 {
         let [base, file] = stage(number);
-        let of_files = on_stage("check", number, &["--format=json"]);
+        let of_files = on_stage("check", number, &["--format=json", AS_REAL_SERVER]);
         let before_upgrade = plane.run(&[&check[..], &[base, file]].concat());
         plane.kubectl(&["apply", "-f", base, "-f", file], "");
         for live in [before_upgrade, plane.run(&check)] {
