@@ -13,6 +13,7 @@ mod inventory;
 mod link;
 mod managers;
 mod resources;
+mod situation;
 mod slots;
 mod stale;
 mod start;

@@ -35,6 +35,7 @@ pub(crate) struct Notes {
     pub warnings: IndexMap<(usize, &'static str), Diagnostic>,
     pub doubts: IndexMap<usize, Diagnostic>,
     pub assumed: IndexMap<String, Assumed>,
+    pub undecided: Option<Diagnostic>,
 }
 
 impl Notes {
@@ -55,6 +56,12 @@ impl Notes {
         self.doubts
             .entry(step.range().start)
             .or_insert(names::shown_diagnostic(&doubt.at(&place)));
+    }
+
+    /// As [`Self::doubt`], where a counterexample may be as wrong as a proof.
+    pub(crate) fn give_up(&mut self, step: &Span, doubt: Diagnostic) {
+        let doubt = names::shown_diagnostic(&doubt.at(step));
+        self.undecided.get_or_insert(doubt);
     }
 
     pub(crate) fn assume(&mut self, step: &Span, what: &str) {

@@ -18,7 +18,8 @@ use rbacproof_rbac::{Policy, Request, Status, User};
 use admission::Phase;
 pub use admission::start_failures;
 pub(crate) use admission::{
-    Admission, GROUP as ADMISSION_GROUP, Start, is_part_of_claim_status, is_shared,
+    Admission, GROUP as ADMISSION_GROUP, Start, is_part_of_claim_status, is_selected, is_shared,
+    items, pod_source,
 };
 pub(crate) use archive::Archive;
 pub(crate) use plan::{Calls, Fact, Plan, Planner, Query};

@@ -13,7 +13,9 @@ macro_rules! declare {
 }
 
 declare! {
+    ABSENT_OWNER = "absent-owner",
     ASSUMED = "assumed",
+    BUILT_IN_CONTROLLER = "built-in-controller",
     CANNOT_START = "cannot-start",
     CLUSTER_OBJECTS_UNREAD = "cluster-objects-unread",
     CLUSTER_SCOPED = "cluster-scoped",

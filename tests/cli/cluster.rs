@@ -1,6 +1,8 @@
 //! `--cluster` and `replay`. Each test talks only to a control plane or a mock that it started.
 
 #[cfg(feature = "cluster")]
+mod controllers;
+#[cfg(feature = "cluster")]
 mod differential;
 #[cfg(feature = "cluster")]
 mod live;

@@ -4,6 +4,7 @@ mod admission;
 mod apply;
 mod cases;
 mod contract;
+mod controllers;
 mod deletion;
 mod informers;
 mod lifecycle;

@@ -8,6 +8,7 @@
 )]
 
 mod agreement;
+mod controllers;
 mod fix;
 mod frameworks;
 mod naive;

@@ -6,6 +6,7 @@ use rbacproof_model::{Model, Setup, System};
 use rbacproof_properties::{Findings, Options, PropertyKind, Verdict, check};
 
 use crate::agreement::assert_is_a_fair_run;
+use crate::controllers::with_controllers;
 use crate::frameworks::framed_cases;
 use crate::random::series_of;
 use crate::sparse::sparse;
@@ -106,6 +107,17 @@ fn no_cut_changes_a_verdict_where_tasks_and_tenants_share_much() {
         let mut setup = case.setup().unwrap();
         setup.tenants = 1 + number as usize % 2;
         tally.compare(&setup, &case.protocol());
+    }
+    println!("{tally:?}");
+    assert!(tally.cut > tally.compared / 10, "{tally:?}");
+}
+
+#[test]
+fn no_cut_changes_a_verdict_where_kubernetes_own_controllers_have_work() {
+    let mut tally = Tally::default();
+    for seed in seeds(0..200) {
+        let (protocol, setup) = with_controllers(seed);
+        tally.compare(&setup, &format!("seed {seed}: {protocol}"));
     }
     println!("{tally:?}");
     assert!(tally.cut > tally.compared / 10, "{tally:?}");

@@ -14,19 +14,20 @@ const COLLECTOR: &str = "generic-garbage-collector";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Controller {
     Collector,
-    /// It brings back one of the default objects of a namespace.
-    Restorer,
+    /// It creates an object that is missing, such as a default one of a namespace.
+    Maker,
+    /// It deletes an object for another reason than its owners.
+    Remover,
 }
 
 impl Controller {
     pub(super) fn of(event: &Event) -> Option<Self> {
-        match (event.actor.as_str(), event.caller().service_account()?) {
-            ("garbage-collector", ("kube-system", COLLECTOR)) => Some(Self::Collector),
-            ("service-account-controller" | "root-ca-cert-publisher", ("kube-system", _)) => {
-                Some(Self::Restorer)
-            }
-            _ => None,
-        }
+        let call = event.call.as_ref().filter(|_| event.is_built_in)?;
+        Some(match event.caller().service_account() {
+            Some((_, COLLECTOR)) => Self::Collector,
+            _ if call.removes() => Self::Remover,
+            _ => Self::Maker,
+        })
     }
 }
 

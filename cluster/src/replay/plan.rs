@@ -151,6 +151,11 @@ impl Planner<'_> {
         let declared: BTreeSet<_> = self.script.declared().map(|(address, _)| address).collect();
         let is_there = |it: &Address| declared.contains(it) || at_first.get(it) == Some(&true);
         let is_never_made = |address: &Address| at_first.get(address) != Some(&false);
+        // A stand-in beside the dependent would hide that the reference cannot reach its owner.
+        let is_elsewhere = |owner: &Address| {
+            let mut all = self.script.calls().map(|it| &it.address).chain(&declared);
+            all.any(|it| it != owner && owner.in_namespace("").collects(it))
+        };
         let mut needed = self.script.admission_objects();
         needed.extend(
             self.plan
@@ -175,7 +180,10 @@ impl Planner<'_> {
                 needed.extend(declared.iter().filter(goes).filter(holds).cloned());
             }
             let owners = self.resources.owners(call).into_iter();
-            needed.extend(owners.filter_map(|(_, owner)| owner).filter(is_never_made));
+            let owners = owners.filter_map(|(_, owner)| owner);
+            needed.extend(
+                owners.filter(|it| is_there(it) || (is_never_made(it) && !is_elsewhere(it))),
+            );
             if address.is("", "pods") && (needed.contains(address) || needed.contains(&home)) {
                 // Admission looks it up, and a bare control plane has no controller that makes it.
                 needed.insert(Address::new("", "serviceaccounts", &home.name, "default"));

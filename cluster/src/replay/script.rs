@@ -202,14 +202,13 @@ impl Script {
 
 /// Whether an object at `address` makes the server refuse other objects.
 pub(super) fn is_admission(address: &Address) -> bool {
-    matches!(
-        (address.api_group.as_str(), address.resource.as_str()),
-        ("", "limitranges" | "resourcequotas")
-            | (
-                "admissionregistration.k8s.io",
-                "validatingadmissionpolicies" | "validatingadmissionpolicybindings"
-            )
-    )
+    address.is("", "limitranges") || address.is("", "resourcequotas") || is_policy(address)
+}
+
+/// Whether it is a ValidatingAdmissionPolicy, or a binding of one.
+pub(super) fn is_policy(address: &Address) -> bool {
+    address.api_group == "admissionregistration.k8s.io"
+        && address.resource.starts_with("validatingadmissionpolic")
 }
 
 /// Whether the call can be put in a URL: a `get` needs a name, for one.

@@ -21,7 +21,7 @@ use super::bodies::Body;
 use super::objects::{finalizers, is_terminating, mark_of};
 use super::plan::{Creation, Plan, unaggregated};
 use super::resources::Resources;
-use super::script::is_admission;
+use super::script::{is_admission, is_policy};
 use crate::client::request::{Request, path};
 use crate::client::{Client, poll};
 
@@ -107,8 +107,8 @@ impl<'a> Stage<'a> {
         let body = body.marked(self.id).finish();
         self.finalizers.extend(finalizers(&body).map(String::from));
         let response = self.client.send(&request.sending(Method::POST, body))?;
-        // A controller, if there is one, makes these too.
-        if response.code == 409 && address.is_seed() {
+        // A controller, if there is one, makes these too. Admission may keep both from it.
+        if matches!(response.code, 403 | 409 | 422) && address.is_seed() {
             return Ok(());
         }
         response.into_body(&format!("create {address}")).map(drop)
@@ -211,7 +211,7 @@ impl<'a> Stage<'a> {
 
     fn pause<'b>(&mut self, written: impl IntoIterator<Item = &'b Address>) {
         let pauses = written.into_iter().map(|it| match it.resource.as_str() {
-            "validatingadmissionpolicies" | "validatingadmissionpolicybindings" => POLICY_SETTLING,
+            _ if is_policy(it) => POLICY_SETTLING,
             "namespaces" | "serviceaccounts" => SETTLING,
             // The garbage collector must have seen a dependent to orphan it.
             _ if it.rbac_kind().is_some() || is_admission(it) || self.dependents.contains(it) => {

@@ -120,6 +120,14 @@ impl Address {
         }
     }
 
+    /// For such an object: the ServiceAccount, in `kube-system`, of the controller that makes it.
+    pub(crate) fn seed_maker(&self) -> Option<&'static str> {
+        self.is_seed().then_some(match self.resource.as_str() {
+            "configmaps" => "root-ca-cert-publisher",
+            _ => "service-account-controller",
+        })
+    }
+
     /// Whether an Event lives here, of either API group.
     pub fn is_event(&self) -> bool {
         self.is("", "events") || self.is("events.k8s.io", "events")

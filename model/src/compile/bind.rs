@@ -6,7 +6,7 @@ mod permissions;
 use rbacproof_rbac::{Diagnostic, User};
 use rbacproof_source::ids;
 
-use super::bound::{Actor, Bound, Claim, Leaf, Op, Task};
+use super::bound::{Actor, Bound, Claim, Controlled, Leaf, Op, Task};
 use super::resources::Extent;
 use super::{Notes, controllers, flow, resources};
 use crate::api::address::NAME_LABEL;
@@ -41,6 +41,7 @@ pub(super) fn protocol(
         })),
         declared: Vec::new(),
         removable_owners: indexmap::IndexSet::new(),
+        controlled: Controlled::default(),
     };
     let mut binder = Binder {
         setup,

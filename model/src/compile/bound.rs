@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use rbacproof_rbac::{Request, Span, User};
 
 use super::flow::Jumps;
+use super::situation::Situation;
 use crate::api::pattern::{Mark, Marks, Pattern};
 use crate::machine::program::{Invariant, Purpose};
 use crate::{Address, Call};
@@ -19,6 +20,31 @@ pub(super) struct Bound {
     pub declared: Vec<(Address, Vec<Mark>)>,
     /// The owners whose dependents the garbage collector looks after.
     pub removable_owners: IndexSet<Address>,
+    pub controlled: Controlled,
+}
+
+/// What Kubernetes' own controllers mean for objects, besides the calls that they make.
+#[derive(Default)]
+pub(super) struct Controlled {
+    /// The owners that are never there.
+    pub absent_owners: IndexSet<Address>,
+    /// The calls that controllers have made before the first step, for objects of the manifests.
+    pub made_at_first: Vec<Call>,
+    /// The objects that do not come with their namespace, because admission may refuse them.
+    pub made_apart: IndexSet<Address>,
+    /// The objects that do not go with their namespace, for the same reason.
+    pub deleted_apart: IndexSet<Address>,
+    pub holds: Vec<Hold>,
+}
+
+/// What keeps a deleted object from going, as a finalizer does.
+#[derive(Clone)]
+pub(super) struct Hold {
+    pub object: Address,
+    pub during: Situation,
+    /// Completes "it stays while ".
+    pub reason: String,
+    pub span: Span,
 }
 
 #[derive(PartialEq)]
@@ -88,6 +114,8 @@ pub(super) enum Claim {
     Orphaned(Address),
     /// A namespace lacks an object that it comes with.
     Missing(Address),
+    /// A controller has something to do. The text says what it has waited for.
+    Due(Situation, String),
 }
 
 impl Op {
@@ -120,6 +148,19 @@ impl Bound {
             .chain(self.tasks.iter().flat_map(|task| &task.triggers))
     }
 
+    /// Each object whose presence gives a controller work or holds another, and the step behind that.
+    pub(super) fn watched_by_controllers(&self) -> impl Iterator<Item = (&Address, &Span)> {
+        let ops = self.tasks.iter().flat_map(|task| &task.ops);
+        let due = ops.filter_map(|op| match &op.guard.first()?.claim {
+            Claim::Due(situation, _) => Some((situation, &op.span)),
+            _ => None,
+        });
+        let holds = (self.controlled.holds.iter()).map(|hold| (&hold.during, &hold.span));
+        due.chain(holds).flat_map(|(situation, span)| {
+            (situation.objects().into_iter()).map(move |object| (object, span))
+        })
+    }
+
     /// Every call, with the number of its task and its place in the protocol.
     pub(super) fn calls(&self) -> impl Iterator<Item = (usize, &Sent, &Span)> {
         self.tasks.iter().enumerate().flat_map(|(index, task)| {
@@ -133,7 +174,11 @@ impl Claim {
     pub(super) fn pattern(&self) -> Option<&Pattern> {
         match self {
             Self::Exists(pattern) | Self::Gone(pattern) => Some(pattern),
-            Self::Done { .. } | Self::Can(..) | Self::Orphaned(_) | Self::Missing(_) => None,
+            Self::Done { .. }
+            | Self::Can(..)
+            | Self::Orphaned(_)
+            | Self::Missing(_)
+            | Self::Due(..) => None,
         }
     }
 }

@@ -47,6 +47,8 @@ impl Slots<'_> {
                     .filter_map(|slot| self.slots[slot].deleted);
                 Test::all(deleted.map(|field| Test::Is(field, 0)).collect())
             }
+            // No step clears this field: only the fault `stale` turns the fact round.
+            Query::Recounted => Test::Is(self.layout.field(1, 1), 1),
             Query::NewOwner(owner) => {
                 slot.map_or(Test::TRUE, |slot| self.is_new_owner(slot, owner))
             }
@@ -151,7 +153,8 @@ impl Slots<'_> {
         write.extend(wake_others);
         if call.may_create() {
             let seeds = self.contents(slot).map(|seed| &self.slots[seed]);
-            let seeds = seeds.filter(|seed| seed.address.is_seed());
+            let apart = &self.inventory.controlled.made_apart;
+            let seeds = seeds.filter(|it| it.address.is_seed() && !apart.contains(&it.address));
             changes.create = [object.retire(), object.create(), write.clone()].concat();
             changes.create.extend(seeds.flat_map(|seed| seed.create()));
         }

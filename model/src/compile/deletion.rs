@@ -1,11 +1,13 @@
 //! What a removal takes away, what finalizers hold back, and what comes of the dependents.
 
+use std::collections::BTreeSet;
+
 use rbacproof_rbac::{Diagnostic, Span};
 
 use super::inventory::Start;
 use super::slots::Slots;
 use crate::api::pattern::Mark;
-use crate::machine::change::Change;
+use crate::machine::change::{Change, Changes};
 use crate::machine::state::Test;
 use crate::machine::store::{DANGLING, LIVE};
 use crate::{Address, Call, Verb};
@@ -30,7 +32,11 @@ impl Slots<'_> {
             } else {
                 Vec::new()
             };
-            for inside in self.contents(slot) {
+            let apart = &self.inventory.controlled.deleted_apart;
+            let goes_along = |inside: &usize| {
+                !call.address.is_namespace() || !apart.contains(&self.slots[*inside].address)
+            };
+            for inside in self.contents(slot).filter(goes_along) {
                 own.extend(self.delete(inside, self.slots[inside].remove_every_copy(), span)?);
             }
             let object = &self.slots[slot];
@@ -113,14 +119,46 @@ impl Slots<'_> {
         (0..slots).filter(move |slot| container.contains(&self.slots[*slot].address))
     }
 
-    /// Whether a finalizer keeps the object from going: its own, or one on its contents.
+    /// Has a call that can end a hold let the held object go.
+    pub(super) fn end_holds(&self, changes: &mut Changes) {
+        let holds = self.inventory.controlled.holds.iter();
+        let held = holds.filter_map(|hold| self.inventory.entries.get_index_of(&hold.object));
+        for slot in BTreeSet::from_iter(held) {
+            let read = self.is_in_use(slot).literals();
+            for list in changes.lists_mut() {
+                if Change::writes(list).any(|(field, _)| read.iter().any(|it| it.0 == field)) {
+                    list.extend(self.releases(slot));
+                }
+            }
+        }
+    }
+
+    /// What holds the objects at `address`, as words to follow their name.
+    pub(super) fn holds_in_words(&self, address: &Address) -> String {
+        let holds = self.inventory.controlled.holds.iter();
+        let own = holds.filter(|hold| address.collects(&hold.object));
+        let reasons = Vec::from_iter(BTreeSet::from_iter(own.map(|hold| hold.reason.as_str())));
+        if reasons.is_empty() {
+            return String::new();
+        }
+        format!(" (it stays while {})", reasons.join(", or while "))
+    }
+
+    /// Whether one of Kubernetes' own controllers keeps the object from going.
+    fn is_in_use(&self, slot: usize) -> Test {
+        let holds = self.entry(slot).holds.iter();
+        Test::any(holds.map(|hold| self.test_of(&hold.during)).collect())
+    }
+
+    /// Whether that or a finalizer keeps the object from going: its own, or one on its contents.
     fn is_held(&self, slot: usize) -> Test {
         let finalizers = self.contents(slot).chain([slot]).flat_map(|holder| {
             let marks = self.entry(holder).marks.iter();
             let finalizers = marks.filter(|mark| matches!(mark, Mark::Finalizer(_)));
             finalizers.map(move |mark| self.has_mark(holder, mark, true))
         });
-        Test::any(finalizers.collect())
+        let in_use = Some(self.is_in_use(slot)).filter(|it| *it != Test::Constant(false));
+        Test::any(finalizers.chain(in_use).collect())
     }
 
     /// What a `deletecollection` removes. Only an object that is itself assumed is assumed to have

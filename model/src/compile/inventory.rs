@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 use rbacproof_rbac::{Diagnostic, Span};
 
+use super::bound::{Controlled, Hold};
 use crate::api::call::Labels;
 use crate::api::pattern::Mark;
 use crate::{Address, Call, Setup, Verb, names};
 
 pub(super) struct Inventory<'a> {
     pub setup: &'a Setup,
+    pub controlled: &'a Controlled,
     /// In the order of their slots. One without a name stands for "some object" of a collection.
     pub entries: IndexMap<Address, Entry>,
 }
@@ -31,6 +33,10 @@ pub(super) struct Entry {
     pub remembers_deletion: bool,
     /// Whether it is an owner that some step can take away.
     pub is_removable_owner: bool,
+    /// The owner that it has at first, if a controller has made it.
+    pub first_owner: Option<Address>,
+    /// What keeps it from going, besides finalizers.
+    pub holds: Vec<Hold>,
 }
 
 /// Why an object is there at first, or that it is not.
@@ -42,11 +48,25 @@ pub(super) enum Start {
 }
 
 impl<'a> Inventory<'a> {
-    pub(super) fn new(setup: &'a Setup) -> Self {
-        Self {
+    pub(super) fn new(setup: &'a Setup, controlled: &'a Controlled) -> Self {
+        let mut inventory = Self {
             setup,
+            controlled,
             entries: IndexMap::new(),
+        };
+        for call in &controlled.made_at_first {
+            let labels = call.labels.clone().into_iter();
+            let labels = labels.filter_map(|(key, value)| Some((key, value?)));
+            let entry = inventory.add(&call.address);
+            entry.declared = Some(labels.collect());
+            entry.first_owner.clone_from(&call.owner);
         }
+        for hold in &controlled.holds {
+            let entry = inventory.add(&hold.object);
+            entry.marks.insert(Mark::Deleting);
+            entry.holds.push(hold.clone());
+        }
+        inventory
     }
 
     /// Takes note of all that `call` reads and writes.
@@ -179,6 +199,7 @@ impl<'a> Inventory<'a> {
             Start::Declared
         } else if entry.created
             || is_known_absent
+            || self.controlled.absent_owners.contains(address)
             || address.rbac_kind().is_some()
             || self
                 .entries

@@ -7,7 +7,7 @@ use super::Notes;
 use super::bound::{self, Bound, Claim, Leaf};
 use super::inventory::Inventory;
 use super::slots::Slots;
-use super::stale::Views;
+use super::stale::{self, Views};
 use super::start;
 use crate::api::pattern::{Mark, Pattern};
 use crate::machine::program::{Actor, Exchange, Goal, GoalPart, Op, Program, Task};
@@ -41,6 +41,9 @@ pub(super) fn program(
         })
         .collect();
     let mut slots = Slots::new(&inventory, layout);
+    for (object, step) in bound.watched_by_controllers() {
+        slots.assume_present(object, step);
+    }
     let tasks = bound.tasks.iter().enumerate();
     let woken = tasks
         .map(|(index, task)| slots.watch(index, &task.triggers))
@@ -126,16 +129,17 @@ pub(super) fn program(
             .collect(),
         warnings: notes.warnings.into_values().collect(),
         doubts: notes.doubts.into_values().chain(refused).collect(),
+        undecided: notes.undecided,
         assumed,
     })
 }
 
 fn take_stock<'a>(
     setup: &'a Setup,
-    bound: &Bound,
+    bound: &'a Bound,
     plans: &[Plan],
 ) -> Result<Inventory<'a>, Diagnostic> {
-    let mut inventory = Inventory::new(setup);
+    let mut inventory = Inventory::new(setup, &bound.controlled);
     for ((task, sent, span), plan) in bound.calls().zip(plans) {
         for query in &plan.facts {
             match query {
@@ -150,6 +154,7 @@ fn take_stock<'a>(
                     inventory.add_marks(&sent.call.address, [&Mark::Owner(owner.clone())]);
                 }
                 Query::NewOwner(_)
+                | Query::Recounted
                 | Query::KeepsOwners
                 | Query::Kept(_)
                 | Query::Uncontested(_) => {}
@@ -162,6 +167,9 @@ fn take_stock<'a>(
     }
     for pattern in bound.patterns() {
         inventory.add_collection(&pattern.address);
+    }
+    for (object, _) in bound.watched_by_controllers() {
+        inventory.add(object);
     }
     for owner in &bound.removable_owners {
         inventory.add(owner).is_removable_owner = true;
@@ -258,6 +266,7 @@ impl Linker<'_> {
                 .map(|query| self.slots.fact(query, &sent.call, slot));
             let facts = [found].into_iter().chain(facts).collect();
             let mut changes = self.slots.changes((index, task), sent, slot, &op.span)?;
+            self.slots.end_holds(&mut changes);
             self.views.count(&sent.call, &mut changes);
             Ok(Exchange {
                 index,
@@ -274,20 +283,29 @@ impl Linker<'_> {
         let awaited = op.guard.iter().map(|leaf| match &leaf.claim {
             Claim::Done { name, .. } => format!("the end of {name}"),
             Claim::Exists(pattern) => pattern.to_string(),
-            Claim::Gone(pattern) => format!("the removal of {pattern}"),
+            Claim::Gone(pattern) => {
+                let holds = self.slots.holds_in_words(&pattern.address);
+                format!("the removal of {pattern}{holds}")
+            }
             Claim::Can(user, request, _) => format!("a grant of `{request}` to {}", user.name()),
             Claim::Orphaned(address) => format!("the removal of each owner of {address}"),
-            Claim::Missing(address) => format!("the removal of {address}"),
+            Claim::Missing(address) => format!("the lack of {address}"),
+            Claim::Due(_, awaited) => awaited.clone(),
         });
+        let awaited = Vec::from_iter(awaited).join(" and ");
         let guard = Vec::from_iter(op.guard.iter().map(|leaf| self.test(&leaf.claim)));
         let plan = exchange.as_ref().map(|it| &it.plan);
-        let (observes, stale) =
+        let (observes, mut stale) =
             self.views
                 .of_step(self.bound, task, (op, plan), &guard, &mut self.slots);
+        let is_reliable = self.bound.actors[self.bound.tasks[task].actor].reliable;
+        if let Some(exchange) = exchange.as_ref().filter(|_| !is_reliable) {
+            stale.extend(stale::late_recounts(exchange, &guard, &observes));
+        }
         Ok(Op {
             observes,
             stale,
-            awaits: (!op.guard.is_empty()).then(|| awaited.collect::<Vec<_>>().join(" and ")),
+            awaits: (!op.guard.is_empty()).then_some(awaited),
             guard: Test::all(guard),
             exchange,
             jumps: op.jumps,
@@ -319,9 +337,12 @@ impl Linker<'_> {
             }
             Claim::Done { name, .. } => format!("{name} is not done"),
             Claim::Exists(pattern) => format!("there is no {pattern}"),
-            Claim::Gone(pattern) => format!("{pattern} is still there"),
+            Claim::Gone(pattern) => {
+                let holds = self.slots.holds_in_words(&pattern.address);
+                format!("{pattern} is still there{holds}")
+            }
             Claim::Can(user, request, _) => format!("{} cannot {request}", user.name()),
-            Claim::Orphaned(_) | Claim::Missing(_) => String::new(),
+            Claim::Orphaned(_) | Claim::Missing(_) | Claim::Due(..) => String::new(),
         };
         let permission = match &leaf.claim {
             Claim::Can(user, request, _) => Some(Lack {
@@ -359,6 +380,7 @@ impl Linker<'_> {
             }
             Claim::Orphaned(address) => self.slots.is_orphaned(address),
             Claim::Missing(seed) => self.slots.is_missing(seed),
+            Claim::Due(situation, _) => self.slots.test_of(situation),
             Claim::Exists(pattern) => {
                 let found = self.slots.matching(pattern);
                 if found.by_assumption {

@@ -263,6 +263,13 @@ impl<'a> Slots<'a> {
         }
     }
 
+    /// Lists the object as one that `step` rests on, if it is only assumed to be there.
+    pub(super) fn assume_present(&mut self, address: &Address, step: &Span) {
+        if let Some(slot) = self.inventory.entries.get_index_of(address) {
+            self.assume(slot, Vec::new(), step);
+        }
+    }
+
     fn assume(&mut self, slot: usize, labels: Vec<(String, String)>, step: &Span) {
         let whole = self.starts[slot] == Start::Assumed;
         if whole || !labels.is_empty() {
@@ -300,11 +307,12 @@ fn label_fields(
         let first = declared.and_then(|labels| values.get_index_of(labels.get(key)?));
         (values.len(), first.map_or(0, |index| index + 1))
     });
-    let declared = if entry.marks.is_empty() {
+    let mut declared = if entry.marks.is_empty() {
         Vec::new()
     } else {
         declared::marks(setup, address)
     };
+    declared.extend(entry.first_owner.clone().map(Mark::Owner));
     let marks = entry.marks.iter().map(|mark| {
         (
             if mark.owner().is_some() { DANGLING } else { 1 },

@@ -13,7 +13,7 @@ use super::bound::{self, Bound, Claim};
 use super::slots::Slots;
 use crate::api::pattern::Pattern;
 use crate::machine::change::{Change, Changes};
-use crate::machine::program::{Purpose, Stale};
+use crate::machine::program::{Exchange, Purpose, Stale};
 use crate::machine::state::{Field, Test};
 use crate::server::{Plan, Query};
 use crate::{Address, Call, Setup};
@@ -132,13 +132,15 @@ impl Views {
         for (_, sent, span) in bound.calls().filter(|_| setup.faults.stale) {
             let Call { address, .. } = &sent.call;
             let delayed = match (sent.call.creates(), address.is_namespace()) {
-                (true, true) => Address::core("serviceaccounts", &address.name, "default"),
-                (true, false) if address.is_definition() => address.clone(),
-                (false, true) if sent.call.removes() => address.clone(),
+                (true, true) => Address::seeds(&address.name),
+                (true, false) if address.is_definition() => vec![address.clone()],
+                (false, true) if sent.call.removes() => vec![address.clone()],
                 _ => continue,
             };
-            if slots.inventory.entries.contains_key(&delayed) {
-                views.add(Source::Server, Pattern::new(delayed, span), slots);
+            for delayed in delayed {
+                if slots.inventory.entries.contains_key(&delayed) {
+                    views.add(Source::Server, Pattern::new(delayed, span), slots);
+                }
             }
         }
         views
@@ -211,11 +213,7 @@ impl Views {
 
     /// Has a call keep the counts.
     pub(super) fn count(&self, call: &Call, changes: &mut Changes) {
-        for list in [
-            &mut changes.create,
-            &mut changes.modify,
-            &mut changes.remove,
-        ] {
+        for list in changes.lists_mut() {
             let counts = Vec::from_iter(self.touched_by(list).flat_map(|view| view.count(call)));
             list.extend(counts);
         }
@@ -287,9 +285,15 @@ impl Views {
 
     /// What follows for each view if `read` gives yes exactly when `answer` holds.
     fn shows(&self, read: &Read, answer: Test) -> Vec<Change> {
+        // To see a CRD is not to see it served: only a call to its resource shows that.
+        let shows_server = !read.pattern.address.is_definition()
+            || (read.source == Source::Server && read.fact.is_some());
         let views = || {
             self.near(&read.pattern.address)
-                .filter(|view| view.source == read.source || view.source == Source::Server)
+                .filter(|view| match view.source {
+                    Source::Server => shows_server,
+                    Source::Cache(_) => view.source == read.source,
+                })
         };
         let yes = views()
             .filter(|view| read.pattern.implies(&view.pattern))
@@ -303,6 +307,33 @@ impl Views {
         ]
         .concat()
     }
+}
+
+/// The answers that a create can get while a quota still counts what has been deleted.
+///
+/// Nothing shows that the count is current again. A create that gets through may have taken the
+/// only room that was given back so far.
+pub(super) fn late_recounts(
+    exchange: &Exchange,
+    guard: &[Test],
+    observes: &[Change],
+) -> Vec<Stale> {
+    let facts = || (1..).zip(&exchange.plan.facts);
+    let recounts = facts().filter(|(_, query)| matches!(query, Query::Recounted));
+    let stale = recounts.map(|(fact, _): (usize, _)| {
+        let kept = facts().filter(|(_, query)| matches!(query, Query::NotDeleted(_)));
+        let deleted = kept.map(|(fact, _)| exchange.facts[fact].clone().negated());
+        let mut when = [guard, &[Test::any(deleted.collect())]].concat();
+        if exchange.call.modifies() {
+            when.push(exchange.facts[0].clone().negated());
+        }
+        Stale {
+            when: Test::all(when),
+            fact: Some(fact),
+            changes: observes.to_vec(),
+        }
+    });
+    stale.collect()
 }
 
 fn resource_of(address: &Address) -> (String, String) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::call::map_text;
 use crate::api::reply::{Effect, Outcome};
-use crate::machine::program::{Op, Program, Purpose};
+use crate::machine::program::{Op, Program, Purpose, Task};
 use crate::machine::system::{CallError, Twist};
 use crate::{Action, Address, Call, Fault, Lack, Model, State, System, names};
 use rustc_hash::FxHashMap;
@@ -19,6 +19,8 @@ const TIMEOUT: &str = "etcdserver: request timed out";
 pub struct Event {
     /// The actor's name.
     pub actor: String,
+    /// Whether it is one of Kubernetes' own controllers, which the model adds to the protocol.
+    pub is_built_in: bool,
     /// The task's name. A restart has none.
     pub task: Option<String>,
     /// The tenant whose copy of the task this is. A restart has none.
@@ -168,10 +170,17 @@ impl Model {
         }
     }
 
-    /// The tasks that are neither finished nor enabled.
+    /// Kubernetes' own controllers come after the protocol's actors.
+    fn is_built_in(&self, task: &Task) -> bool {
+        task.actor >= self.setup().protocol.0.actors.len()
+    }
+
+    /// The protocol's tasks that are neither finished nor enabled.
     pub fn waiting(&self, state: &State) -> Vec<Standing> {
         let blocked = self.program.tasks.iter().filter(|task| {
-            state.get(task.position) < task.done() && !task.op(state).guard.holds(state)
+            !self.is_built_in(task)
+                && state.get(task.position) < task.done()
+                && !task.op(state).guard.holds(state)
         });
         blocked
             .map(|task| Standing {
@@ -333,6 +342,7 @@ impl Narrator<'_> {
         let task = &program.tasks[task];
         Event {
             actor: program.actors[task.actor].name.clone(),
+            is_built_in: self.model.is_built_in(task),
             task: Some(task.name.clone()),
             tenant: Some(names::shown(&program.tenants[task.tenant])),
             user: names::shown(task.user.name()),

@@ -84,6 +84,10 @@ impl Changes {
             .into_iter()
             .map(Vec::as_slice)
     }
+
+    pub(crate) fn lists_mut(&mut self) -> [&mut Vec<Change>; 3] {
+        [&mut self.create, &mut self.modify, &mut self.remove]
+    }
 }
 
 impl State {

@@ -35,6 +35,8 @@ pub(crate) struct Program {
     pub warnings: Vec<Diagnostic>,
     /// Reasons why a search that finds nothing wrong is still no proof.
     pub doubts: Vec<Diagnostic>,
+    /// Why not even a counterexample can be trusted.
+    pub undecided: Option<Diagnostic>,
 }
 
 impl Program {

@@ -88,7 +88,7 @@ impl Snapshots {
             questions: lagging_questions(program),
             exchange_count: program.exchanges().count(),
             archive: Archive::default(),
-            undecided: OnceLock::new(),
+            undecided: (program.undecided.clone()).map_or_else(OnceLock::new, OnceLock::from),
         };
         snapshots.number(
             program,

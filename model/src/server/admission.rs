@@ -33,10 +33,12 @@ use super::{Handling, Planner};
 use crate::api::reply::Reply;
 use crate::{Call, Setup, names};
 pub(crate) use claim_status::is_part_of_claim_status;
+pub(crate) use cluster::items;
 use cluster::{Attributes, Objects, Operation, Refusal, Standpoint, View};
-pub(super) use cluster::{Quantity, entries, items, text};
+pub(super) use cluster::{Quantity, entries, text};
+pub(crate) use matching::is_selected;
 pub use start::start_failures;
-pub(crate) use start::{Absent, Start};
+pub(crate) use start::{Absent, Start, pod_source};
 use survey::Survey;
 
 pub(crate) const GROUP: &str = "admissionregistration.k8s.io";
@@ -120,6 +122,7 @@ impl Admission {
         let mut objects =
             is_needed.then(|| Objects::new(&setup.manifests, &setup.policy, calls))?;
         (objects.matched_labels).clone_from(&setup.protocol.0.label_keys);
+        objects.recounts_late = setup.faults.stale;
         let (objects, mut absent) = (Arc::new(objects), FxHashMap::default());
         for (user, ..) in calls {
             if !absent.contains_key(user.name()) {
@@ -142,6 +145,29 @@ impl Admission {
     /// The message and help of a warning, if workloads are declared and none runs as `user`.
     pub(crate) fn no_workload(&self, user: &User) -> Option<(String, String)> {
         start::no_workload(&self.objects, user)
+    }
+
+    /// As [`Self::new`], but `None` unless the input has a policy or a webhook.
+    pub(crate) fn with_rules(setup: &Setup, calls: &[(&User, &Call, &Span)]) -> Option<Self> {
+        let declared = setup.manifests.others().iter().map(|it| &it.api_group);
+        let mut groups = declared.chain(calls.iter().map(|(_, it, _)| &it.address.api_group));
+        (groups.any(|group| group == GROUP)).then(|| Self::new(setup, calls))?
+    }
+
+    /// What policies and webhooks can make of a create or a delete, in any state.
+    pub(crate) fn foresee(&self, user: &User, call: &Call, span: &Span) -> Survey {
+        let operation = match call.removes() {
+            true => Operation::Delete,
+            false => Operation::Create,
+        };
+        let request = Attributes::new(user, call, operation, span);
+        let rule = Box::new(move |view: &mut View<'_>| {
+            let request = mutating_policy::mutate(&request, view)?;
+            webhooks::mutate(&request, view)?;
+            validating_policy::admit(&request, view)?;
+            webhooks::validate(&request, view)
+        });
+        Survey::new(&self.objects, Standpoint::default(), rule)
     }
 
     pub(super) fn plan(&self, planner: &mut Planner<'_>, user: &User) {

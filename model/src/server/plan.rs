@@ -35,6 +35,8 @@ pub(crate) enum Query {
     Absent(Pattern),
     /// No step has deleted the object, or it has been made again since.
     NotDeleted(Address),
+    /// The quota controller has given back the room of each object that was deleted.
+    Recounted,
     /// The object has no reference yet to this owner, with the UID that the call can know of.
     NewOwner(Address),
     /// The write leaves the object with no reference to this owner but one that it sends itself.

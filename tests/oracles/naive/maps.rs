@@ -56,7 +56,7 @@ impl Naive<'_> {
                 if verb == "apply" && !ask(&request("create")) {
                     return Answer::Failed;
                 }
-                let has_owner = world.maps.contains_key(&Map::A) || !self.can_delete_owner();
+                let has_owner = world.maps.contains_key(&Map::A) || self.may_get_lasting_owner();
                 let new = Stored {
                     label,
                     finalizer: habit == Some(Habit::AddFinalizer),
@@ -125,6 +125,12 @@ impl Naive<'_> {
         verb != "create"
             && tasks.any(|(other, it)| other != task && it.rerun_on == Some(map))
             && world.writes.insert((map, write))
+    }
+
+    /// An owner that some step creates and none deletes is taken to be there in time.
+    fn may_get_lasting_owner(&self) -> bool {
+        self.any_act(|act| matches!(act, Act::Call("create" | "apply", Map::A, _)))
+            && !self.can_delete_owner()
     }
 
     fn can_delete_owner(&self) -> bool {

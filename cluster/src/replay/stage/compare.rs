@@ -31,16 +31,18 @@ impl Stage<'_> {
             self.make_up_for_fault(step)?;
             return Ok(PlayedStep::not_reproduced(step, expected));
         };
+        let is_there =
+            || (self.resources.stored(self.client, &call.address)).map(|it| it.is_some());
         match Controller::of(event) {
             Some(Controller::Collector) => return self.play_collector(step, call, expected),
             // The cluster's own has been quicker.
-            Some(Controller::Restorer)
-                if self.resources.stored(self.client, &call.address)?.is_some() =>
-            {
-                return Ok(PlayedStep::new(
-                    step,
-                    comparison(expected, Answer::new(201, "")),
-                ));
+            Some(Controller::Maker) if is_there()? => {
+                let made = comparison(expected, Answer::new(201, ""));
+                return Ok(PlayedStep::new(step, made));
+            }
+            Some(Controller::Remover) if !is_there()? => {
+                let removed = comparison(expected, Answer::new(200, ""));
+                return Ok(PlayedStep::new(step, removed));
             }
             _ => {}
         }

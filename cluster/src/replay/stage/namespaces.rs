@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::Method;
 use rbacproof_model::Address;
-use rbacproof_rbac::{Diagnostic, Resource};
+use rbacproof_rbac::{Diagnostic, Resource, User, service_account_user};
 use serde_json::Value;
 
 use super::Stage;
@@ -13,6 +13,7 @@ use crate::client::list::METADATA;
 use crate::client::poll;
 use crate::client::request::{Request, path};
 use crate::replay::objects::{is_terminating, mark_of, namespace_path};
+use crate::replay::script::is_policy;
 
 /// The controller starts 5 s after a deletion. Doing its work beside it is not safe: it could go
 /// on to empty the next namespace of that name.
@@ -34,11 +35,32 @@ impl Stage<'_> {
         else {
             return Ok(());
         };
+        if self.is_kept_by_policy(name)? {
+            return self.settle(&Address::of_namespace(name));
+        }
         let contents = self.sweep(name, &self.resources_in(name))?;
         if !self.is_held(&stored) && !contents.iter().any(|object| self.is_held(object)) {
             self.await_deletion(name, true)?;
         }
         self.settle(&Address::of_namespace(name))
+    }
+
+    /// Where a policy is in force, deletes a namespace's objects as its controller does, and says
+    /// whether that is refused for some.
+    fn is_kept_by_policy(&self, name: &str) -> Result<bool, Diagnostic> {
+        if !self.created.iter().chain(&self.plan.reused).any(is_policy) {
+            return Ok(false);
+        }
+        let controller = User::named(service_account_user("kube-system", "namespace-controller"));
+        let mut is_kept = false;
+        for address in self.created.iter().filter(|it| it.namespace == name) {
+            let mut request = Request::get(self.resources.path(&address.named(""), ""))
+                .param("fieldSelector", &format!("metadata.name={}", address.name))
+                .param("propagationPolicy", "Background");
+            request.method = Method::DELETE;
+            is_kept |= matches!(self.send_as(Some(&controller), request)?.code, 403 | 422);
+        }
+        Ok(is_kept)
     }
 
     /// Waits until a namespace that is being deleted is gone. If a replay made it and no

@@ -12,6 +12,7 @@ use super::owners::PROPAGATIONS;
 use crate::client::request::Request;
 use crate::replay::objects::{finalizers, is_terminating, listing};
 use crate::replay::resources::definition_of;
+use crate::replay::script::is_policy;
 
 /// Admission puts these on, and a bare control plane has no controller to take them off.
 const PROTECTIONS: [&str; 2] = [
@@ -20,14 +21,19 @@ const PROTECTIONS: [&str; 2] = [
 ];
 
 impl Stage<'_> {
-    /// Removes all that was created, the newest first.
+    /// Removes all that was created: first the policies, which could refuse that, and then the newest.
     pub(crate) fn clean_up(mut self, removal_help: &str) -> Result<(), Diagnostic> {
         self.proceed = &|_| Ok(());
         let is_cluster_role = |address: &Address| address.rbac_kind() == Some(Kind::ClusterRole);
         let made_cluster_roles = self.created.iter().any(is_cluster_role);
         let (mut left, mut cause) = (Vec::new(), None);
+        self.created.sort_by_key(is_policy);
         while let Some(address) = self.created.pop() {
-            if let Err(error) = self.remove(&address) {
+            let removal = self.remove(&address);
+            if is_policy(&address) && !self.created.last().is_some_and(is_policy) {
+                self.pause([&address]);
+            }
+            if let Err(error) = removal {
                 cause.get_or_insert(error);
                 left.push(address);
                 // Each of the others would wait for the timeout too.
@@ -95,7 +101,12 @@ impl Stage<'_> {
         }
         // The last object of a resource may be all that its definition waits for.
         let definition = self.resources.at(address).map(definition_of);
-        let affected = |it: &&Address| address.collects(it) || definition.as_ref() == Some(it);
+        let may_be_freed = |it: &Address| {
+            address.is("", "pods") && is_claim(it) && it.namespace == address.namespace
+        };
+        let affected = |it: &&Address| {
+            address.collects(it) || definition.as_ref() == Some(it) || may_be_freed(it)
+        };
         let mut affected = Vec::from_iter(self.created.iter().filter(affected).cloned());
         affected.sort_by_key(|it| definition.as_ref() == Some(it));
         for address in &affected {
@@ -114,13 +125,26 @@ impl Stage<'_> {
             };
         };
         self.propagate(address, &stored)?;
-        if self.is_held(&stored) || self.holds_held_objects(address)? {
+        if self.is_held(&stored) || self.holds_held_objects(address)? || self.is_mounted(address)? {
             return Ok(());
         }
         if let Some(stored) = self.own(address)? {
             self.delete(&self.resources.path(address, ""), &stored, |_| false)?;
         }
         self.await_removal(address)
+    }
+
+    /// Whether `address` is that of a claim which a pod of this replay mounts.
+    fn is_mounted(&self, address: &Address) -> Result<bool, Diagnostic> {
+        let pods = Address::new("", "pods", &address.namespace, "");
+        for pod in (self.created.iter()).filter(|it| is_claim(address) && pods.collects(it)) {
+            let stored = self.own(pod)?.unwrap_or_default();
+            let mut volumes = stored["spec"]["volumes"].as_array().into_iter().flatten();
+            if volumes.any(|it| it["persistentVolumeClaim"]["claimName"] == *address.name) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether `address` is that of a CustomResourceDefinition, and a finalizer holds one of its objects.
@@ -169,4 +193,8 @@ impl Stage<'_> {
         }
         Ok(())
     }
+}
+
+fn is_claim(address: &Address) -> bool {
+    address.is("", "persistentvolumeclaims")
 }

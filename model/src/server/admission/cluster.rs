@@ -8,7 +8,7 @@ mod quantity;
 mod view;
 
 pub(super) use attributes::{Attributes, Operation};
-pub(super) use body::{Body, Given, texts};
+pub(crate) use body::{Body, Given, texts};
 pub(crate) use body::{entries, items, text};
 pub(crate) use objects::Objects;
 pub(super) use pod::{APP_ARMOR, Pod, Side};

@@ -20,7 +20,7 @@ pub(super) fn has_rule(parent: &Value, key: &str, request: &Attributes, view: &V
         api_group,
         resource,
         namespace,
-        name,
+        ..
     } = &request.address;
     let catalog = view.objects.catalog();
     let version = request.version(catalog);
@@ -50,7 +50,7 @@ pub(super) fn has_rule(parent: &Value, key: &str, request: &Attributes, view: &V
             && lists("apiGroups", api_group)
             && (is_converted || version.is_none_or(|version| lists("apiVersions", version)))
             && texts(&rule["resources"]).any(is_resource)
-            && (items(names).is_empty() || texts(names).any(|it| it == name))
+            && (items(names).is_empty() || texts(names).any(|it| it == request.name()))
     })
 }
 
@@ -87,7 +87,7 @@ pub(super) fn selects(parent: &Value, request: &Attributes, view: &mut View<'_>)
 }
 
 /// Whether a label selector matches. It asks only for the labels that it names.
-pub(super) fn is_selected(json: &Value, mut label: impl FnMut(&str) -> Option<String>) -> bool {
+pub(crate) fn is_selected(json: &Value, mut label: impl FnMut(&str) -> Option<String>) -> bool {
     let selector = selector(json);
     let labels = keys(&selector).filter_map(|key| Some((key.clone(), label(key)?)));
     selector.matches(&BTreeMap::from_iter(labels))

@@ -151,9 +151,12 @@ impl Quota<'_> {
         // Which of those exist matters only if they do not all fit.
         let mut most = used.clone();
         passing.iter().for_each(|(_, charge)| most.add(charge));
+        let mut late = Vec::new();
         if !self.exceeded(&most, &requested).is_empty() {
-            let present = passing.iter().filter(|(other, _)| view.exists(other));
-            present.for_each(|(_, charge)| used.add(charge));
+            let all = passing.iter().map(|(other, _)| *other);
+            late.extend(all.filter(|other| view.is_still_counted(other)));
+            let counted = (passing.iter()).filter(|(it, _)| view.exists(it) || late.contains(it));
+            counted.for_each(|(_, charge)| used.add(charge));
         }
         let exceeded = self.exceeded(&used, &requested);
         let Some(first) = exceeded.first() else {
@@ -175,6 +178,11 @@ impl Quota<'_> {
             (
                 cause,
                 "`get` the object before creating it, or leave room for one more",
+            )
+        } else if let Some(deleted) = late.first() {
+            (
+                format!("ResourceQuota {name} still counts {deleted}, which has been deleted"),
+                "retry the call: the room comes back some time after the delete",
             )
         } else {
             (

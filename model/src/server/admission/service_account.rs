@@ -14,8 +14,13 @@ pub(super) fn absence(account: &Address) -> String {
 }
 
 pub(super) fn plan(planner: &mut Planner<'_>) -> Result<(), Diagnostic> {
-    // `default` is there from the start, so it matters only if some step deletes it.
-    let default = (planner.call.default_pod_account()).filter(|it| planner.deletes(it));
+    // `default` comes with its namespace, so it matters only if it can go, or come late.
+    let is_made = |it: &Address| planner.calls.to(it).iter().any(|call| call.creates());
+    let default = planner.call.default_pod_account().filter(|it| {
+        planner.deletes(it)
+            || is_made(it)
+            || (planner.setup.faults.stale && is_made(&Address::of_namespace(&it.namespace)))
+    });
     let Some(account) = planner.call.pod_account().or(default) else {
         return Ok(());
     };

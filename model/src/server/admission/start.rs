@@ -17,7 +17,7 @@ use super::{Phase, Planner, Verdict, line};
 use crate::{Address, Call, Setup};
 pub(crate) use absent::Absent;
 pub(crate) use hook::{Hook, Stage, has_hooks};
-pub(crate) use workload::Workload;
+pub(crate) use workload::{Workload, pod_source};
 
 /// One thing that must go right before an actor's first step.
 pub(crate) struct Start {

@@ -14,7 +14,7 @@ use super::cluster::{Objects, Question, Refusal, Standpoint, View};
 use super::{Planner, Verdict};
 use crate::api::pattern::Pattern;
 use crate::api::reply::Reply;
-use crate::server::{Fact, Handling};
+use crate::server::{Fact, Handling, Query};
 use crate::{Lack, names};
 
 /// The first runs find nearly every question, since they say yes to most. If the search then meets
@@ -124,6 +124,15 @@ impl Survey {
                     continue;
                 }
                 Question::IsVersion(..) => continue,
+                Question::NotDeleted(address) => {
+                    let fact = planner.fact(Query::NotDeleted(address.clone()));
+                    facts.insert(question.clone(), fact);
+                    continue;
+                }
+                Question::Recounted => {
+                    facts.insert(question.clone(), planner.fact(Query::Recounted));
+                    continue;
+                }
             };
             let mut pattern = Pattern::new(address.clone(), planner.span);
             (pattern.labels).extend(label.map(|(key, value)| (key.clone(), Some(value.clone()))));

@@ -115,7 +115,7 @@ impl Evaluator<'_, '_> {
             "requestResource": resource,
             "subResource": stated(&request.subresource),
             "requestSubResource": stated(&request.subresource),
-            "name": stated(&address.name),
+            "name": stated(request.name()),
             "namespace": stated(request.namespace()),
             "operation": request.operation.name(),
             "userInfo": {"username": request.user.name(), "groups": request.user.groups()},
@@ -186,6 +186,9 @@ impl Evaluator<'_, '_> {
         let versions = Vec::from_iter(versions.map(|version| change(version)));
         let is_same = |a: &Body, b: &Body| a.json == b.json && a.given == b.given;
         match versions.first() {
+            None if address.is_seed() && self.view.objects.writes(address).is_empty() => {
+                change(&Body::of_seed(address, self.request.body.place("")))
+            }
             None => change(&unknown(None)),
             Some(first) if versions.iter().all(|it| is_same(it, first)) => first.clone(),
             Some(_) => {

@@ -69,7 +69,7 @@ impl Attributes {
             address: call.address.clone(),
             subresource: call.subresource.clone().unwrap_or_default(),
             labels: call.labels.clone(),
-            body: Arc::new(Body::part(call.body.as_ref(), span)),
+            body: Arc::new(sent(user, call, span)),
             workload: None,
         }
     }
@@ -87,6 +87,14 @@ impl Attributes {
             Operation::Create => self.subresource.is_empty(),
             Operation::Update => self.subresource != "scale",
             Operation::Delete | Operation::Connect => false,
+        }
+    }
+
+    /// A `deletecollection` is admitted for each object, but has no name.
+    pub(crate) fn name(&self) -> &str {
+        match self.verb {
+            Verb::DeleteCollection => "",
+            _ => &self.address.name,
         }
     }
 
@@ -144,6 +152,19 @@ impl Attributes {
             name,
             ..
         } = &self.address;
+        let name = match self.verb {
+            Verb::DeleteCollection => "Unknown",
+            _ => name,
+        };
         Status::forbidden(api_group, resource, name, reason)
     }
+}
+
+/// The body of a call. That of a controller which fills a new namespace is known in full.
+fn sent(user: &User, call: &Call, span: &Span) -> Body {
+    let is_maker = |maker| user.service_account() == Some(("kube-system", maker));
+    if call.creates() && call.address.seed_maker().is_some_and(is_maker) {
+        return Body::of_seed(&call.address, span);
+    }
+    Body::part(call.body.as_ref(), span)
 }

@@ -2,7 +2,9 @@
 
 use rbacproof_rbac::Span;
 use rbacproof_rbac::yaml::Node;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+
+use crate::Address;
 
 /// What it means that a body lacks a field.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +41,18 @@ impl Body {
             given: Given::Part,
             node: None,
             span: span.clone(),
+        }
+    }
+
+    /// An object that a namespace comes with, as its controller makes it.
+    pub(crate) fn of_seed(seed: &Address, span: &Span) -> Self {
+        let bundle = seed.is("", "configmaps").then(|| {
+            let annotations = json!({"kubernetes.io/description": "A CA bundle"});
+            json!({"metadata": {"annotations": annotations}, "data": {"ca.crt": "PEM"}})
+        });
+        Self {
+            given: Given::Whole,
+            ..Self::part(bundle.as_ref(), span)
         }
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Objects {
     pub workloads: Vec<Workload>,
     /// The keys of the labels that the protocol writes or matches.
     pub matched_labels: BTreeSet<String>,
+    /// Whether a quota can get its room back only some time after a delete.
+    pub recounts_late: bool,
     records: BTreeMap<Address, Record>,
     removals: Vec<Write>,
 }
@@ -55,6 +57,7 @@ impl Objects {
             policy: policy.clone(),
             matched_labels: BTreeSet::new(),
             workloads: Vec::from_iter(manifests.workloads().iter().filter_map(Workload::declared)),
+            recounts_late: false,
             records: BTreeMap::new(),
             removals: Vec::new(),
         };
@@ -152,9 +155,12 @@ impl Objects {
     }
 
     /// Whether the input lists the object's labels: a manifest does, and a create that gives any.
+    /// What a namespace comes with has none.
     pub(crate) fn lists_labels(&self, address: &Address) -> bool {
         let lists = |Write { call, .. }: &Write| call.may_create() && !call.labels.is_empty();
-        self.declared_labels(address).is_some() || self.writes(address).iter().any(lists)
+        self.declared_labels(address).is_some()
+            || address.is_seed()
+            || self.writes(address).iter().any(lists)
     }
 
     pub(crate) fn writes(&self, address: &Address) -> &[Write] {

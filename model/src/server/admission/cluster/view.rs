@@ -22,6 +22,10 @@ pub(crate) enum Question {
     /// The object exists, and has this label with this value.
     Labelled(Address, String, String),
     Allowed(Box<Lack>),
+    /// No step has deleted the object, or it has been made again since.
+    NotDeleted(Address),
+    /// Quotas count nothing that has been deleted.
+    Recounted,
     /// Its contents are this one of [`Objects::versions`].
     IsVersion(Address, usize),
 }
@@ -120,6 +124,18 @@ impl<'a> View<'a> {
         }
         let is_created = self.writes(address).any(|write| write.call.may_create());
         (!is_created).then_some(false)
+    }
+
+    /// Whether the object has been deleted, and a quota counts it all the same. Both questions are
+    /// always asked, so that the first run of a survey finds them.
+    pub(crate) fn is_still_counted(&mut self, address: &Address) -> bool {
+        // A namespace takes its quotas along.
+        let mut removals = self.objects.removals(address);
+        if !self.objects.recounts_late || removals.all(|it| it.call.address.is_namespace()) {
+            return false;
+        }
+        let is_recounted = (self.ask)(Question::Recounted);
+        !(self.ask)(Question::NotDeleted(address.clone())) && !is_recounted
     }
 
     /// Whether a workload's account or a webhook's Service is there. One that nothing makes is

@@ -75,6 +75,11 @@ fn kind_of(address: &Address) -> Option<&'static Kind> {
         .find(|kind| address.is(kind.group, kind.resource))
 }
 
+/// For a workload: the JSON pointer to its pod template, and the controller that creates its pods.
+pub(crate) fn pod_source(address: &Address) -> Option<(&'static str, &'static str)> {
+    kind_of(address).map(|kind| (kind.template, kind.controller))
+}
+
 pub(super) fn is_kind(address: &Address) -> bool {
     kind_of(address).is_some()
 }
@@ -229,7 +234,8 @@ impl Workload {
 
     fn find_account(&self, request: &Attributes, view: &mut View<'_>) -> Verdict {
         let (account, place) = self.account();
-        if account.is_seed() || view.finds(&account) {
+        let is_given = account.is_seed() && !view.objects.is_created(&account);
+        if is_given || view.finds(&account) {
             return Ok(());
         }
         let status = request.forbidden(&service_account::absence(&account));
