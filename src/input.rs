@@ -1,50 +1,27 @@
 //! What commands are given: manifests, charts, a cluster, a protocol, a project file.
 
+pub(crate) mod charts;
 pub(crate) mod cluster;
-pub(crate) mod forms;
-pub(crate) mod helm;
-pub(crate) mod installs;
-mod kustomize;
-pub(crate) mod load;
-mod lone_chart;
 pub(crate) mod problem;
 pub(crate) mod project;
 pub(crate) mod protocol;
 pub(crate) mod question;
-pub(crate) mod rollout;
-pub(crate) mod tool;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rbacproof_rbac::{Diagnostic, Manifests};
 
 /// Reads manifests and shows their warnings. `namespace` places the objects that name none.
 pub(crate) fn manifests(
-    loader: &load::Loader,
+    charts: &charts::Charts,
     paths: &[PathBuf],
     namespace: Option<&str>,
 ) -> Result<Manifests, Diagnostic> {
-    loader
+    charts
+        .loader()
         .load(&Manifests::default(), paths, namespace)
         .inspect(warn)
-}
-
-/// `path` without `.`, and without a `..` that only undoes the name before it.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for part in path.components().filter(|part| *part != Component::CurDir) {
-        if part == Component::ParentDir && tidy.file_name().is_some() && !tidy.is_symlink() {
-            tidy.pop();
-        } else {
-            tidy.push(part);
-        }
-    }
-    if tidy.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        tidy
-    }
 }
 
 fn warn(manifests: &Manifests) {

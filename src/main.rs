@@ -19,7 +19,7 @@ use crate::exit::Exit;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    input::tool::pin_search_path();
+    rbacproof_install::pin_search_path();
     let exit = cli::Cli::parse().command.run().unwrap_or_else(|error| {
         console::report(&error);
         Exit::BadInput

@@ -17,12 +17,12 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use jiff::Timestamp;
+use rbacproof_model::build::onboarding::{self, Frame};
 use rbacproof_model::build::{Actor, Draft, Guess, OnError};
 use rbacproof_rbac::{Diagnostic, Kind, MASTERS};
 use rbacproof_source::some_of;
 
 use crate::observed::{History, Observed, Period};
-use crate::onboarding::{self, Frame};
 use naming::Naming;
 pub(crate) use naming::{belongs_to, concerns, for_tenant};
 pub(crate) use recording::{MAX_CALLS, Recording};

@@ -6,6 +6,7 @@ mod event;
 mod fold;
 mod message;
 mod stream;
+mod subject;
 mod unread;
 mod wrapping;
 

@@ -1,12 +1,12 @@
 //! A first protocol for the ServiceAccounts of some manifests, for their author to fill in.
 
 use indexmap::{IndexMap, IndexSet};
+use rbacproof_model::build::onboarding;
 use rbacproof_model::build::{Actor, Condition, Step, literal};
 use rbacproof_model::{Address, Call, Verb};
 use rbacproof_rbac::{Diagnostic, Manifests, Policy, Request, User, service_account_user};
 
 use crate::observed::Labels;
-use crate::onboarding;
 
 /// The most steps that are suggested to one actor.
 const MAX_SUGGESTIONS: usize = 12;

@@ -2,7 +2,6 @@
 
 use std::io::{self, Cursor, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 /// Reads plain or gzip data, in UTF-8 or, after a byte order mark, UTF-16.
@@ -16,8 +15,7 @@ pub(crate) fn decoded<'a>(mut input: impl Read + 'a) -> io::Result<impl Read + '
     } else {
         Box::new(input)
     };
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    Ok(decoder.utf8_passthru(true).strip_bom(true).build(bytes))
+    Ok(rbacproof_source::text::stream(bytes))
 }
 
 #[expect(

@@ -12,9 +12,7 @@ mod machine;
 mod notes;
 #[doc(hidden)]
 pub mod parts;
-mod project;
 mod protocol;
-mod schema;
 mod server;
 mod setup;
 
@@ -35,7 +33,6 @@ pub use machine::store::Assumption;
 pub use machine::system::{Action, Fault, Move, System, Twist};
 pub use machine::{Model, Property};
 pub use notes::Assumed;
-pub use project::{Chart, Installation, NamedCheck, ProgramAccount, Project, Question};
 pub use protocol::{Protocol, build};
 pub use server::start_failures;
 pub use setup::{Faults, Plugin, Setup};

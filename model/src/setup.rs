@@ -226,7 +226,8 @@ pub enum Plugin {
 }
 
 impl Plugin {
-    pub(crate) const ALL: [Self; 1] = [Self::OwnerReferencesPermissionEnforcement];
+    /// Every plugin that can be turned on.
+    pub const ALL: [Self; 1] = [Self::OwnerReferencesPermissionEnforcement];
 
     /// The name that the API server knows it by.
     pub fn name(self) -> &'static str {

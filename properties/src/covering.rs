@@ -4,13 +4,14 @@ use rbacproof_rbac::Request;
 use rustc_hash::FxHashSet;
 
 /// Some permissions, each with its user.
-pub(crate) struct Covering<'a> {
+pub struct Covering<'a> {
     all: FxHashSet<(&'a str, &'a Request)>,
     wildcards: Vec<(&'a str, &'a Request)>,
 }
 
 impl<'a> Covering<'a> {
-    pub(crate) fn new(permissions: impl Iterator<Item = (&'a str, &'a Request)>) -> Self {
+    /// Indexes these permissions.
+    pub fn new(permissions: impl Iterator<Item = (&'a str, &'a Request)>) -> Self {
         let all = FxHashSet::from_iter(permissions);
         let wildcards = all
             .iter()
@@ -21,7 +22,7 @@ impl<'a> Covering<'a> {
     }
 
     /// Whether another of them allows all that this one does.
-    pub(crate) fn has_wider(&self, (user, narrow): (&str, &Request)) -> bool {
+    pub fn has_wider(&self, (user, narrow): (&str, &Request)) -> bool {
         let any_name = narrow.clone().named("");
         let plain = [
             any_name.clone().in_namespace(""),
@@ -42,7 +43,7 @@ fn has_wildcard(it: &Request) -> bool {
 }
 
 /// Whether `wide` allows all that `narrow` does, and more.
-pub(crate) fn is_wider(wide: &Request, narrow: &Request) -> bool {
+pub fn is_wider(wide: &Request, narrow: &Request) -> bool {
     (wide.namespace.is_empty() || wide.namespace == narrow.namespace)
         && (wide.resource == narrow.resource || has_wildcard(wide))
         && wide != narrow

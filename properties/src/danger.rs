@@ -7,14 +7,15 @@ use std::fmt;
 use rbacproof_rbac::{GROUP, Impersonation, Request};
 
 /// Some verbs on some resources of one API group.
-pub(crate) struct Access {
+pub struct Access {
     verbs: &'static [&'static str],
     group: &'static str,
     resources: &'static [&'static str],
 }
 
 impl Access {
-    pub(crate) const fn new(
+    /// Each of `verbs` on each of `resources`.
+    pub const fn new(
         verbs: &'static [&'static str],
         group: &'static str,
         resources: &'static [&'static str],
@@ -27,7 +28,7 @@ impl Access {
     }
 
     /// Each verb on each resource, without a name and at the cluster scope.
-    pub(crate) fn requests(&self) -> impl Iterator<Item = Request> {
+    pub fn requests(&self) -> impl Iterator<Item = Request> {
         self.verbs.iter().flat_map(|verb| {
             let resources = self.resources.iter();
             resources.map(|resource| Request::resource(*verb, self.group, *resource))
@@ -35,17 +36,20 @@ impl Access {
     }
 }
 
-pub(crate) const EDIT: &[&str] = &["patch", "update"];
+/// The verbs that change an object.
+pub const EDIT: &[&str] = &["patch", "update"];
 const WRITE: &[&str] = &["create", "patch", "update"];
 const APPS: &[&str] = &["deployments", "daemonsets", "statefulsets", "replicasets"];
 const ROLES: &[&str] = &["clusterroles", "roles"];
 
-pub(crate) const READ_SECRETS: Access = Access::new(&["get", "list", "watch"], "", &["secrets"]);
-pub(crate) const CREATE_TOKEN: Access = Access::new(&["create"], "", &["serviceaccounts/token"]);
+/// Any of these shows a Secret's data.
+pub const READ_SECRETS: Access = Access::new(&["get", "list", "watch"], "", &["secrets"]);
+/// What gives a token for a ServiceAccount.
+pub const CREATE_TOKEN: Access = Access::new(&["create"], "", &["serviceaccounts/token"]);
 
 /// What starts a pod under a ServiceAccount of the caller's choice. A pod or a Job that exists
 /// cannot be given another one.
-pub(crate) const RUN_WORKLOAD: [Access; 5] = [
+pub const RUN_WORKLOAD: [Access; 5] = [
     Access::new(&["create"], "", &["pods"]),
     Access::new(&["create"], "batch", &["jobs"]),
     Access::new(WRITE, "apps", APPS),
@@ -54,12 +58,14 @@ pub(crate) const RUN_WORKLOAD: [Access; 5] = [
 ];
 
 /// What runs the caller's code in a pod that exists. A WebSocket is opened with `get`.
-pub(crate) const ENTER_POD: [Access; 2] = [
+pub const ENTER_POD: [Access; 2] = [
     Access::new(&["create", "get"], "", &["pods/exec"]),
     Access::new(EDIT, "", &["pods/ephemeralcontainers", "pods"]),
 ];
-pub(crate) const ENTER_NODE: Access = Access::new(&["create", "get"], "", &["nodes/proxy"]);
-pub(crate) const WRITE_WEBHOOKS: Access = Access::new(
+/// What reaches a kubelet, and so every pod of its node.
+pub const ENTER_NODE: Access = Access::new(&["create", "get"], "", &["nodes/proxy"]);
+/// What lets the caller see or change other requests.
+pub const WRITE_WEBHOOKS: Access = Access::new(
     WRITE,
     "admissionregistration.k8s.io",
     &[
@@ -67,7 +73,8 @@ pub(crate) const WRITE_WEBHOOKS: Access = Access::new(
         "validatingwebhookconfigurations",
     ],
 );
-pub(crate) const WRITE_MUTATIONS: Access = Access::new(
+/// What lets the caller change the objects that others write.
+pub const WRITE_MUTATIONS: Access = Access::new(
     WRITE,
     "admissionregistration.k8s.io",
     &["mutatingadmissionpolicies"],

@@ -35,22 +35,20 @@
 //! # Ok::<(), rbacproof_rbac::Diagnostic>(())
 //! ```
 
-pub mod audit;
 mod check;
-mod covering;
-mod danger;
+pub mod covering;
+pub mod danger;
 mod diagnose;
-pub mod diff;
-mod doubt;
 mod export;
 mod fix;
 mod namesakes;
+mod reach;
 mod search;
 
 pub use check::{Findings, Judgement, PropertyKind, Verdict, check, repair};
 pub use danger::Danger;
 pub use diagnose::{Effect, Missing};
-pub use doubt::Doubt;
 pub use export::{Export, promela};
 pub use fix::{Corrections, Fix, Preferences, correct};
+pub use reach::{Exploration, reached_steps};
 pub use search::{DEFAULT_MAX_STATES, Options, Part, Run, Stop, counterexample};

@@ -3,6 +3,7 @@
 pub mod go_format;
 pub(crate) mod impersonation;
 pub(crate) mod json;
+pub(crate) mod kind;
 pub(crate) mod object;
 pub(crate) mod request;
 pub(crate) mod rule;

@@ -17,7 +17,8 @@ pub mod yaml {
 pub use api::go_format;
 pub use api::impersonation::Impersonation;
 pub use api::json::DecodeError;
-pub use api::object::{GROUP, Kind, Object, Origin};
+pub use api::kind::{GROUP, Kind};
+pub use api::object::{Object, Origin};
 pub use api::request::Request;
 pub use api::rule::Rule;
 pub use api::selector::{Aggregation, Requirement, Selector};
@@ -35,5 +36,6 @@ pub use rbacproof_source::{
     Diagnostic, Source, Span, closest, printable, printable_json, unreadable,
 };
 pub use release::catalog::Catalog;
+pub use release::plural::plurals;
 pub use release::resource::{Resource, Route};
 pub use release::{KUBERNETES_VERSION, Release};

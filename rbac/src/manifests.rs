@@ -94,16 +94,6 @@ impl Manifests {
         Self::from_sources(files::sources(paths)?, default_namespace)
     }
 
-    /// As [`read`](Self::read), laid over [`of_cluster`](Self::of_cluster) or
-    /// [`of_release`](Self::of_release).
-    pub fn read_over(
-        cluster: &Self,
-        paths: &[PathBuf],
-        default_namespace: Option<&str>,
-    ) -> Result<Self, Diagnostic> {
-        Reader::new(cluster, default_namespace)?.read_all(files::sources(paths)?)
-    }
-
     /// The texts that [`read`](Self::read) would find at `paths`, to be joined with others.
     pub fn find(paths: &[PathBuf]) -> Result<Vec<Source>, Diagnostic> {
         files::sources(paths)
@@ -117,7 +107,7 @@ impl Manifests {
         Self::from_sources_over(&Self::default(), sources, default_namespace)
     }
 
-    /// As [`read_over`](Self::read_over), from texts.
+    /// As [`from_sources`](Self::from_sources), laid over a live cluster or [`of_release`](Self::of_release).
     pub fn from_sources_over(
         cluster: &Self,
         sources: impl IntoIterator<Item = Source>,

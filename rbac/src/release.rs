@@ -5,6 +5,7 @@
 //! that only the rows of one release are ever parsed.
 
 pub(crate) mod catalog;
+pub(crate) mod plural;
 pub(crate) mod resource;
 
 use std::collections::BTreeSet;

@@ -3,17 +3,13 @@
 mod template;
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::Diagnostic;
+use crate::text::MARK;
 use template::Template;
-
-/// The largest file or pipe that is read.
-const MAX_BYTES: u64 = 512 << 20;
 
 /// A named text: a file, a pipe or a built-in. Cheap to clone.
 #[derive(Clone)]
@@ -74,41 +70,8 @@ impl Source {
         self.0.template.is_some()
     }
 
-    /// Decodes UTF-8, or UTF-16 with a byte order mark.
-    pub fn from_bytes(
-        name: impl Into<String>,
-        bytes: impl Into<Vec<u8>>,
-    ) -> Result<Self, Diagnostic> {
-        let name = name.into();
-        let text = decode(&name, bytes.into())?;
-        Ok(Self::build(name, None, text))
-    }
-
-    /// Reads and decodes a file.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
-        let path = path.as_ref();
-        Self::read_as(path, path.display().to_string())
-    }
-
-    /// Reads and decodes a file, to be shown under another name than its path.
-    pub fn read_as(path: &Path, name: impl Into<String>) -> Result<Self, Diagnostic> {
-        let name = name.into();
-        let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
-        let metadata = file.metadata().map_err(|error| unreadable(&name, &error))?;
-        let text = decode(&name, read_bytes(&name, file, metadata.len())?)?;
-        // `<(helm template .)` has a path too, but nothing can be written back to it.
-        let path = metadata.is_file().then(|| path.to_owned());
-        Ok(Self::build(name, path, text))
-    }
-
-    /// Reads and decodes standard input, under the name `<stdin>`.
-    pub fn stdin() -> Result<Self, Diagnostic> {
-        let name = Self::STDIN;
-        Self::from_bytes(name, read_bytes(name, io::stdin().lock(), 0)?)
-    }
-
-    fn build(name: String, path: Option<PathBuf>, mut text: String) -> Self {
-        if text.starts_with('\u{feff}') {
+    pub(crate) fn build(name: String, path: Option<PathBuf>, mut text: String) -> Self {
+        if text.starts_with(MARK) {
             text.remove(0);
         }
         Self(Arc::new(Inner {
@@ -118,20 +81,6 @@ impl Source {
             template: None,
             line_starts: OnceLock::new(),
         }))
-    }
-
-    /// `text` in the encoding of `stored`, with its byte order mark if it has one. There is no
-    /// result unless `stored` is what this source was decoded from.
-    pub fn encode(&self, text: &str, stored: Vec<u8>) -> Option<Vec<u8>> {
-        let marked = format!("\u{feff}{text}");
-        let utf16 = |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect();
-        let bytes = match stored.as_slice() {
-            [0xff, 0xfe, ..] => utf16(u16::to_le_bytes),
-            [0xfe, 0xff, ..] => utf16(u16::to_be_bytes),
-            [0xef, 0xbb, 0xbf, ..] => marked.into_bytes(),
-            _ => text.into(),
-        };
-        (Self::from_bytes("", stored).ok()?.text() == self.text()).then_some(bytes)
     }
 
     /// The name to show to the user.
@@ -259,6 +208,12 @@ impl PartialEq for Span {
 
 impl Eq for Span {}
 
+impl Hash for Span {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.start, self.end).hash(state);
+    }
+}
+
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file(), self.line())
@@ -268,62 +223,5 @@ impl fmt::Display for Span {
 impl fmt::Debug for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self}:{}", self.column())
-    }
-}
-
-/// Why a file or folder could not be read, in the system's words.
-pub fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
-    let cause = error.to_string().to_lowercase();
-    let cause = cause.split(" (os error").next().unwrap_or_default();
-    Diagnostic::error(format!("cannot read `{name}`: {cause}"))
-}
-
-fn read_bytes(name: &str, reader: impl Read, expected: u64) -> Result<Vec<u8>, Diagnostic> {
-    let too_large = || {
-        let limit = MAX_BYTES >> 20;
-        Diagnostic::error(format!("`{name}` is larger than the limit of {limit} MiB"))
-            .help("split it into several files, or leave out the objects that are not RBAC")
-    };
-    if expected > MAX_BYTES {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::with_capacity(expected as usize);
-    let length = reader
-        .take(MAX_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| unreadable(name, &error))?;
-    if length as u64 > MAX_BYTES {
-        return Err(too_large());
-    }
-    Ok(bytes)
-}
-
-fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Diagnostic> {
-    let refuse =
-        |cause: &str, help: &str| Diagnostic::error(format!("`{name}` {cause}")).help(help);
-    let save = "save it as UTF-8";
-    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = units.as_chunks();
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-        text.ok()
-            .filter(|_| odd.is_empty())
-            .ok_or_else(|| refuse("is not valid UTF-16", save))
-    };
-    match bytes.as_slice() {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err(refuse("is UTF-32", save)),
-        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes),
-        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes),
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => {
-            Err(refuse("looks like UTF-16 without a byte order mark", save))
-        }
-        [0x1f, 0x8b, ..] => Err(refuse(
-            "is compressed",
-            "unpack it first; for a packaged chart, pipe in the output of `helm template`",
-        )),
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let line = valid.iter().filter(|byte| **byte == b'\n').count() + 1;
-            refuse(&format!("is not valid UTF-8 on line {line}"), save)
-        }),
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rbacproof_model::NamedCheck;
-use rbacproof_properties::audit::{Acceptance, Audit, Severity, dormant_impersonation};
+use rbacproof_audit::{Acceptance, Audit, Severity, dormant_impersonation};
+use rbacproof_project::NamedCheck;
 use rbacproof_rbac::{Diagnostic, Manifests, Source, hint};
 use rbacproof_traces::{Answer, AuditReport};
 

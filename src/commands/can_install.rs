@@ -6,8 +6,10 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
-use rbacproof_learn::{Installation, Installer};
-use rbacproof_model::{NamedCheck, Setup};
+use rbacproof_install::{Installation, Installer};
+use rbacproof_install::{Rollout, Target};
+use rbacproof_model::Setup;
+use rbacproof_project::NamedCheck;
 use rbacproof_properties::{Findings, Preferences, Verdict, repair};
 use rbacproof_rbac::{Diagnostic, MASTERS, Manifests};
 use rbacproof_source::{Source, ids, yaml};
@@ -16,10 +18,9 @@ use rbacproof_traces::{Report, warnings};
 use super::output::Output;
 use super::search::Search;
 use crate::exit::Exit;
+use crate::input::charts::Charts;
 use crate::input::cluster::Cluster;
-use crate::input::load::Loader;
 use crate::input::one_stdin;
-use crate::input::rollout::{Rollout, Target};
 use crate::{console, file};
 
 /// What `helm template` calls a release that has no name.
@@ -133,10 +134,10 @@ impl Args {
     /// The arguments that a check of a project stands for.
     pub(super) fn of_check(
         check: &NamedCheck,
-        how: &rbacproof_model::Installation,
+        how: &rbacproof_project::InstallQuestion,
         search: &Search,
     ) -> Self {
-        let (manifests, loader) = Loader::of_check(check);
+        let (manifests, charts) = Charts::of_project(check.chart.as_ref(), &check.manifests);
         Self {
             manifests,
             user: how.user.clone(),
@@ -153,7 +154,7 @@ impl Args {
             bind: false,
             escalate: false,
             save_protocol: None,
-            cluster: Cluster::new(check.kubernetes, loader),
+            cluster: Cluster::new(check.kubernetes, charts),
             output: Output::default(),
             all_steps: false,
             search: search.clone(),
@@ -241,7 +242,9 @@ impl Args {
     fn existing(&self) -> Result<(Manifests, String), Diagnostic> {
         let (base, namespace) = (self.cluster.base()?, Some(self.namespace.as_str()));
         // `--release` and `--values` are for what is installed.
-        let existing = Loader::default().load(&base, &self.existing, namespace)?;
+        let existing = Charts::default()
+            .loader()
+            .load(&base, &self.existing, namespace)?;
         console::warn(existing.warnings());
         if !(self.fix && self.create_namespace) || existing.namespaces().contains(&*self.namespace)
         {
@@ -267,7 +270,7 @@ impl Args {
             checks_schema: !self.skip_schema_validation,
             ..Target::new(&base, Some(&self.namespace))
         };
-        let rollout = Rollout::read(&self.cluster.loader, paths, &target)?;
+        let rollout = Rollout::read(&self.cluster.charts.loader(), paths, &target)?;
         // Here a hook runs when Helm would run it, and nothing has to be a role.
         let applies = |it: &&Diagnostic| !matches!(it.id(), Some(ids::HELM_HOOK | ids::NO_RBAC));
         console::warn(rollout.warnings().filter(applies));
@@ -298,7 +301,7 @@ impl Args {
         installation.groups.clone_from(&self.groups);
         installation.release = self
             .cluster
-            .loader
+            .charts
             .release
             .as_deref()
             .unwrap_or(RELEASE)

@@ -1,6 +1,7 @@
 //! `rbacproof check`.
 
-use rbacproof_model::{NamedCheck, Project, Question, Setup};
+use rbacproof_model::Setup;
+use rbacproof_project::{NamedCheck, Project, Question};
 use rbacproof_properties::{Verdict, check};
 use rbacproof_rbac::Diagnostic;
 use rbacproof_traces::{Check, Report, Suite, warnings};
@@ -109,7 +110,7 @@ impl Args {
                 _,
             ) => audit::of_check(named, accept.as_deref(), fail_on, &self.search),
             (Question::Diff { from, .. }, _) => diff::of_check(named, from),
-            _ => Err(Diagnostic::error("this rbacproof cannot run that command")),
+            (Question::Check, None) => Err(Diagnostic::error("this check has no protocol")),
         };
         suite.push_answer(&named.name, named.expects_violation, answer?);
         Ok(())

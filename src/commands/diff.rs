@@ -3,18 +3,18 @@
 use std::path::PathBuf;
 use std::slice::from_ref;
 
-use rbacproof_model::NamedCheck;
-use rbacproof_properties::diff::Diff;
+use rbacproof_audit::diff::Diff;
+use rbacproof_install::{Rollout, Target, is_chart};
+use rbacproof_project::NamedCheck;
 use rbacproof_rbac::{Diagnostic, Manifests};
 use rbacproof_traces::{Answer, DiffReport};
 
 use super::output::Output;
 use crate::console;
 use crate::exit::Exit;
+use crate::input::charts::Charts;
 use crate::input::cluster::Cluster;
-use crate::input::load::Loader;
-use crate::input::rollout::{Rollout, Target};
-use crate::input::{helm, one_stdin};
+use crate::input::one_stdin;
 
 /// Show what a change to the manifests does to who can do what
 #[derive(clap::Args)]
@@ -52,28 +52,31 @@ impl Args {
         self.output.answer(inputs, || {
             let (base, namespace) = (self.cluster.base()?, self.namespace.as_deref());
             // `--release` and `--values` are for the two versions.
-            let beside = &Loader::default().sources(&base, &self.existing, namespace)?;
+            let beside = &Charts::default()
+                .loader()
+                .sources(&base, &self.existing, namespace)?;
             let target = Target {
                 beside,
                 ..Target::new(&base, namespace)
             };
-            let read = |path| Rollout::read(&self.cluster.loader, from_ref(path), &target);
+            let read = |path| Rollout::read(&self.cluster.charts.loader(), from_ref(path), &target);
             Ok(diff(&read(&self.old)?, &read(&self.new)?))
         })
     }
 }
 
 pub(super) fn of_check(check: &NamedCheck, from: &PathBuf) -> Result<Answer, Diagnostic> {
-    let (paths, loader) = Loader::of_check(check);
+    let (paths, charts) = Charts::of_project(check.chart.as_ref(), &check.manifests);
     let (base, namespace) = (
         Manifests::of_release(check.kubernetes),
         check.namespace.as_deref(),
     );
     // The older version may be a rendering, which takes no values.
-    let for_old = if helm::is_chart(from) {
+    let loader = charts.loader();
+    let for_old = if is_chart(from) {
         &loader
     } else {
-        &Loader::default()
+        &Charts::default().loader()
     };
     let target = Target::new(&base, namespace);
     let old = Rollout::read(for_old, from_ref(from), &target)?;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rbacproof_model::{NamedCheck, Question, Setup};
+use rbacproof_model::Setup;
+use rbacproof_project::{NamedCheck, Question};
 use rbacproof_properties::{
     Corrections, Findings, Options, Preferences, Verdict, check, correct, repair,
 };

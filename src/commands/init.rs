@@ -22,12 +22,12 @@ pub(crate) struct Args {
     namespace: Option<String>,
 
     #[command(flatten)]
-    loader: input::load::Loader,
+    charts: input::charts::Charts,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
-        let manifests = input::manifests(&self.loader, &self.manifests, self.namespace.as_deref())?;
+        let manifests = input::manifests(&self.charts, &self.manifests, self.namespace.as_deref())?;
         console::print(&rbacproof_learn::starter(&manifests)?)?;
         Ok(Exit::Yes)
     }

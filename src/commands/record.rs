@@ -71,7 +71,7 @@ pub(crate) struct Args {
     parameters: Vec<(String, String)>,
 
     #[command(flatten)]
-    loader: input::load::Loader,
+    charts: input::charts::Charts,
 
     /// The program and its arguments. It must find its cluster through $KUBECONFIG
     #[arg(value_name = "PROGRAM", last = true, required = true, help_heading = None)]
@@ -122,7 +122,7 @@ impl Args {
 
         use crate::console;
 
-        let manifests = input::manifests(&self.loader, &self.manifests, self.namespace.as_deref())?;
+        let manifests = input::manifests(&self.charts, &self.manifests, self.namespace.as_deref())?;
         let mut scenario = Scenario::default();
         let against = self
             .against

@@ -1,30 +1,18 @@
 //! `rbacproof scan`.
 
-mod causes;
-mod form;
-
 use std::path::{Path, PathBuf};
 
-use rbacproof_learn::go::{self, Pairing, Repository, Scan};
-use rbacproof_model::{NamedCheck, ProgramAccount, Project};
-use rbacproof_properties::audit::Acceptance;
-use rbacproof_rbac::{Manifests, Release};
-use rbacproof_source::{Diagnostic, Source, ids, tree, unreadable};
-use rbacproof_traces::{Answer, ScanFindings};
+use rbacproof_audit::Acceptance;
+use rbacproof_project::{NamedCheck, Project};
+use rbacproof_rbac::Release;
+use rbacproof_scan::{Pairing, Scanner};
+use rbacproof_source::{Diagnostic, Source, tree, unreadable};
+use rbacproof_traces::Answer;
 
 use super::output::Output;
 use crate::exit::Exit;
-use crate::input::installs::{Install, Installer, Installs};
-use crate::input::{cluster, load::Loader};
+use crate::input::{charts::Charts, cluster};
 use crate::{console, file};
-
-/// Warnings about manifests that do not bear on a scan, or that its wiring check gives in full.
-const IRRELEVANT: [&str; 4] = [
-    ids::HELM_HOOK,
-    ids::NO_RBAC,
-    ids::OLM_TARGET_NAMESPACES,
-    ids::UNKNOWN_RESOURCE,
-];
 
 /// Find the permissions that an operator's Go code needs and its manifests lack
 #[derive(clap::Args)]
@@ -64,7 +52,7 @@ pub(crate) struct Args {
     kubernetes: Option<Release>,
 
     #[command(flatten)]
-    loader: Loader,
+    charts: Charts,
 
     #[command(flatten)]
     output: Output,
@@ -76,9 +64,9 @@ pub(super) fn of_check(
     path: &Path,
     accept: Option<&Path>,
     strict: bool,
-    pairs: &[ProgramAccount],
+    pairs: &[Pairing],
 ) -> Result<Answer, Diagnostic> {
-    let (files, loader) = Loader::of_check(check);
+    let (files, charts) = Charts::of_project(check.chart.as_ref(), &check.manifests);
     let mut args = Args {
         path: path.to_owned(),
         files,
@@ -87,7 +75,7 @@ pub(super) fn of_check(
         accept: accept.map(PathBuf::from),
         save_protocol: None,
         kubernetes: Some(check.kubernetes),
-        loader,
+        charts,
         output: Output::default(),
     };
     args.prepare()?;
@@ -102,47 +90,45 @@ impl Args {
     }
 
     /// Without `pairs`, those in the repository's own project file count.
-    fn scan(&self, pairs: Option<&[ProgramAccount]>) -> Result<Answer, Diagnostic> {
-        let release = self.kubernetes.unwrap_or_default();
-        let base = Manifests::from_sources_over(
-            &Manifests::of_release(release),
-            [],
-            self.namespace.as_deref(),
-        )?;
-        let installer = Installer {
-            loader: &self.loader,
-            base: &base,
-            namespace: self.namespace.as_deref(),
+    fn scan(&self, pairs: Option<&[Pairing]>) -> Result<Answer, Diagnostic> {
+        let read_acceptances = |path| Acceptance::parse(&Source::read(path)?);
+        let scanner = Scanner {
+            loader: self.charts.loader(),
+            kubernetes: self.kubernetes.unwrap_or_default(),
+            namespace: self.namespace.clone(),
+            is_strict: self.strict,
+            acceptances: self
+                .accept
+                .as_ref()
+                .map(read_acceptances)
+                .transpose()?
+                .unwrap_or_default(),
         };
-        let given = (!self.files.is_empty())
-            .then(|| installer.given(&self.files))
-            .transpose()?;
-
-        let mut findings = ScanFindings::default();
-        findings.is_strict = self.strict;
-        if let Some(path) = &self.accept {
-            findings.acceptances = Acceptance::parse(&Source::read(path)?)?;
-        }
-        let scans = if self.path.is_dir() {
-            within(&self.path, || {
-                scan_repository(&installer, given, &pairings(pairs)?, &mut findings)
-            })?
-        } else {
-            check_all(given.as_slice(), None, &[], &mut findings)?
+        let given = (!self.files.is_empty()).then(|| scanner.read(&self.files));
+        let scanned = match given.transpose()? {
+            Some(install) if !self.path.is_dir() => scanner.manifests(install)?,
+            given => within(&self.path, || {
+                let pairs = pairs.map_or_else(pairs_of_project, |pairs| Ok(pairs.to_vec()))?;
+                scanner.repository(Path::new("."), given, &pairs)
+            })?,
         };
-        if let Some(path) = &self.save_protocol {
-            save(path, &scans)?;
+        console::warn(&scanned.warnings);
+        match (&self.save_protocol, scanned.protocol) {
+            (Some(path), Some(protocol)) => {
+                file::write(path, &protocol.to_yaml())?;
+                console::note(&format!("saved the calls in `{}`", path.display()));
+            }
+            (Some(_), None) => console::note("no protocol was saved, since no call was checked"),
+            (None, _) => {}
         }
-        let (report, stale) = findings.report(release);
-        console::warn(stale.iter());
-        Ok(Answer::Scan(report).for_release(release))
+        Ok(Answer::Scan(scanned.report).for_release(scanner.kubernetes))
     }
 
     fn prepare(&mut self) -> Result<(), Diagnostic> {
         if !self.path.is_dir() {
             self.files.insert(0, self.path.clone());
         }
-        for values in &mut self.loader.values {
+        for values in &mut self.charts.values {
             let error = |error| unreadable(&values.display().to_string(), &error);
             *values = values
                 .metadata()
@@ -163,109 +149,12 @@ fn within<T>(folder: &Path, work: impl FnOnce() -> Result<T, Diagnostic>) -> Res
     outcome
 }
 
-fn scan_repository(
-    installer: &Installer,
-    given: Option<Install>,
-    pairings: &[Pairing],
-    findings: &mut ScanFindings,
-) -> Result<Vec<Scan>, Diagnostic> {
-    let root = Path::new(".");
-    let installs = match given {
-        Some(install) => Installs {
-            all: vec![install],
-            ..Installs::default()
-        },
-        None => installer.found(root)?,
-    };
-    let repository = Repository::read(root)?;
-    warn(repository.warnings().iter(), findings);
-    findings.left_out = installs.left_out;
-    findings.causes.extend(installs.unread);
-    findings.causes.extend_from_slice(repository.unread());
-    if installs
-        .all
-        .iter()
-        .all(|install| install.manifests.is_none())
-    {
-        // The sites can be counted all the same.
-        form::count_sites(&repository.scan(installer.base, &[])?, findings);
+/// The pairs that the project file in the current folder lists, if there is one.
+fn pairs_of_project() -> Result<Vec<Pairing>, Diagnostic> {
+    let file = Path::new(Project::FILE);
+    if !file.is_file() {
+        return Ok(Vec::new());
     }
-    let scans = check_all(&installs.all, Some(&repository), pairings, findings)?;
-    causes::of_source(root, &repository, &scans, findings);
-    Ok(scans)
-}
-
-fn check_all(
-    installs: &[Install],
-    repository: Option<&Repository>,
-    pairings: &[Pairing],
-    findings: &mut ScanFindings,
-) -> Result<Vec<Scan>, Diagnostic> {
-    let has_markers = repository.is_some_and(Repository::uses_markers);
-    let scan = |install: &Install| match repository.zip(install.manifests.as_ref()) {
-        Some((repository, manifests)) => repository.scan(manifests, pairings),
-        None => Ok(Scan::default()),
-    };
-    let mut scans = installs.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
-    go::drop_guesses(&mut scans);
-    findings
-        .causes
-        .extend(installs.is_empty().then(causes::no_manifests));
-    let has_rbac = |install: &Install| {
-        install
-            .manifests
-            .as_ref()
-            .is_some_and(|own| !own.rbac().is_empty())
-    };
-    let any_has_rbac = installs.iter().any(has_rbac);
-    let mut checked = Vec::new();
-    for (install, scan) in installs.iter().zip(scans) {
-        let causes = causes::of_form(install);
-        // Beside a real install, a workload with no RBAC counts only if its names say that it runs one of the programs.
-        if any_has_rbac
-            && !has_rbac(install)
-            && causes.is_empty()
-            && !scan.pairs.iter().any(|pair| pair.is_named)
-        {
-            continue;
-        }
-        findings.causes.extend(causes);
-        let warnings = install.manifests.iter().flat_map(Manifests::warnings);
-        warn(
-            warnings.filter(|own| own.id().is_none_or(|id| !IRRELEVANT.contains(&id))),
-            findings,
-        );
-        form::check(install, &scan, has_markers, findings);
-        checked.push(scan);
-    }
-    Ok(checked)
-}
-
-fn warn<'a>(warnings: impl Iterator<Item = &'a Diagnostic>, findings: &mut ScanFindings) {
-    console::warn(warnings.inspect(|warning| findings.warn(warning)));
-}
-
-fn pairings(given: Option<&[ProgramAccount]>) -> Result<Vec<Pairing>, Diagnostic> {
-    let pairs = match given {
-        None if Path::new(Project::FILE).is_file() => {
-            tree::refuse_outside(Path::new("."), Path::new(Project::FILE))?;
-            Project::parse(&Source::read(Project::FILE)?)?.pairs
-        }
-        _ => given.unwrap_or_default().to_vec(),
-    };
-    let pairing = |pair: ProgramAccount| Pairing::new(&pair.program, pair.args, &pair.account);
-    Ok(pairs.into_iter().map(pairing).collect())
-}
-
-/// Saves the calls of the first form that runs the most.
-fn save(path: &Path, scans: &[Scan]) -> Result<(), Diagnostic> {
-    let with_calls = scans.iter().rev().filter(|scan| !scan.calls.is_empty());
-    match with_calls.max_by_key(|scan| scan.calls.len()) {
-        Some(scan) => {
-            file::write(path, &scan.draft("scan").to_yaml())?;
-            console::note(&format!("saved the calls in `{}`", path.display()));
-        }
-        None => console::note("no protocol was saved, since no call was checked"),
-    }
-    Ok(())
+    tree::refuse_outside(Path::new("."), file)?;
+    Ok(Project::parse(&Source::read(file)?)?.pairs)
 }

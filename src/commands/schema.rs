@@ -1,6 +1,7 @@
 //! `rbacproof schema`.
 
-use rbacproof_model::{Project, Protocol};
+use rbacproof_model::Protocol;
+use rbacproof_project::Project;
 use rbacproof_source::{Diagnostic, json};
 
 use crate::console;

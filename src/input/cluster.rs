@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rbacproof_rbac::{Diagnostic, Manifests, Release};
 
-use super::{duration, load::Loader};
+use super::{charts::Charts, duration};
 
 /// The arguments that say what manifests are laid over: a new cluster of some version, or a live one.
 #[derive(clap::Args, Clone, Default)]
@@ -42,15 +42,15 @@ pub(crate) struct Cluster {
     request_timeout: Duration,
 
     #[command(flatten)]
-    pub loader: Loader,
+    pub charts: Charts,
 }
 
 impl Cluster {
     /// A new cluster of this version.
-    pub(crate) fn new(release: Release, loader: Loader) -> Self {
+    pub(crate) fn new(release: Release, charts: Charts) -> Self {
         Self {
             kubernetes: Some(release),
-            loader,
+            charts,
             ..Self::default()
         }
     }
@@ -61,7 +61,7 @@ impl Cluster {
         paths: &[PathBuf],
         namespace: Option<&str>,
     ) -> Result<Manifests, Diagnostic> {
-        self.loader.load(&self.base()?, paths, namespace)
+        self.charts.loader().load(&self.base()?, paths, namespace)
     }
 
     /// What manifests are laid over.

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use rbacproof_model::{Chart, Faults, NamedCheck, Protocol, Setup};
+use rbacproof_install::Chart;
+use rbacproof_install::{Loader, Rollout, Target};
+use rbacproof_model::{Faults, Protocol, Setup};
+use rbacproof_project::NamedCheck;
 use rbacproof_rbac::{Diagnostic, Manifests};
 
+use super::charts::Charts;
 use super::cluster::Cluster;
-use super::load::Loader;
-use super::rollout::{Rollout, Target};
-use super::{assignment, helm, positive, protocol, warn};
+use super::{assignment, positive, protocol, warn};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -70,7 +72,7 @@ impl Problem {
             no_assumptions: check.no_assumptions,
             faults: check.faults.names().map(str::to_owned).collect(),
             admission: Vec::from_iter(check.admission.iter().map(|it| it.name().to_owned())),
-            cluster: Cluster::new(check.kubernetes, Loader::default()),
+            cluster: Cluster::new(check.kubernetes, Charts::default()),
             chart: check.chart,
         }
     }
@@ -82,16 +84,22 @@ impl Problem {
 
     /// Reads the manifests alone, as they are installed and as they are upgraded.
     pub(crate) fn rollout(&self) -> Result<Rollout, Diagnostic> {
-        let (paths, loader) = match &self.chart {
-            Some(chart) => Loader::of_project(Some(chart), &self.manifests),
-            None => (self.manifests.clone(), self.cluster.loader.clone()),
-        };
+        let (paths, loader) = self.paths();
         let base = self.cluster.base()?;
         Rollout::read(
             &loader,
             &paths,
             &Target::new(&base, self.namespace.as_deref()),
         )
+    }
+
+    /// What to read, with a project's chart first, and how to render it.
+    fn paths(&self) -> (Vec<PathBuf>, Loader) {
+        let (paths, charts) = match &self.chart {
+            Some(chart) => Charts::of_project(Some(chart), &self.manifests),
+            None => (self.manifests.clone(), self.cluster.charts.clone()),
+        };
+        (paths, charts.loader())
     }
 
     pub(crate) fn load(&self) -> Result<Setup, Diagnostic> {
@@ -127,17 +135,7 @@ impl Problem {
     }
 
     fn load_manifests(&self) -> Result<Manifests, Diagnostic> {
-        let namespace = self.namespace.as_deref();
-        let Some(chart) = &self.chart else {
-            return self.cluster.manifests(&self.manifests, namespace);
-        };
-        let base = self.cluster.base()?;
-        let mut sources = helm::render(chart, namespace, base.release())?;
-        sources.extend(
-            self.cluster
-                .loader
-                .sources(&base, &self.manifests, namespace)?,
-        );
-        Manifests::from_sources_over(&base, sources, namespace)
+        let (paths, loader) = self.paths();
+        loader.load(&self.cluster.base()?, &paths, self.namespace.as_deref())
     }
 }

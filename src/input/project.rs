@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, ArgMatches, Command, FromArgMatches, ValueHint, builder::Resettable};
-use rbacproof_model::{NamedCheck, Project};
+use rbacproof_project::{NamedCheck, Project};
 use rbacproof_rbac::{Diagnostic, Source};
 
 use super::problem::Problem;

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use rbacproof_model::{Model, Project, Protocol, Setup};
+use rbacproof_model::{Model, Protocol, Setup};
+use rbacproof_project::Project;
 use rbacproof_rbac::{Manifests, Source};
 use rbacproof_traces::{Format, Suite, TextOptions};
 use serde_json::Value;
@@ -60,6 +61,10 @@ fn commands_still_print_each_field_of_their_json() {
         ("violated", &format!("check {incident}")[..]),
         ("violated", &format!("fix {incident}")),
         ("project", "check"),
+        ("commands-project", "check --project commands-project.yaml"),
+        ("scan", "scan repository"),
+        ("diff", "diff manifests/stage-1.yaml manifests/stage-3.yaml"),
+        ("why", "why operator.log -f manifests/quota.yaml"),
         (
             "audit",
             "audit manifests/base.yaml manifests/stage-3.yaml -p fission --accept accept.yaml",
@@ -76,9 +81,26 @@ fn commands_still_print_each_field_of_their_json() {
 }
 
 #[test]
+fn against_its_stored_report_no_finding_is_new_or_gone() {
+    for (name, line) in [
+        ("scan", "scan repository"),
+        ("diff", "diff manifests/stage-1.yaml manifests/stage-3.yaml"),
+        ("why", "why operator.log -f manifests/quota.yaml"),
+    ] {
+        let line = format!("{line} --kubernetes=1.34 --format=json --baseline=reports/{name}.json");
+        let output = run(&Vec::from_iter(line.split(' ')));
+        let report = json(&String::from_utf8(output.stdout).unwrap());
+        assert_eq!(
+            report["changes"],
+            json(r#"{"new": [], "gone": []}"#),
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn protocols_compile() {
-    let names =
-        "fission fission-hardened fission-upstream learned owner quota starter teardown tutorial";
+    let names = "fission fission-hardened fission-upstream learned owner quota recorded scanned starter teardown tutorial";
     for name in names.split(' ') {
         let protocol = Protocol::parse(&stored(&format!("protocols/{name}.yaml")), &[]).unwrap();
         let model = Model::new(&Setup::new(protocol, Manifests::default())).unwrap();

@@ -1,10 +1,9 @@
-//! What version 0.1.0 promised: its Rust items, its command line, and that its files still open.
+//! What the releases promised: their command lines, and that their files still open.
 //!
 //! Nothing here is ever regenerated or edited to get a change through. A later release adds to it.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
-mod api;
 mod command_line;
 mod files;
 

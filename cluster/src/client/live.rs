@@ -42,16 +42,7 @@ const SURROUNDINGS: [(&str, &str, Extent); 12] = [
     (ADMISSION, "validatingwebhookconfigurations", Extent::Whole),
 ];
 
-/// Reads a cluster, for [`Manifests::read_over`] to lay files over.
-///
-/// # Errors
-///
-/// Unless every role and binding was read.
-pub fn read(connection: &Connection) -> Result<Manifests, Diagnostic> {
-    read_as(connection, None)
-}
-
-/// As [`read`], but a `release` stands in place of the one that the server runs.
+/// Reads a cluster, to lay files over. A `release` stands in place of the one that the server runs.
 ///
 /// # Errors
 ///

@@ -119,7 +119,7 @@ impl Running {
         }
         #[cfg(unix)]
         let guard = (!is_interactive)
-            .then(|| crate::guard::watch_over(&mut command))
+            .then(|| rbacproof_source::guard::watch_over(&mut command))
             .transpose()?;
         #[cfg(not(unix))]
         let guard = None;

@@ -15,7 +15,7 @@ use super::process::Process;
 use crate::Connection;
 use crate::client::Client;
 use crate::client::request::Request;
-use crate::guard::Folder;
+use rbacproof_source::guard::Folder;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);

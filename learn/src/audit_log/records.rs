@@ -125,12 +125,11 @@ impl<'a> Records<'a> {
 
     /// Passes over what may stand between records, and peeks at the next byte.
     fn skip_filler(&mut self) -> io::Result<Option<u8>> {
-        // Files that were joined with `cat` have a byte order mark each.
-        const MARK: &[u8] = "\u{feff}".as_bytes();
+        let mark = rbacproof_source::text::MARK.as_bytes();
         loop {
             match self.input.fill_buf()?.first().copied() {
                 Some(byte)
-                    if byte.is_ascii_whitespace() || byte == b',' || MARK.contains(&byte) =>
+                    if byte.is_ascii_whitespace() || byte == b',' || mark.contains(&byte) =>
                 {
                     self.line += usize::from(byte == b'\n');
                     self.input.consume(1);

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use rbacproof_model::Address;
 use rbacproof_model::build::literal;
-use rbacproof_rbac::{User, service_account_user};
+use rbacproof_rbac::{GROUP, Kind, User, service_account_user};
 use serde_json::Value;
 
-use super::timeline;
 use crate::generated::{self, SOME};
 use crate::observed::{Labels, Observed};
 
@@ -179,11 +178,43 @@ impl Naming<'_> {
         });
         // An object is referred to by the name that its own steps use.
         let mut body = body.clone();
-        let targets = timeline::references(&mut body, namespace);
-        let places = timeline::references(&mut written, namespace);
+        let targets = references(&mut body, namespace);
+        let places = references(&mut written, namespace);
         for ((target, _), (_, name)) in targets.into_iter().zip(places) {
             *name = self.name(&target).into();
         }
         written
     }
+}
+
+/// The role and the ServiceAccounts that a binding in `namespace` refers to, and where it names each.
+pub(super) fn references<'a>(
+    body: &'a mut Value,
+    namespace: &str,
+) -> Vec<(Address, &'a mut Value)> {
+    let parts = body
+        .as_object_mut()
+        .into_iter()
+        .flatten()
+        .flat_map(|(key, value)| match (key.as_str(), value) {
+            ("subjects", Value::Array(subjects)) => subjects.iter_mut().collect(),
+            ("roleRef", role) => vec![role],
+            _ => Vec::new(),
+        });
+    let reference = |part: &'a mut Value| {
+        let (kind, name) = (part["kind"].as_str()?, part["name"].as_str()?);
+        let target = match Kind::from_name(kind) {
+            Some(Kind::Role) => Address::new(GROUP, Kind::Role.resource(), namespace, name),
+            Some(kind) => Address::new(GROUP, kind.resource(), "", name),
+            None if kind == "ServiceAccount" => Address::new(
+                "",
+                "serviceaccounts",
+                part["namespace"].as_str().unwrap_or(namespace),
+                name,
+            ),
+            None => return None,
+        };
+        Some((target, part.get_mut("name")?))
+    };
+    parts.filter_map(reference).collect()
 }

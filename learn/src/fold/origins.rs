@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use rbacproof_model::{Address, Verb};
 
-use super::{Recording, naming, timeline};
+use super::recording::is_control_plane;
+use super::{Recording, naming};
 use crate::generated::{self, is_generated};
 use crate::observed::{History, Labels, Observed, Time};
 
@@ -84,7 +85,7 @@ impl<'a> Origins<'a> {
             origins.need(&call.address);
             if let Some(body) = &call.body {
                 let mut body = body.clone();
-                let roles = timeline::references(&mut body, &call.address.namespace).into_iter();
+                let roles = naming::references(&mut body, &call.address.namespace).into_iter();
                 roles
                     .filter(|(role, _)| role.rbac_kind().is_some())
                     .for_each(|(role, _)| origins.need(&role));
@@ -207,10 +208,4 @@ impl<'a> Origins<'a> {
         });
         agreed
     }
-}
-
-pub(super) fn is_control_plane(user: &str) -> bool {
-    let name = user.strip_prefix("system:").unwrap_or_default();
-    let starts = ["serviceaccount:kube-system:", "kube-", "node:", "apiserver"];
-    starts.iter().any(|start| name.starts_with(start))
 }

@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use rbacproof_model::{Address, Verb};
 use rbacproof_rbac::{Catalog, Policy, User};
 
-use super::origins::is_control_plane;
 use super::{Focus, belongs_to, concerns};
 use crate::generated;
 use crate::observed::{Answer, History, Observed, Time};
@@ -161,4 +160,10 @@ impl Recording {
             target.name = name;
         }
     }
+}
+
+pub(super) fn is_control_plane(user: &str) -> bool {
+    let name = user.strip_prefix("system:").unwrap_or_default();
+    let starts = ["serviceaccount:kube-system:", "kube-", "node:", "apiserver"];
+    starts.iter().any(|start| name.starts_with(start))
 }

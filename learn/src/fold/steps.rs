@@ -6,6 +6,7 @@ mod waits;
 
 use std::collections::{HashMap, HashSet};
 
+use rbacproof_model::build::onboarding::task_name;
 use rbacproof_model::build::{On, OnError, Step, UNKNOWN_BODY};
 use rbacproof_model::{Address, Call, Verb};
 use serde_json::json;
@@ -15,7 +16,6 @@ use super::tasks::{self, Item, Unit};
 use super::{Entry, Habit, Naming, Onboarding};
 use crate::generated::{SOME, is_generated};
 use crate::observed::{History, Labels, Observed};
-use crate::onboarding::task_name;
 use permission::has_step;
 
 pub(super) struct Planner<'a> {

@@ -3,9 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
-use rbacproof_model::{Address, Verb};
-use rbacproof_rbac::{Diagnostic, GROUP, Kind, User};
-use serde_json::Value;
+use rbacproof_model::Verb;
+use rbacproof_rbac::{Diagnostic, User};
 
 use super::{Recording, naming};
 use crate::generated::{self, is_generated};
@@ -139,7 +138,7 @@ fn with_generated_names(recording: &Recording, calls: Calls) -> Calls {
             call.address.name = name;
         }
         if let Some(body) = &mut call.call.body {
-            for (target, name) in references(body, &call.call.address.namespace) {
+            for (target, name) in naming::references(body, &call.call.address.namespace) {
                 let forms = [
                     generated::if_suffixed(&target.name),
                     generated::by_looks("", &target.name),
@@ -153,38 +152,6 @@ fn with_generated_names(recording: &Recording, calls: Calls) -> Calls {
         folded.entry(call).or_insert(history).merge(history);
     }
     folded
-}
-
-/// The role and the ServiceAccounts that a binding in `namespace` refers to, and where it names each.
-pub(super) fn references<'a>(
-    body: &'a mut Value,
-    namespace: &str,
-) -> Vec<(Address, &'a mut Value)> {
-    let parts = body
-        .as_object_mut()
-        .into_iter()
-        .flatten()
-        .flat_map(|(key, value)| match (key.as_str(), value) {
-            ("subjects", Value::Array(subjects)) => subjects.iter_mut().collect(),
-            ("roleRef", role) => vec![role],
-            _ => Vec::new(),
-        });
-    let reference = |part: &'a mut Value| {
-        let (kind, name) = (part["kind"].as_str()?, part["name"].as_str()?);
-        let target = match Kind::from_name(kind) {
-            Some(Kind::Role) => Address::new(GROUP, Kind::Role.resource(), namespace, name),
-            Some(kind) => Address::new(GROUP, kind.resource(), "", name),
-            None if kind == "ServiceAccount" => Address::new(
-                "",
-                "serviceaccounts",
-                part["namespace"].as_str().unwrap_or(namespace),
-                name,
-            ),
-            None => return None,
-        };
-        Some((target, part.get_mut("name")?))
-    };
-    parts.filter_map(reference).collect()
 }
 
 /// Drops a dry run of a call that is also really made, and a repeated apply that looks like a patch.

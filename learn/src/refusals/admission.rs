@@ -4,9 +4,9 @@ use rbacproof_rbac::{Catalog, User};
 use regex::Captures;
 
 use super::cause::{Cause, OnKind};
-use super::message::{Subject, part};
 use super::stream::Hit;
-use super::wrapping::{before_fields, first_line, joined, pattern, plain};
+use super::subject::Subject;
+use super::wrapping::{before_fields, first_line, joined, part, pattern, plain};
 
 /// Each side of a hit is searched this far for the fields of its line.
 const MAX_FIELDS: usize = 4096;

@@ -1,12 +1,11 @@
 //! Judges each distinct refusal under a policy, and joins those that one rule would mend.
 
 use indexmap::{IndexMap, IndexSet};
-use rbacproof_rbac::{Catalog, GROUP, Kind, Policy, Request};
+use rbacproof_rbac::{Catalog, GROUP, Kind, Policy, Request, plurals};
 
 use super::cause::{Cause, Escalation, OnKind};
 use super::{Refusal, Sightings};
 use crate::generated;
-use crate::go::resources::plurals;
 
 /// With more names or namespaces than this, the program will soon come to yet another.
 const MAX_LISTED: usize = 3;

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use rbacproof_rbac::{Catalog, GROUP, Kind, Request, Rule, User};
+use rbacproof_rbac::{GROUP, Kind, Request, Rule, User};
 use regex::Captures;
 
 use super::cause::{Cause, Escalation};
 use super::stream::{Hit, newlines};
-use super::wrapping::{joined, pattern, plain, without_outer_quote};
+use super::subject::{Subject, subject};
+use super::wrapping::{joined, part, pattern, plain, without_outer_quote};
 use super::{admission, event};
 
 /// Room for a refusal with the longest names, escaped several times.
@@ -15,10 +16,6 @@ const MAX_MESSAGE: usize = 1500;
 /// Room for `resource.group "name" is forbidden: `.
 const MAX_SUBJECT: usize = 600;
 
-pattern!(
-    SUBJECT,
-    r"([a-z0-9.-]+) (?:<q>(<word>*)<q> )?is (?:forbidden: )?$"
-);
 pattern!(WEBHOOK, r"admission webhook <q><word>+<q> $");
 pattern!(
     UNAUTHORIZED,
@@ -67,15 +64,6 @@ pub(super) struct Found {
     pub is_partial: bool,
 }
 
-/// The words before a hit that say what was refused.
-#[derive(Default)]
-pub(super) struct Subject<'a> {
-    pub words: &'a str,
-    /// As in `deployments.apps`. Empty unless it can be a resource.
-    pub resource: &'a str,
-    name: &'a str,
-}
-
 pub(super) fn parse(hit: &Hit) -> Reading {
     let text = plain(hit.after(MAX_MESSAGE));
     if text.starts_with("decision") {
@@ -111,21 +99,6 @@ pub(super) fn parse(hit: &Hit) -> Reading {
     } else {
         admitted(hit, &subject, &text)
     }
-}
-
-fn subject(before: &str) -> Option<Subject<'_>> {
-    let parts = SUBJECT.captures(before)?;
-    let resource = part(&parts, 1);
-    let is_resource = resource.contains('.') || Catalog::shared().get("", resource).is_some();
-    Some(Subject {
-        words: part(&parts, 0),
-        resource: if is_resource { resource } else { "" },
-        name: part(&parts, 2),
-    })
-}
-
-pub(super) fn part<'a>(parts: &Captures<'a>, index: usize) -> &'a str {
-    parts.get(index).map_or("", |part| part.as_str())
 }
 
 /// `words` are those that it takes up before the hit, and from the hit on.

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memchr;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::text;
 
@@ -189,4 +189,9 @@ fn starts_field(before: &str, rest: &str) -> bool {
         word.ends_with(',') && word.contains('=')
     };
     after.len() < rest.len() && after.starts_with('=') && !continues_list()
+}
+
+/// The text of a group, which is empty if it did not match.
+pub(super) fn part<'a>(parts: &Captures<'a>, index: usize) -> &'a str {
+    parts.get(index).map_or("", |part| part.as_str())
 }

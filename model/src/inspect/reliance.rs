@@ -30,11 +30,6 @@ impl Model {
         users.filter(|user| !names::is_hidden(user.name()))
     }
 
-    /// The step at which each unfinished task stands.
-    pub fn next_steps<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a Span> {
-        (0..self.program.tasks.len()).filter_map(|task| self.next_step(state, task))
-    }
-
     /// The step at which `task` stands, unless it is finished.
     #[doc(hidden)]
     pub fn next_step(&self, state: &State, task: usize) -> Option<&Span> {

@@ -17,6 +17,7 @@
 //! # Ok::<(), rbacproof_rbac::Diagnostic>(())
 //! ```
 
+pub mod onboarding;
 mod step;
 mod write;
 

@@ -8,7 +8,7 @@ use super::condition::CONDITIONS;
 use super::parse::{ACTOR, INVARIANT, PROTOCOL, TASK};
 use super::shorthand::ELECTION;
 use super::step::{STEPS, TRIGGER};
-use crate::schema::{Glossary, by_name, document, list_of, refer};
+use rbacproof_source::schema::{Glossary, by_name, document, list_of, refer};
 
 #[rustfmt::skip]
 const KEYS: Glossary = Glossary(&[
@@ -131,7 +131,7 @@ impl Protocol {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::assert_has_keys;
+    use rbacproof_source::schema::keys_of;
     use rbacproof_source::yaml::strict::Kinds;
 
     #[test]
@@ -141,7 +141,7 @@ mod tests {
             kinds.iter().flat_map(keys).collect()
         };
         let schema = Protocol::schema();
-        assert_has_keys(&schema, PROTOCOL);
+        assert_eq!(keys_of(&schema), PROTOCOL.iter().copied().collect());
         for (definition, keys) in [
             ("actor", ACTOR),
             ("election", ELECTION),
@@ -151,7 +151,10 @@ mod tests {
             ("step", &all(STEPS)),
             ("condition", &all(CONDITIONS)),
         ] {
-            assert_has_keys(&schema["definitions"][definition], keys);
+            assert_eq!(
+                keys_of(&schema["definitions"][definition]),
+                keys.iter().copied().collect()
+            );
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{GROUP, Kind, Rule};
+use crate::{GROUP, Kind};
 
 /// What the authorizer sees of a call, besides the user. An empty field is an absent one.
 ///
@@ -100,24 +100,6 @@ impl Request {
     /// The kind of RBAC object that the request is for, if it is for one.
     pub fn rbac_kind(&self) -> Option<Kind> {
         Kind::from_resource(&self.resource).filter(|_| self.api_group == GROUP)
-    }
-
-    /// The narrowest rule that allows the request.
-    pub fn to_rule(&self) -> Rule {
-        let mut rule = Rule {
-            verbs: vec![self.verb.clone()],
-            ..Rule::default()
-        };
-        if self.is_url() {
-            rule.non_resource_urls.push(self.url.clone());
-        } else {
-            rule.api_groups.push(self.api_group.clone());
-            rule.resources.push(self.resource.clone());
-            if !self.name.is_empty() {
-                rule.resource_names.push(self.name.clone());
-            }
-        }
-        rule
     }
 
     /// The namespace whose RoleBindings count.

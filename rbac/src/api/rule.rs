@@ -149,3 +149,23 @@ impl fmt::Display for Rule {
         write!(f, "{{{}}}", fields.join(", "))
     }
 }
+
+impl Request {
+    /// The narrowest rule that allows the request.
+    pub fn to_rule(&self) -> Rule {
+        let mut rule = Rule {
+            verbs: vec![self.verb.clone()],
+            ..Rule::default()
+        };
+        if self.is_url() {
+            rule.non_resource_urls.push(self.url.clone());
+        } else {
+            rule.api_groups.push(self.api_group.clone());
+            rule.resources.push(self.resource.clone());
+            if !self.name.is_empty() {
+                rule.resource_names.push(self.name.clone());
+            }
+        }
+        rule
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rbacproof_source::ids;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::body::Document;
 use super::{Manifests, Other};
@@ -52,27 +52,6 @@ impl Cluster {
 }
 
 impl Manifests {
-    /// No manifests, over a live cluster: all of its roles and bindings, the resources that it
-    /// serves, and other objects, each given by its resource and its `metadata`.
-    pub fn of_cluster(
-        description: String,
-        rbac: Vec<Object>,
-        resources: impl IntoIterator<Item = Resource>,
-        others: &[(&Resource, Value)],
-        warnings: Vec<Diagnostic>,
-    ) -> Self {
-        let objects = (others.iter())
-            .map(|(resource, metadata)| ((*resource).clone(), json!({"metadata": metadata})));
-        Self::of_contents(ClusterContents {
-            description,
-            rbac,
-            resources: resources.into_iter().collect(),
-            objects: objects.collect(),
-            warnings,
-            ..ClusterContents::default()
-        })
-    }
-
     /// No manifests, over a live cluster.
     ///
     /// An object that differs from the default policy has a span in the file `<cluster>`.

@@ -85,7 +85,7 @@ impl Other {
     /// Fills in the resource and namespace, once every definition has been read.
     pub(super) fn settle(&mut self, catalog: &Catalog, default_namespace: &str) {
         let Some(resource) = catalog.by_kind(&self.api_group, &self.kind) else {
-            self.resource = guess_plural(&self.kind);
+            [self.resource, ..] = crate::plurals(&self.kind);
             return;
         };
         self.resource.clone_from(&resource.plural);
@@ -94,20 +94,6 @@ impl Other {
         } else if self.namespace.is_empty() {
             self.namespace = default_namespace.into();
         }
-    }
-}
-
-fn guess_plural(kind: &str) -> String {
-    let singular = kind.to_lowercase();
-    match singular.strip_suffix('y') {
-        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
-        _ if ["s", "x", "ch", "sh"]
-            .iter()
-            .any(|end| singular.ends_with(end)) =>
-        {
-            singular + "es"
-        }
-        _ => singular + "s",
     }
 }
 

@@ -29,11 +29,6 @@ impl<'a> Grant<'a> {
         })
     }
 
-    /// Whether the user is let through as a member of `system:masters`.
-    pub fn is_masters(&self) -> bool {
-        self.0.is_none()
-    }
-
     /// The binding that names the user.
     pub fn binding(&self) -> Option<&'a Object> {
         Some(self.0?.binding)

@@ -72,9 +72,8 @@ pub fn batch(
     let mut replies = Vec::new();
     let mut start = 0;
     for line in calls.text().split_inclusive('\n') {
-        // Files that were joined with `cat` have a byte order mark in the middle.
-        let json = line.trim_start_matches('\u{feff}').trim_end();
-        let at = start + line.len() - line.trim_start_matches('\u{feff}').len();
+        let unmarked = line.trim_start_matches(rbacproof_source::text::MARK);
+        let (json, at) = (unmarked.trim_end(), start + line.len() - unmarked.len());
         start += line.len();
         if json.is_empty() {
             continue;

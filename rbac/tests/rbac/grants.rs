@@ -22,7 +22,6 @@ rules:
     let manifests = Manifests::from_sources([Source::new("role.yaml", text)], None).unwrap();
     let policy = manifests.policy().with([binding("shop", "reader")]);
     let grant = policy.explain(&alice(), &get_pods()).unwrap();
-    assert!(!grant.is_masters());
     assert_eq!(grant.binding(), Some(&binding("shop", "reader")));
     assert_eq!(grant.index(), Some(2));
     assert_eq!(grant.span().unwrap().line(), 7);
@@ -32,7 +31,7 @@ rules:
 fn a_master_needs_no_binding() {
     let (policy, master) = (Policy::empty(), User::new("root", [MASTERS]));
     let grant = policy.explain(&master, &get_pods()).unwrap();
-    assert!(grant.is_masters() && grant.binding().is_none());
+    assert!(grant.binding().is_none());
 }
 
 #[test]

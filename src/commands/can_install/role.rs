@@ -1,6 +1,6 @@
 //! `can-install --fix`: the role, and what its reviewer should know.
 
-use rbacproof_properties::audit::{Audit, Substance, Target};
+use rbacproof_audit::{Audit, Substance, Target};
 use rbacproof_properties::{Findings, Verdict};
 use rbacproof_rbac::{Diagnostic, Manifests, Source};
 use rbacproof_source::{ids, yaml::write::comment};

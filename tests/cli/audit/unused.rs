@@ -1,7 +1,7 @@
 //! Grants that a protocol does not use.
 
+use rbacproof_audit::{Audit, Substance};
 use rbacproof_model::{Plugin, Protocol, Setup};
-use rbacproof_properties::audit::{Audit, Substance};
 use rbacproof_properties::{Options, Verdict, check};
 use rbacproof_rbac::{Kind, Manifests, Object, Policy, RoleRef, Rule, Source, User};
 use serde_json::{Value, json};

@@ -157,9 +157,8 @@ fn a_line_that_is_broken_off_anywhere_before_the_last_is_an_error() {
     };
     for length in 1..second.len() {
         let text = format!("{first}\n{}\n{third}\n", &second[..length]);
-        let focus = rbacproof_cluster::learn::Focus::new([OPERATOR], "shop");
-        let error =
-            rbacproof_cluster::learn::Log::from_reader("a.log", text.as_bytes(), focus).err();
+        let focus = rbacproof_learn::Focus::new([OPERATOR], "shop");
+        let error = rbacproof_learn::Log::from_reader("a.log", text.as_bytes(), focus).err();
         assert!(
             error.is_some_and(|error| error.message().starts_with("a.log:2: ")),
             "{text}"

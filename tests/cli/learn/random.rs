@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use rbacproof_cluster::learn::{Focus, Log};
+use rbacproof_learn::{Focus, Log};
 use rbacproof_model::Protocol;
 use rbacproof_rbac::Source;
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use boon::{Compiler, SchemaIndex, Schemas};
-use rbacproof_model::{Project, Protocol};
+use rbacproof_model::Protocol;
+use rbacproof_project::Project;
 use rbacproof_rbac::{Source, yaml};
 use serde_json::{Value, json};
 

@@ -1,8 +1,9 @@
 //! From an audit's findings to its report.
 
-use rbacproof_properties::audit::{
-    Acceptance, Audit, Exploration, Finding, Hop, Severity, Substance, Target, Technique, Unused,
+use rbacproof_audit::{
+    Acceptance, Audit, Finding, Hop, Severity, Substance, Target, Technique, Unused,
 };
+use rbacproof_properties::Exploration;
 use rbacproof_source::{Diagnostic, ids, json};
 
 use crate::report::audit::{Entry, Evidence, Granted, PathStep, Replacement, Stale, UnusedGrant};

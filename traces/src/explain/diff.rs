@@ -1,7 +1,7 @@
 //! From the difference between two sets of manifests to its report.
 
+use rbacproof_audit::diff::{self, Diff};
 use rbacproof_properties::Danger;
-use rbacproof_properties::diff::{self, Diff};
 
 use crate::report::diff::Change;
 use crate::report::{SCHEMA, wording};

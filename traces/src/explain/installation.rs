@@ -1,6 +1,7 @@
 //! The report on an installer's protocol. Its reader wrote no protocol, and cannot change one.
 
-use rbacproof_properties::{Doubt, Findings, Verdict};
+use rbacproof_audit::Doubt;
+use rbacproof_properties::{Findings, Verdict};
 use rbacproof_source::Diagnostic;
 
 use crate::{Assumption, Location, Report, Step, Trace};

@@ -1,7 +1,7 @@
 //! Gathers what a scan finds, form by form.
 
 use indexmap::IndexMap;
-use rbacproof_properties::audit::Acceptance;
+use rbacproof_audit::Acceptance;
 use rbacproof_properties::{Missing, Verdict};
 use rbacproof_rbac::Release;
 use rbacproof_rbac::edit::comment;

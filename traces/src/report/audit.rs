@@ -1,6 +1,6 @@
 //! An audit as data. Its JSON form is a contract: fields may be added, and none may change.
 
-use rbacproof_properties::audit::Severity;
+use rbacproof_audit::Severity;
 use rbacproof_rbac::Rule;
 use serde::Serialize;
 

@@ -1,6 +1,6 @@
 //! What keeps a diff or an audit from passing, though it is no finding.
 
-use rbacproof_properties::Doubt;
+use rbacproof_audit::Doubt;
 use serde::Serialize;
 
 use crate::Location;

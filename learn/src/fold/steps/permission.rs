@@ -1,6 +1,7 @@
 //! Calls that the language has no step for.
 
 use indexmap::IndexMap;
+use rbacproof_model::build::onboarding::OFFBOARD;
 use rbacproof_model::build::{On, OnError, Step, literal};
 use rbacproof_model::{Address, Verb};
 use rbacproof_rbac::{Catalog, GROUP, Kind, Request, Rule};
@@ -8,7 +9,6 @@ use rbacproof_rbac::{Catalog, GROUP, Kind, Request, Rule};
 use super::Planner;
 use crate::generated::{self, SOME};
 use crate::observed::{Form, Observed};
-use crate::onboarding::OFFBOARD;
 
 impl Planner<'_> {
     pub(super) fn knows_name(&self, call: &Observed) -> bool {

@@ -186,9 +186,10 @@ fn reads_utf16_with_a_byte_order_mark() {
                 .unwrap_err()
                 .to_string()
         };
+        let unmarked = Vec::from_iter(role("a").encode_utf16().flat_map(order));
         assert_eq!(
-            message(&bytes[2..]),
-            "`in.yaml` looks like UTF-16 without a byte order mark"
+            message(&unmarked),
+            "`in.yaml` has a NUL character, so it is not text"
         );
         assert_eq!(message(&bytes[..9]), "`in.yaml` is not valid UTF-16");
     }

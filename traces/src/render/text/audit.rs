@@ -1,6 +1,6 @@
 //! An audit for a terminal: each finding with its evidence, the gravest first.
 
-use rbacproof_properties::audit::Severity;
+use rbacproof_audit::Severity;
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
 use crate::report::audit::{Entry, Evidence, Granted, PathStep, Replacement, UnusedGrant};

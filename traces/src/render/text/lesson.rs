@@ -1,6 +1,6 @@
 //! A lesson for a terminal, in two parts, so that the learner can think between them.
 
-use rbacproof_properties::audit::Audit;
+use rbacproof_audit::Audit;
 use rbacproof_properties::{Options, check};
 use rbacproof_rbac::{Diagnostic, Source};
 use similar::{ChangeTag, DiffTag, TextDiff};

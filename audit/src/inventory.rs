@@ -1,0 +1,43 @@
+//! What the manifests hold besides roles and bindings, where that settles a move's condition.
+
+use rbacproof_rbac::yaml::Node;
+use rbacproof_rbac::{Manifests, Other, Workload};
+use rustc_hash::FxHashSet;
+
+#[derive(Default)]
+pub(crate) struct Inventory<'a> {
+    pub workloads: Vec<&'a Other>,
+    /// The Secrets that hold a token, each with the name of its ServiceAccount.
+    pub tokens: Vec<(&'a Other, &'a str)>,
+    /// The namespace and name of each ServiceAccount whose token is mounted in a pod.
+    pub mounted: FxHashSet<(&'a str, &'a str)>,
+}
+
+impl<'a> Inventory<'a> {
+    pub(crate) fn of(manifests: &'a Manifests) -> Self {
+        let core = |resource| {
+            let others = manifests.others().iter();
+            others.filter(move |it| it.api_group.is_empty() && it.resource == resource)
+        };
+        let automount = |node: Option<&Node>| node?.get("automountServiceAccountToken")?.as_bool();
+        let opted_out = core("serviceaccounts").filter(|it| automount(it.body()) == Some(false));
+        let opted_out = FxHashSet::from_iter(opted_out.map(|it| (&*it.namespace, &*it.name)));
+        let account = |it: &Workload<'a>| (it.namespace, it.service_account);
+        let is_mounted = |it: &&Workload<'a>| {
+            automount(it.template.get("spec")).unwrap_or(!opted_out.contains(&account(it)))
+        };
+        let tokens = core("secrets").filter_map(|secret| {
+            let account = secret
+                .annotations
+                .get("kubernetes.io/service-account.name")?;
+            let kind = secret.body()?.get("type")?.as_str()?;
+            (kind == "kubernetes.io/service-account-token").then_some((secret, account.as_str()))
+        });
+        let workloads = manifests.workloads();
+        Self {
+            workloads: workloads.iter().map(|it| it.object).collect(),
+            tokens: tokens.collect(),
+            mounted: workloads.iter().filter(is_mounted).map(account).collect(),
+        }
+    }
+}

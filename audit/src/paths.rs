@@ -1,0 +1,204 @@
+//! What each identity could turn its grants into, as shortest paths in a graph of identities.
+
+mod graph;
+
+use std::collections::BTreeSet;
+
+use petgraph::algo::{astar, dijkstra};
+use petgraph::graph::{EdgeReference, NodeIndex};
+use petgraph::visit::{EdgeFiltered, EdgeRef};
+use rbacproof_rbac::{Catalog, Policy, User};
+use rustc_hash::FxHashSet;
+
+use self::graph::Graph;
+use super::holder::{Holder, Scope, everything};
+use super::inventory::Inventory;
+use super::moves::{Gain, Move, powers};
+use super::{Finding, Hop, Means, Substance, Target, Technique};
+
+/// What a move costs if it takes more than grants. Any sure path is shorter.
+const ASSUMING: u32 = 1000;
+
+type Edge<'g, 'a> = EdgeReference<'g, Option<Move<'a>>>;
+
+/// For each identity and each kind of first move: the way to cluster-admin, or if there is none, to
+/// each thing that the identity lacks.
+pub(crate) fn findings<'u>(
+    policy: &Policy,
+    inventory: &Inventory,
+    actors: impl IntoIterator<Item = &'u User>,
+) -> Vec<Finding> {
+    let graph = Graph::new(policy, inventory, actors);
+    let mut findings = Vec::new();
+    for &start in &graph.named {
+        let node = &graph.edges[start];
+        let (Some(identity), Some(holder)) = (&node.target, &node.holder) else {
+            continue;
+        };
+        let mut paths = Vec::new();
+        if holder.can(everything(), Scope::Cluster).is_none() {
+            for it in powers::moves(holder).iter().filter(|it| is_own(holder, it)) {
+                if let Gain::Target(target) = &it.gain {
+                    paths.push(vec![it.to(target.clone())]);
+                }
+            }
+        }
+        let moves = graph
+            .edges
+            .edges(start)
+            .filter_map(|it| it.weight().as_ref());
+        let moves = moves.filter(|it| is_own(holder, it));
+        for technique in moves.map(|it| it.technique).collect::<BTreeSet<_>>() {
+            let walk = Walk {
+                graph: &graph,
+                policy,
+                start,
+                holder,
+                technique,
+            };
+            paths.extend(walk.paths());
+        }
+        findings.extend(paths.into_iter().filter_map(|hops| {
+            let (user, end) = (identity.id(), hops.last()?.target.id());
+            Some(Finding {
+                id: format!("{}/{user}/{end}", hops.first()?.technique.name()),
+                user,
+                substance: Substance::Escalation(hops),
+            })
+        }));
+    }
+    findings
+}
+
+/// Whether the move takes more than the default policy gives the identity.
+fn is_own(holder: &Holder<'_>, it: &Move<'_>) -> bool {
+    let bootstrap = holder.release.policy();
+    let mut means = it.means.iter();
+    means.any(|means| !bootstrap.allows(&holder.user, &means.request))
+}
+
+fn cost(edge: Edge<'_, '_>) -> u32 {
+    match edge.weight() {
+        None => 0,
+        Some(it) if it.assumes.is_some() => ASSUMING,
+        Some(_) => 1,
+    }
+}
+
+/// The paths from one identity that begin with one kind of move.
+struct Walk<'g, 'a> {
+    graph: &'g Graph<'a>,
+    policy: &'a Policy,
+    start: NodeIndex,
+    holder: &'g Holder<'a>,
+    technique: Technique,
+}
+
+impl Walk<'_, '_> {
+    fn may_take(&self, edge: Edge<'_, '_>) -> bool {
+        let may_begin = |it: &Move<'_>| it.technique == self.technique && is_own(self.holder, it);
+        edge.target() != self.start
+            && (edge.source() != self.start || edge.weight().as_ref().is_some_and(may_begin))
+    }
+
+    fn paths(&self) -> Vec<Vec<Hop>> {
+        let edges = &self.graph.edges;
+        let open = EdgeFiltered::from_fn(edges, |edge| self.may_take(edge));
+        let path_to = |is_end: &dyn Fn(NodeIndex) -> bool| {
+            let (_, nodes) = astar(&open, self.start, is_end, cost, |_| 0)?;
+            Some(self.hops(&nodes))
+        };
+        let is_admin = |node: NodeIndex| edges[node].target == Some(Target::ClusterAdmin);
+        if let Some(path) = path_to(&is_admin) {
+            return vec![path];
+        }
+        let mut ends: Vec<_> = dijkstra(&open, self.start, None, cost)
+            .into_keys()
+            .collect();
+        ends.retain(|end| *end != self.start && self.gains_at(*end));
+        // An identity may be reached both whole and under a constraint. The whole one counts.
+        let is_constrained = |end: NodeIndex| {
+            edges[end]
+                .holder
+                .as_ref()
+                .is_some_and(|it| it.constraint.is_some())
+        };
+        ends.sort_unstable_by_key(|end| (is_constrained(*end), *end));
+        let mut seen = FxHashSet::default();
+        ends.retain(|end| seen.insert(&edges[*end].target) || !is_constrained(*end));
+        let paths = ends.into_iter();
+        paths
+            .filter_map(|end| path_to(&|node| node == end))
+            .collect()
+    }
+
+    /// Whether the node has something that neither the identity nor just any ServiceAccount holds.
+    fn gains_at(&self, node: NodeIndex) -> bool {
+        let node = &self.graph.edges[node];
+        match (&node.target, &node.holder) {
+            (Some(Target::NamespaceAdmin(namespace)), _) if !namespace.is_empty() => {
+                let scope = Scope::Namespace(namespace);
+                (self.holder.can(everything(), scope)).is_none()
+            }
+            (target, None) => target.is_some(),
+            (_, Some(other)) => {
+                let (bootstrap, user) = (self.holder.release.policy(), &self.holder.user);
+                let anybody = User::named("system:serviceaccount:any:any");
+                // A role that it has bound is its own, whoever it was when it did that.
+                let is_bound = matches!(node.target, Some(Target::Role { .. }));
+                if let Some(constraint) = other.constraint.as_ref().filter(|_| !is_bound) {
+                    let mut calls = other.held.iter().flat_map(|it| constraint.shared_with(it));
+                    return calls.any(|it| {
+                        !self.policy.allows(user, &it) && !bootstrap.allows(&anybody, &it)
+                    });
+                }
+                // Most rules are held word for word, which is quick to see.
+                let mut distinct = other.held.iter().filter(|held| !self.holder.has_same(held));
+                distinct.any(|held| {
+                    let rules = std::slice::from_ref(held.rule);
+                    let lacks = self.policy.uncovered(user, held.scope.namespace(), rules);
+                    lacks.iter().any(|it| !bootstrap.allows(&anybody, it))
+                })
+            }
+        }
+    }
+
+    fn hops(&self, nodes: &[NodeIndex]) -> Vec<Hop> {
+        let edges = &self.graph.edges;
+        let hop = |(index, pair): (usize, &[NodeIndex])| {
+            let between = edges.edges_connecting(pair[0], pair[1]);
+            let between = between.filter(|edge| self.may_take(*edge));
+            let it = between.min_by_key(|edge| (cost(*edge), edge.id()))?;
+            let it = it.weight().as_ref()?;
+            let mut ahead = nodes[index + 1..].iter();
+            let target = ahead.find_map(|node| edges[*node].target.clone())?;
+            Some(it.to(target))
+        };
+        nodes.windows(2).enumerate().filter_map(hop).collect()
+    }
+}
+
+impl Move<'_> {
+    /// The move as it is made to get to `target`. A choice of ServiceAccount settles the namespace.
+    fn to(&self, target: Target) -> Hop {
+        let mut means = self.means.clone();
+        if let (Gain::Any(_), Target::User(name)) = (&self.gain, &target)
+            && let Some((namespace, _)) = User::named(name).service_account()
+        {
+            let catalog = Catalog::shared();
+            for Means { request, .. } in &mut means {
+                let resource = catalog.get(&request.api_group, request.base_resource());
+                if resource.is_some_and(|resource| resource.namespaced) {
+                    namespace.clone_into(&mut request.namespace);
+                }
+            }
+        }
+        Hop {
+            technique: self.technique,
+            means,
+            role: self.role.clone(),
+            assumes: self.assumes,
+            target,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Comments that mean something: the one that sets a finding aside, and kubebuilder's markers.
+
+use rbacproof_rbac::Request;
+use rbacproof_source::{Diagnostic, Source, Span, ids};
+
+const IGNORE: &str = "rbacproof:ignore";
+const MARKER: &str = "+kubebuilder:rbac:";
+
+/// The reason that a line's comment gives for setting a finding aside. It may be empty.
+fn reason(line: &str) -> Option<&str> {
+    let (before, after) = line.split_once(IGNORE)?;
+    let is_comment = before.trim_end().ends_with("//");
+    let is_whole_word = after.is_empty() || after.starts_with([' ', '\t', ':']);
+    (is_comment && is_whole_word).then(|| after.trim_start_matches([' ', ':', '-']).trim())
+}
+
+/// The reason in a comment on a call's line, or among the comment lines just above it.
+pub(super) fn set_aside(call: &Span) -> Option<String> {
+    let text = call.source().text();
+    let (_, line) = call.source().line_at(call.range().start);
+    let above = text[..line.start].lines().rev();
+    let above = above.take_while(|line| line.trim_start().starts_with("//"));
+    let mut reasons = [&text[line]].into_iter().chain(above).filter_map(reason);
+    reasons.find(|reason| !reason.is_empty()).map(String::from)
+}
+
+pub(super) fn without_reason(source: &Source) -> impl Iterator<Item = Diagnostic> {
+    let found = source.text().match_indices(IGNORE).map(|(at, _)| at);
+    let is_bare = |at: &usize| reason(&source.text()[source.line_at(*at).1]) == Some("");
+    found.filter(is_bare).map(|at| {
+        Diagnostic::warning(
+            ids::NO_REASON,
+            "this comment gives no reason, so it sets nothing aside",
+        )
+        .at(&source.span(at..at + IGNORE.len()))
+        .help(format!(
+            "say why the permission is not needed: `// {IGNORE} only runs outside the cluster`"
+        ))
+    })
+}
+
+pub(super) fn has_marker(source: &Source) -> bool {
+    source.text().contains(MARKER)
+}
+
+/// The comment from which controller-gen writes a rule that allows `request`.
+pub(super) fn marker(request: &Request) -> String {
+    let Request {
+        verb,
+        resource,
+        url,
+        ..
+    } = request;
+    match request.api_group.as_str() {
+        _ if request.is_url() => format!("// {MARKER}urls={url},verbs={verb}"),
+        "" => format!("// {MARKER}groups=\"\",resources={resource},verbs={verb}"),
+        group => format!("// {MARKER}groups={group},resources={resource},verbs={verb}"),
+    }
+}

@@ -1,0 +1,369 @@
+//! Rendering a kustomization.
+//!
+//! kustomize has no switch that keeps it off the network. So all that a kustomization refers to is
+//! followed here first, and it is run only if that is all on disk. Its plugins stay off.
+
+mod local;
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Output};
+
+use rbacproof_source::guard::Folder;
+use rbacproof_source::tree::tidy;
+use rbacproof_source::yaml::{self, Node};
+use rbacproof_source::{Diagnostic, Source, shell_word, tree, unreadable};
+
+use crate::tool;
+use local::Inputs;
+
+const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// The keys whose entries are files or other kustomizations, and only add objects.
+const RESOURCES: [&str; 2] = ["resources", "bases"];
+
+/// The keys whose entries configure plugins, which can name files in turn.
+const PLUGINS: [&str; 3] = ["generators", "transformers", "validators"];
+
+/// The other keys whose values kustomize loads, from a file or from a URL.
+#[rustfmt::skip]
+const LOADED: [&str; 10] = [
+    "path", "paths", "files", "env", "envs", "crds", "configurations", "patches",
+    "patchesstrategicmerge", "targetfilepath",
+];
+
+/// The keys of a kustomization that only joins files. Any other may change their objects.
+const JOINING: [&str; 5] = ["apiversion", "kind", "metadata", "resources", "bases"];
+
+/// The annotation in which kustomize says which file an object came from.
+const ORIGIN: &str = "config.kubernetes.io/origin: |";
+
+/// The file that makes `folder` a kustomization.
+pub(crate) fn file_in(folder: &Path) -> Option<PathBuf> {
+    FILES
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|file| file.is_file())
+}
+
+/// A kustomization, and all that it refers to.
+#[derive(Clone, Default)]
+pub(crate) struct Kustomization {
+    pub folder: PathBuf,
+    /// Whether it is a `Component`, which cannot be rendered alone.
+    pub is_component: bool,
+    /// Whether it, or a part, does more than join files: it patches, renames or moves objects.
+    pub transforms: bool,
+    /// The manifests that it includes, at any depth.
+    pub files: Vec<PathBuf>,
+    /// The other kustomizations that it includes, at any depth.
+    pub parts: Vec<PathBuf>,
+    /// Whether a part does not parse or is remote, so that it could hold any object.
+    pub is_opaque: bool,
+    /// The first entry of `resources` that would come from the network.
+    pub remote_resource: Option<Diagnostic>,
+    /// The first reason not to run kustomize on it, even without those entries.
+    pub obstacle: Option<Diagnostic>,
+    inputs: Inputs,
+}
+
+impl Kustomization {
+    pub(crate) fn read(folder: &Path) -> Self {
+        let folder = tidy(folder);
+        let mut whole = Self {
+            folder: folder.clone(),
+            ..Self::default()
+        };
+        whole.follow(&folder, &mut Vec::new());
+        whole
+    }
+
+    fn follow(&mut self, folder: &Path, seen: &mut Vec<PathBuf>) {
+        let real = fs::canonicalize(folder).unwrap_or_default();
+        let Some(file) = file_in(folder).filter(|_| !seen.contains(&real)) else {
+            return;
+        };
+        let is_root = seen.is_empty();
+        seen.push(real);
+        self.parts.extend((!is_root).then(|| folder.to_owned()));
+        for document in self.parse(Source::read(&file)) {
+            let text = |key| document.get(key).and_then(Node::as_str);
+            self.is_component |= is_root && text("kind") == Some("Component");
+            let mut keys = document.as_map().unwrap_or_default().iter();
+            self.transforms |= keys.any(|(key, _)| !JOINING.contains(&&*folded(key)));
+            self.refuse_urls(&document);
+            self.inputs.add_named(&document, folder);
+            let mut absent = Vec::new();
+            for (entry, path) in entries(&document, &RESOURCES, folder) {
+                match entry
+                    .as_str()
+                    .filter(|name| is_remote(name, &path) && !path.exists())
+                {
+                    Some(name) => {
+                        self.remote_resource.get_or_insert_with(|| remote(entry));
+                        self.is_opaque = true;
+                        absent.push(name);
+                    }
+                    None => self.follow_part(entry, path, folder, seen),
+                }
+            }
+            for (entry, path) in entries(&document, &["components"], folder) {
+                self.follow_part(entry, path, folder, seen);
+            }
+            for (entry, path) in entries(&document, &PLUGINS, folder) {
+                self.follow_plugin(entry, &path, folder);
+            }
+            (self.inputs.kustomizations).push((file.clone(), without(&document, &absent)));
+        }
+    }
+
+    fn follow_part(&mut self, entry: &Node, path: PathBuf, folder: &Path, seen: &mut Vec<PathBuf>) {
+        let name = entry.as_str().unwrap_or_default();
+        if is_remote(name, &path) {
+            self.is_opaque = true;
+            self.refuse(remote(entry));
+        } else if file_in(&path).is_some() {
+            self.follow(&path, seen);
+        } else if path.is_file() && tree::resolve(folder, &path).is_some() {
+            self.files.push(path);
+        } else {
+            // What is there could hold any object, though kustomize refuses to read it.
+            self.is_opaque |= path.exists();
+            let message = if path.exists() {
+                format!("`{name}` is neither a kustomization nor a file in this one's folder")
+            } else {
+                format!("there is no `{}`", path.display())
+            };
+            self.refuse(Diagnostic::error(message).at(entry.span()));
+        }
+    }
+
+    fn follow_plugin(&mut self, entry: &Node, path: &Path, folder: &Path) {
+        let text = entry.as_str().unwrap_or_default();
+        let source = if text.contains('\n') || text.starts_with('{') {
+            Ok(Source::new(entry.span().file(), text))
+        } else if is_remote(text, path) {
+            Err(remote(entry))
+        } else if path.is_file() {
+            Source::read(path)
+        } else {
+            Err(Diagnostic::error(format!(
+                "`{text}` is not a file, so what it would load cannot be checked"
+            ))
+            .at(entry.span()))
+        };
+        for configuration in self.parse(source) {
+            self.refuse_urls(&configuration);
+            self.inputs.add_named(&configuration, folder);
+        }
+    }
+
+    fn parse(&mut self, source: Result<Source, Diagnostic>) -> Vec<Node> {
+        let parsed = source.and_then(|source| yaml::parse(&source));
+        parsed
+            .map_err(|error| {
+                self.is_opaque = true;
+                self.refuse(error);
+            })
+            .unwrap_or_default()
+    }
+
+    fn refuse_urls(&mut self, document: &Node) {
+        document.walk(&mut |node| {
+            for (entry, _) in entries(node, &LOADED, Path::new("")) {
+                // An inline patch has several lines or brackets, and `files` has `KEY=PATH`.
+                let is_path =
+                    |text: &&str| !text.trim().contains('\n') && !text.starts_with(['{', '[']);
+                if entry
+                    .as_str()
+                    .filter(is_path)
+                    .is_some_and(|path| path.contains("://"))
+                {
+                    self.refuse(remote(entry));
+                }
+            }
+        });
+    }
+
+    fn refuse(&mut self, obstacle: Diagnostic) {
+        self.obstacle.get_or_insert(obstacle);
+    }
+
+    /// Its own file, and those of the kustomizations that it includes.
+    pub(crate) fn kustomization_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.parts
+            .iter()
+            .chain([&self.folder])
+            .filter_map(|folder| file_in(folder))
+    }
+
+    /// What kustomize prints, as one source for each object.
+    pub(crate) fn render(&self) -> Result<Vec<Source>, Diagnostic> {
+        self.allow(self.obstacle.as_ref().or(self.remote_resource.as_ref()))?;
+        self.build(|path| fs::canonicalize(path))
+    }
+
+    /// As [`Self::render`], without the entries of `resources` that would come from the network.
+    pub(crate) fn render_local(&self) -> Result<Vec<Source>, Diagnostic> {
+        self.allow(self.obstacle.as_ref())?;
+        let failed =
+            |error| Diagnostic::error(format!("cannot copy `{}`: {error}", self.folder.display()));
+        let copy = Folder::new().map_err(failed)?;
+        self.inputs.copy_to(copy.path()).map_err(failed)?;
+        self.build(|path| fs::canonicalize(local::place(copy.path(), path)?))
+    }
+
+    fn allow(&self, obstacle: Option<&Diagnostic>) -> Result<(), Diagnostic> {
+        match obstacle.cloned() {
+            Some(obstacle) if obstacle.help_text().is_some() => Err(obstacle),
+            Some(obstacle) => Err(obstacle.help(self.by_hand())),
+            None => Ok(()),
+        }
+    }
+
+    fn by_hand(&self) -> String {
+        let folder = self.folder.display().to_string();
+        format!(
+            "render it yourself, and pass the result: kubectl kustomize {} > rendered.yaml",
+            shell_word(&folder)
+        )
+    }
+
+    /// Runs kustomize. `locate` gives the real path at which it is to read a file or folder.
+    fn build(
+        &self,
+        locate: impl Fn(&Path) -> io::Result<PathBuf>,
+    ) -> Result<Vec<Source>, Diagnostic> {
+        let (name, by_hand) = (self.folder.display().to_string(), self.by_hand());
+        let real = locate(&self.folder).map_err(|error| unreadable(&name, &error))?;
+        let (output, from_wrapper) = build(&real).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Diagnostic::error(format!(
+                "`{name}` needs the program `kustomize` or `kubectl`, and neither is on the PATH"
+            ))
+            .help("install one of them"),
+            _ => Diagnostic::error(format!("cannot run kustomize on `{name}`: {error}")),
+        })?;
+        if !output.status.success() {
+            // kustomize wraps the cause in a sentence for each kustomization on the way to it.
+            let complaint = tool::complaint(&output);
+            let cause = complaint
+                .rsplit("accumulating resources")
+                .next()
+                .unwrap_or_default();
+            let cause = cause
+                .trim_start_matches([':', ' '])
+                .replace(&*from_wrapper.to_string_lossy(), &name);
+            return Err(Diagnostic::error(format!("kustomize failed on `{name}`"))
+                .help(format!("{cause}\n{by_hand}")));
+        }
+        let whole = Source::from_bytes(format!("<{name}>"), output.stdout)?;
+        let mut originals = HashMap::new();
+        for file in &self.files {
+            originals.extend(locate(file).ok().zip(Source::read(file).ok()));
+        }
+        let objects = whole.text().split("\n---\n").map(|object| {
+            let (text, origin) = take_origin(object);
+            // The path starts at the wrapper, and so climbs to the root first.
+            let origin = origin.and_then(|path| fs::canonicalize(Path::new("/").join(path)).ok());
+            match origin.and_then(|path| originals.get(&path)) {
+                Some(original) => Source::rendered(original, text),
+                None => Source::new(whole.name(), text),
+            }
+        });
+        Ok(objects.collect())
+    }
+}
+
+/// Runs kustomize on a wrapper that includes `real` and asks where each object came from. Also gives
+/// the path by which the wrapper includes it: kustomize takes no absolute one.
+fn build(real: &Path) -> io::Result<(Output, PathBuf)> {
+    let wrapper = Folder::new()?;
+    let is_name = |part: &Component| matches!(part, Component::Normal(_));
+    let depth = fs::canonicalize(wrapper.path())?
+        .components()
+        .filter(is_name)
+        .count();
+    let path: PathBuf = std::iter::repeat_n(Component::ParentDir, depth)
+        .chain(real.components().filter(is_name))
+        .collect();
+    let text = serde_json::json!({"resources": [path.to_string_lossy()], "buildMetadata": ["originAnnotations"]});
+    fs::write(wrapper.path().join(FILES[0]), text.to_string())?;
+    let run = |program, verb| tool::run(Command::new(program).arg(verb).arg(wrapper.path()), "");
+    let output = match run("kustomize", "build") {
+        Err(error) if error.kind() == ErrorKind::NotFound => run("kubectl", "kustomize"),
+        outcome => outcome,
+    };
+    Ok((output?, path))
+}
+
+/// An object's text without [`ORIGIN`], and the path in that.
+fn take_origin(object: &str) -> (String, Option<String>) {
+    let mut lines: Vec<_> = object.lines().collect();
+    let start = lines
+        .iter()
+        .position(|line| line.strip_prefix("    ") == Some(ORIGIN));
+    let path = start.and_then(|start| {
+        let length = lines[start + 1..]
+            .iter()
+            .take_while(|line| line.starts_with("      "))
+            .count();
+        let value = Vec::from_iter(lines.drain(start..=start + length).skip(1)).join("\n");
+        let origin = yaml::parse(&Source::new("", value)).ok()?;
+        Some(origin.first()?.get("path")?.as_str()?.to_owned())
+    });
+    (lines.join("\n") + "\n", path)
+}
+
+/// The values under any of `keys`, or their items, each with the path that it would be in `folder`.
+fn entries<'a>(node: &'a Node, keys: &[&str], folder: &Path) -> Vec<(&'a Node, PathBuf)> {
+    let fields = node.as_map().unwrap_or_default().iter();
+    let fields = fields.filter(|(key, _)| keys.contains(&&*folded(key)));
+    let values =
+        fields.flat_map(|(_, value)| value.as_seq().unwrap_or(std::slice::from_ref(value)));
+    values
+        .filter_map(|value| Some((value, tidy(&folder.join(value.as_str()?)))))
+        .collect()
+}
+
+/// kustomize ignores the case of keys. Go folds the long s and the Kelvin sign too, as upper case and then lower case does.
+fn folded(key: &Node) -> String {
+    key.json_key().to_uppercase().to_lowercase()
+}
+
+/// A kustomization without these entries in any list.
+fn without(document: &Node, absent: &[&str]) -> serde_json::Value {
+    let mut json = document.to_json();
+    let is_absent =
+        |entry: &serde_json::Value| entry.as_str().is_some_and(|it| absent.contains(&it));
+    for value in json
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|map| map.values_mut())
+    {
+        if is_absent(value) {
+            *value = serde_json::json!([]);
+        } else if let Some(entries) = value.as_array_mut() {
+            entries.retain(|entry| !is_absent(entry));
+        }
+    }
+    json
+}
+
+/// kustomize tries Git first for whatever looks like a repository, even if it is on disk too.
+fn is_remote(name: &str, path: &Path) -> bool {
+    let first = name.split('/').next().unwrap_or_default().to_lowercase();
+    let is_host = first.trim_matches('.').contains('.') && name.contains('/') && !path.exists();
+    // A repository has a path after its host, so `app@v2.yaml` is a file.
+    let is_git = name.contains('/') && (first.contains('@') || first.starts_with("github.com"));
+    is_host || is_git || name.contains(':')
+}
+
+fn remote(entry: &Node) -> Diagnostic {
+    let name = entry.as_str().unwrap_or_default();
+    Diagnostic::error(format!(
+        "`{name}` would be fetched, and rbacproof does not use the network"
+    ))
+    .at(entry.span())
+}

@@ -1,0 +1,25 @@
+//! What is installed: finding it in a repository, rendering it, and the calls that its installer makes.
+//!
+//! - A [`Loader`] turns the paths that a user names into manifests, with Helm or kustomize where it takes them.
+//! - A [`FormReader`] finds each way to install in a repository, and reads as much of it as can be read.
+//! - A [`Rollout`] is what a chart renders to on an install and on an upgrade.
+//! - An [`Installation`] writes the calls of Helm or kubectl as a protocol.
+
+mod chart;
+mod discover;
+mod forms;
+mod helm;
+mod installer;
+mod kustomize;
+mod load;
+mod rollout;
+mod tool;
+
+pub use chart::Chart;
+pub use discover::{files, is_applied_by_controller};
+pub use forms::{FormReader, Install, Installs};
+pub use helm::is_chart;
+pub use installer::{Installation, Installer, Rendering};
+pub use load::Loader;
+pub use rollout::{Rollout, Target};
+pub use tool::pin_search_path;

@@ -1,0 +1,221 @@
+//! Where an account would make a call.
+//!
+//! The source seldom says in which namespace a call is made, or on which name. So each call is put
+//! where the account holds the most of what it needs, and only a refusal there is a finding.
+
+use rbacproof_code::{Action, SOME_NAME, Scope};
+use rbacproof_model::Verb;
+use rbacproof_rbac::{Grant, Manifests, Policy, Request, Rule, User, service_account_user};
+
+use crate::resources::{Resolved, Resources};
+
+/// A cluster in which one form is installed.
+#[derive(Clone, Copy)]
+pub(crate) struct Cluster<'m> {
+    pub manifests: &'m Manifests,
+    pub policy: &'m Policy,
+    pub resources: &'m Resources<'m>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Account {
+    pub namespace: String,
+    pub name: String,
+    pub user: User,
+    /// The namespaces in which it has bindings.
+    bound_in: Vec<String>,
+    /// Whether it has some namespaced resource, other than events, in all namespaces.
+    is_cluster_wide: bool,
+}
+
+/// Where a call is made.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Spot {
+    /// Absent for any namespace at all, or for none.
+    pub namespace: Option<String>,
+    /// Absent unless a rule grants the call only for some names.
+    pub name: Option<String>,
+    /// How many of the call's requests are refused there.
+    pub refused: usize,
+}
+
+/// A call, as the authorizer will be asked about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Asked<'n> {
+    pub action: &'n Action,
+    pub resource: &'n Resolved,
+    pub subresource: &'n str,
+}
+
+impl Asked<'_> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
+        let verbs = match self.action {
+            Action::Informer(_) => vec![Verb::List, Verb::Watch],
+            Action::Event => vec![Verb::Create, Verb::Patch],
+            Action::Call(Verb::Apply) => vec![Verb::Patch, Verb::Create],
+            Action::Call(verb)
+            | Action::Read(verb)
+            | Action::Lock(verb)
+            | Action::Grant(verb, ..)
+            | Action::Bind(verb, ..) => vec![*verb],
+        };
+        let resource = match self.subresource {
+            "" => self.resource.plural.clone(),
+            subresource => format!("{}/{subresource}", self.resource.plural),
+        };
+        let ask =
+            |verb: Verb| Request::resource(verb.authorized_as(), &self.resource.group, &resource);
+        verbs.into_iter().map(ask).collect()
+    }
+
+    /// Whether the authorizer sees a name, so that a rule with `resourceNames` can allow it.
+    fn may_be_named(&self, request: &Request) -> bool {
+        let is_unnamed = matches!(&*request.verb, "create" | "deletecollection")
+            && self.subresource.is_empty()
+            && *self.action != Action::Call(Verb::Apply);
+        !is_unnamed
+            && !matches!(
+                self.action,
+                Action::Informer(Scope::Cluster) | Action::Event
+            )
+    }
+}
+
+fn requests_of(rule: &Rule) -> impl Iterator<Item = Request> {
+    rule.api_groups.iter().flat_map(move |group| {
+        let of_resource = move |resource| {
+            rule.verbs
+                .iter()
+                .map(move |verb| Request::resource(verb, group, resource))
+        };
+        rule.resources.iter().flat_map(of_resource)
+    })
+}
+
+impl Account {
+    pub(crate) fn new(cluster: Cluster, namespace: &str, name: &str) -> Self {
+        let user = User::named(service_account_user(namespace, name));
+        let bindings = cluster
+            .manifests
+            .rbac()
+            .iter()
+            .filter(|binding| binding.names(&user));
+        let mut bound_in = Vec::from_iter(bindings.map(|binding| binding.namespace.clone()));
+        bound_in.retain(|bound| !bound.is_empty());
+        bound_in.sort_by_key(|bound| (bound != namespace, bound.clone()));
+        bound_in.dedup();
+        let catalog = cluster.manifests.catalog();
+        let rules = cluster
+            .policy
+            .held(&user, "")
+            .filter_map(|grant| grant.rule());
+        let is_cluster_wide = rules.flat_map(requests_of).any(|request| {
+            let known = catalog.get(&request.api_group, &request.resource);
+            match known {
+                Some(known) => known.namespaced && known.plural != "events",
+                None => matches!(&*request.verb, "watch" | "list" | "*"),
+            }
+        });
+        Self {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            user,
+            bound_in,
+            is_cluster_wide,
+        }
+    }
+
+    /// `rules`, with each name that is not known taken to be one for which the account holds the rule.
+    pub(crate) fn naming(&self, policy: &Policy, rules: &[Rule]) -> Vec<Rule> {
+        let places = self.bound_in.iter().map(String::as_str).chain([""]);
+        let held = Vec::from_iter(places.flat_map(|place| policy.held(&self.user, place)));
+        let name = |mut rule: Rule| {
+            if rule.resource_names == [SOME_NAME] {
+                let mut names = held
+                    .iter()
+                    .filter_map(Grant::rule)
+                    .flat_map(|own| &own.resource_names);
+                let is_held = |request: Request| held.iter().any(|grant| grant.allows(&request));
+                let name = names.find(|name| requests_of(&rule).all(|it| is_held(it.named(*name))));
+                rule.resource_names = Vec::from_iter(name.cloned());
+            }
+            rule
+        };
+        rules.iter().cloned().map(name).collect()
+    }
+
+    /// The places where a call may be made, the likeliest first.
+    fn namespaces(&self, asked: Asked) -> Vec<Option<&str>> {
+        if !asked.resource.is_namespaced || *asked.action == Action::Informer(Scope::Cluster) {
+            return vec![None];
+        }
+        let bound = self.bound_in.iter().map(|bound| Some(bound.as_str()));
+        let home = Some(self.namespace.as_str());
+        match asked.action {
+            Action::Lock(_) => [home].into_iter().chain(bound).collect(),
+            _ if self.is_cluster_wide => [None].into_iter().chain(bound).collect(),
+            _ => bound.chain([home]).collect(),
+        }
+    }
+
+    pub(crate) fn best_spot(&self, policy: &Policy, asked: Asked) -> Spot {
+        let spots = self
+            .namespaces(asked)
+            .into_iter()
+            .map(|namespace| self.spot(policy, asked, namespace));
+        spots.min_by_key(|spot| spot.refused).unwrap_or_default()
+    }
+
+    pub(crate) fn spot(&self, policy: &Policy, asked: Asked, namespace: Option<&str>) -> Spot {
+        let held = Vec::from_iter(policy.held(&self.user, namespace.unwrap_or_default()));
+        let allows = |request: &Request| held.iter().any(|grant| grant.allows(request));
+        let mut spot = Spot {
+            namespace: namespace.map(String::from),
+            ..Spot::default()
+        };
+        for request in asked
+            .requests()
+            .into_iter()
+            .filter(|request| !allows(request))
+        {
+            let mut names = held
+                .iter()
+                .filter_map(Grant::rule)
+                .flat_map(|rule| &rule.resource_names);
+            let name = names
+                .find(|name| asked.may_be_named(&request) && allows(&request.clone().named(*name)));
+            spot.refused += usize::from(name.is_none());
+            spot.name = spot.name.or(name.cloned());
+        }
+        if let Action::Grant(_, _, rules) = asked.action {
+            spot.refused += rules
+                .iter()
+                .flat_map(requests_of)
+                .filter(|request| !allows(request))
+                .count();
+        }
+        spot
+    }
+
+    /// Whether a call that is not for leader election is allowed only by the role that is.
+    pub(crate) fn borrows_from_election(&self, policy: &Policy, asked: Asked, spot: &Spot) -> bool {
+        let (Some(namespace), true) = (&spot.namespace, self.is_cluster_wide) else {
+            return false;
+        };
+        let is_for_election = |grant: &Grant| {
+            grant
+                .role()
+                .is_some_and(|role| role.name.contains("leader") || role.name.contains("election"))
+        };
+        let others = Vec::from_iter(
+            policy
+                .held(&self.user, namespace)
+                .filter(|grant| !is_for_election(grant)),
+        );
+        let is_borrowed = |request: &Request| !others.iter().any(|grant| grant.allows(request));
+        !matches!(asked.action, Action::Lock(_))
+            && spot.refused == 0
+            && spot.name.is_none()
+            && asked.requests().iter().any(is_borrowed)
+    }
+}

@@ -1,0 +1,171 @@
+//! What keeps a scan from passing, though it has found nothing that certainly blocks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use rbacproof_code::{ForeignClient, Repository};
+use rbacproof_install::Install;
+use rbacproof_rbac::Manifests;
+use rbacproof_source::{Cause, Diagnostic, ids};
+use rbacproof_traces::ScanFindings;
+
+use crate::{Call, Pair, Scan};
+
+const NAME_THE_PAIR: &str =
+    "if a workload runs it, name its account under `scan.pairs` in `rbacproof.yaml`";
+
+pub(crate) fn no_manifests() -> Cause {
+    let error = Diagnostic::error("no manifests were found: name them with `-f`");
+    Cause::new(ids::NO_MANIFESTS, ".", &error)
+}
+
+/// The part of a form that was not read, and its objects whose effect is not modelled.
+pub(crate) fn of_form(install: &Install) -> Vec<Cause> {
+    let unread = install.problem.iter().filter(|_| install.is_incomplete);
+    let unread = unread.map(|problem| Cause::new(ids::UNREAD_MANIFESTS, &install.name, problem));
+    let objects = install.manifests.iter().flat_map(Manifests::others);
+    let mut by_kind = BTreeMap::new();
+    for object in objects.filter(|object| rbacproof_install::is_applied_by_controller(object)) {
+        by_kind
+            .entry((&object.kind, &object.api_group))
+            .or_insert(object);
+    }
+    let not_modelled = by_kind.into_iter().map(|((kind, group), first)| {
+        let error = Diagnostic::error(format!(
+            "the calls that a controller makes for a {kind} of `{group}` are not checked"
+        ))
+        .at(&first.span)
+        .help("check what it applies with `rbacproof can-install`, as the controller's account");
+        Cause::new(
+            ids::NOT_MODELLED,
+            &format!("{kind}.{group}@{}", install.name),
+            &error,
+        )
+    });
+    unread.chain(not_modelled).collect()
+}
+
+pub(crate) fn guessed_pair(install: &Install, pair: &Pair) -> Cause {
+    let Pair { program, user, .. } = pair;
+    let error = Diagnostic::error(format!(
+        "`{program}` would be refused as {user}, but that it runs as this account is a guess"
+    ));
+    Cause::new(
+        ids::GUESSED_PAIR,
+        &format!("{program}@{}", install.name),
+        &error.help(NAME_THE_PAIR),
+    )
+}
+
+/// The accounts that lack most of what their program may need. `in_doubt` are the calls that are
+/// both refused and conditional: if they are the majority, a pass would rest on the conditions alone.
+pub(crate) fn mostly_conditional(
+    install: &Install,
+    calls: &[Call],
+    in_doubt: &[&Call],
+) -> Vec<Cause> {
+    let users = BTreeSet::from_iter(in_doubt.iter().map(|call| &call.user));
+    let causes = users.into_iter().filter_map(|user| {
+        let count = |calls: &mut dyn Iterator<Item = &Call>| {
+            let own = calls.filter(|call| call.user == *user);
+            std::collections::HashSet::<_>::from_iter(own.flat_map(|call| &call.requests)).len()
+        };
+        let (doubted, all) = (count(&mut in_doubt.iter().copied()), count(&mut calls.iter()));
+        let error = Diagnostic::error(format!(
+            "{user} lacks {doubted} of the {all} permissions that its program may need, each under a condition"
+        ))
+        .help("read the conditions of its findings: if none of them holds, accept this");
+        (doubted * 2 > all).then(|| Cause::new(ids::MOSTLY_CONDITIONAL, &format!("{user}@{}", install.name), &error))
+    });
+    causes.collect()
+}
+
+/// The programs that were not read to the end, or not checked. `scans` has one for each form.
+pub(crate) fn of_source(
+    root: &Path,
+    repository: &Repository,
+    scans: &[Scan],
+    findings: &mut ScanFindings,
+) {
+    let unsettled = scans
+        .iter()
+        .flat_map(|scan| &scan.unsettled)
+        .map(|program| {
+            let error = Diagnostic::error(format!(
+                "the analysis of `{program}` stopped before it had followed every value"
+            ));
+            Cause::new(ids::UNSETTLED_ANALYSIS, program, &error)
+        });
+    findings.causes.extend(unsettled);
+
+    let has_calls = findings.resolved_sites() > 0;
+    if !has_calls || scans.iter().any(|scan| !scan.unidentified.is_empty()) {
+        findings.causes.extend(foreign_clients(root));
+    }
+    let unchecked =
+        |message: &str| Cause::new(ids::NO_CALL_CHECKED, ".", &Diagnostic::error(message));
+    if !has_calls && repository.has_client() {
+        (findings.causes).push(unchecked(
+            "the source has a Kubernetes client, but no call was read",
+        ));
+    } else if has_calls && !scans.is_empty() && scans.iter().all(|scan| scan.pairs.is_empty()) {
+        findings.causes.push(unchecked(
+            "no call was checked, since no program was paired with an account: list the pairs in `rbacproof.yaml`",
+        ));
+    } else {
+        findings.causes.extend(unpaired_programs(scans));
+    }
+}
+
+/// One cause for each language, at its first dependency file.
+fn foreign_clients(root: &Path) -> Vec<Cause> {
+    let mut by_language = BTreeMap::new();
+    let mut files = Vec::from_iter(rbacproof_install::files(root));
+    files.sort_by_key(|file| file.components().count());
+    for client in files.iter().filter_map(|file| ForeignClient::in_file(file)) {
+        by_language.entry(client.language).or_insert(client.span);
+    }
+    let cause = |(language, span): (&str, rbacproof_source::Span)| {
+        let error = Diagnostic::error(format!(
+            "`{}` is a Kubernetes client in {language}, and only Go is read",
+            span.text()
+        ))
+        .at(&span)
+        .help("`rbacproof record` takes the calls from a running program in any language");
+        let subject = language
+            .split([' ', ','])
+            .next()
+            .unwrap_or(language)
+            .to_lowercase();
+        Cause::new(
+            ids::UNREAD_LANGUAGE,
+            subject.trim_start_matches('.'),
+            &error,
+        )
+    };
+    by_language.into_iter().map(cause).collect()
+}
+
+/// The programs that make calls and that no name places, beside a workload that could be running them.
+fn unpaired_programs(scans: &[Scan]) -> Vec<Cause> {
+    let pairs = scans.iter().flat_map(|scan| &scan.pairs);
+    let placed = BTreeSet::from_iter(pairs.filter(|pair| pair.is_named).map(|pair| &pair.program));
+    let mut causes = Vec::new();
+    for scan in scans {
+        let Some(open) = scan.unidentified.iter().find(|own| !own.is_script) else {
+            continue;
+        };
+        let programs = scan
+            .unpaired
+            .iter()
+            .filter(|own| !placed.contains(own) && !scan.tools.contains(own));
+        causes.extend(programs.map(|program| {
+            let error = Diagnostic::error(format!(
+                "`{program}` makes calls that were not checked, and no name says what {} runs",
+                open.workload
+            ));
+            Cause::new(ids::UNPAIRED_PROGRAM, program, &error.help(NAME_THE_PAIR))
+        }));
+    }
+    causes
+}

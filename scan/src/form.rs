@@ -1,0 +1,135 @@
+//! Checks one install form: its wiring, and each call as a protocol of its own.
+
+use rbacproof_code::Repository;
+use rbacproof_install::Install;
+use rbacproof_model::build::Draft;
+use rbacproof_model::{Setup, start_failures};
+use rbacproof_properties::{Effect, Findings, Missing, Options, Verdict};
+use rbacproof_rbac::hint::{self, Miswiring, Proofreader, Wanted};
+use rbacproof_rbac::{Diagnostic, Manifests, User};
+use rbacproof_traces::{FormFindings, RefusedCall, ScanFindings};
+
+use crate::{Call, Scan, causes, protocol};
+
+const GUESSED: &str = "this account runs the program, which is only a guess";
+const IN_PART: &str = "the part of these manifests that could not be read does not grant it";
+
+pub(crate) fn check(
+    install: &Install,
+    scan: &Scan,
+    repository: Option<&Repository>,
+    findings: &mut ScanFindings,
+) {
+    let mut form = FormFindings::new(&install.name, install.kind, install.problem.as_ref());
+    let Some(manifests) = &install.manifests else {
+        return findings.form(form);
+    };
+    let callers = Vec::from_iter(scan.calls.iter().map(|call| call.user.as_str()));
+    let failures = start_failures(manifests, &callers);
+    let mut wiring = Vec::from_iter(failures.iter().filter_map(Miswiring::of_warning));
+    let mut references = hint::wiring(manifests);
+    references.retain(|own| {
+        wiring
+            .iter()
+            .all(|failure| failure.hint.span.to_string() != own.hint.span.to_string())
+    });
+    wiring.extend(references);
+    if install.problem.is_some() {
+        // What was not rendered might have mended it.
+        wiring.iter_mut().for_each(|own| own.is_certain = false);
+    }
+    form.read(&wiring, &scan.unpaired);
+    for pair in &scan.pairs {
+        form.pair(&pair.program, &pair.args, &pair.user, &pair.reason);
+    }
+    count_sites(scan, findings);
+
+    let mut checker = Checker {
+        manifests,
+        setup: None,
+    };
+    let (mut to_fix, mut in_doubt) = (Vec::new(), Vec::new());
+    for call in &scan.calls {
+        let missing = checker.missing(call).unwrap_or_else(|why| {
+            call.spans
+                .iter()
+                .take(1)
+                .for_each(|span| findings.site(span, Some(&why)));
+            Vec::new()
+        });
+        let guess = (scan.pairs.iter()).find(|pair| pair.is_guess && pair.user == call.user);
+        let when = (call.when.as_deref())
+            .or(guess.map(|_| GUESSED))
+            .or(install.may_grant_more.then_some(IN_PART));
+        let mut is_open = false;
+        for missing in &missing {
+            let mut refused = RefusedCall::default();
+            (refused.spans, refused.when, refused.set_aside) =
+                (&call.spans, when, call.set_aside.as_deref());
+            refused.marker = repository.and_then(|it| it.marker(&missing.permission));
+            is_open |= form.lacks(missing, refused, &findings.acceptances);
+        }
+        if is_open && (when.is_none() || findings.is_strict) {
+            to_fix.push(call);
+        }
+        if is_open && call.when.is_none() && missing.iter().any(|own| own.effect == Effect::Blocks)
+        {
+            (findings.causes).extend(guess.map(|pair| causes::guessed_pair(install, pair)));
+        }
+        in_doubt.extend((is_open && call.when.is_some()).then_some(call));
+    }
+    (findings.causes).extend(causes::mostly_conditional(install, &scan.calls, &in_doubt));
+    if !to_fix.is_empty()
+        && let Ok(Findings { fix: Some(fix), .. }) = checker.check(&protocol::draft(to_fix))
+    {
+        form.fix(&fix);
+    }
+    findings.form(form);
+}
+
+pub(crate) fn count_sites(scan: &Scan, findings: &mut ScanFindings) {
+    for site in &scan.sites {
+        findings.site(&site.span, site.unknown);
+    }
+}
+
+/// Checks protocols against one set of manifests, whose policy is built once.
+struct Checker<'a> {
+    manifests: &'a Manifests,
+    setup: Option<Setup>,
+}
+
+impl Checker<'_> {
+    fn check(&mut self, draft: &Draft) -> Result<Findings, Diagnostic> {
+        let protocol = draft.protocol("<scan>")?;
+        let setup = (self.setup)
+            .get_or_insert_with(|| Setup::new(protocol.clone(), self.manifests.clone()));
+        setup.protocol = protocol;
+        // A pod that cannot start is reported once, and must not hide what else it lacks.
+        setup.actors_run = true;
+        rbacproof_properties::check(setup, &Options::default())
+    }
+
+    /// What a call lacks, or why that is not known.
+    fn missing(&mut self, call: &Call) -> Result<Vec<Missing>, String> {
+        let mut found = self
+            .check(&call.draft())
+            .map_err(|error| format!("it cannot be checked: {}", error.message()))?;
+        if found.missing.is_empty() && found.verdict() == Verdict::Unknown {
+            let doubt = found.model.undecided().or(found.model.doubts().first());
+            return Err(format!(
+                "it cannot be checked: {}",
+                doubt.map_or("the search gave up", Diagnostic::message)
+            ));
+        }
+        let setup = found.model.setup();
+        let mut proofreader = Proofreader::new(&setup.policy, &setup.manifests, &[]);
+        for missing in found.missing.iter_mut().filter(|own| own.hints.is_empty()) {
+            let user = User::named(&missing.user);
+            missing
+                .hints
+                .extend(proofreader.nearest(Wanted::new(&user, &missing.permission)));
+        }
+        Ok(found.missing)
+    }
+}

@@ -1,0 +1,29 @@
+//! Holds the calls of a repository's programs to the manifests that install them.
+//!
+//! A [`Scanner`] reads each install form, pairs each program with the account that runs it, checks each
+//! call as a protocol of one step, and decides the outcome.
+//!
+//! ```
+//! use rbacproof_scan::Scanner;
+//! use rbacproof_traces::{Answer, Outcome, Suite};
+//!
+//! let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/scan");
+//! let scanned = Scanner::default().repository(root.as_ref(), None, &[])?;
+//! assert_eq!(Suite::from(Answer::Scan(scanned.report)).outcome(), Outcome::Failed);
+//! # Ok::<(), rbacproof_source::Diagnostic>(())
+//! ```
+
+mod account;
+mod calls;
+mod causes;
+mod form;
+mod pairing;
+mod programs;
+mod protocol;
+mod resources;
+mod scanner;
+
+pub use pairing::{Pair, Pairing, Unidentified};
+pub use programs::{Scan, Site, drop_guesses};
+pub use protocol::{Call, draft};
+pub use scanner::{Scanned, Scanner};

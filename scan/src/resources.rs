@@ -1,0 +1,95 @@
+//! From a program's names for a resource to the API group and plural that RBAC knows.
+
+use std::collections::BTreeSet;
+
+use rbacproof_code::Target;
+use rbacproof_rbac::{Catalog, Manifests, plurals};
+
+/// A resource as RBAC knows it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Resolved {
+    pub group: String,
+    pub plural: String,
+    pub is_namespaced: bool,
+}
+
+/// Completes targets from one install's definitions and rules.
+pub(crate) struct Resources<'m> {
+    catalog: &'m Catalog,
+    /// The plurals that rules name, each with a group.
+    in_rules: BTreeSet<(&'m str, &'m str)>,
+}
+
+impl<'m> Resources<'m> {
+    pub(crate) fn new(manifests: &'m Manifests) -> Self {
+        let mut in_rules = BTreeSet::new();
+        for rule in manifests.rbac().iter().flat_map(|object| &object.rules) {
+            for group in &rule.api_groups {
+                let plurals = rule
+                    .resources
+                    .iter()
+                    .filter_map(|resource| resource.split('/').next());
+                in_rules.extend(plurals.map(|plural| (plural, group.as_str())));
+            }
+        }
+        let catalog = manifests.catalog();
+        Self { catalog, in_rules }
+    }
+
+    /// Whether the install neither defines nor grants anything of a group.
+    pub(crate) fn is_foreign(&self, group: &str) -> bool {
+        self.catalog.iter().all(|resource| resource.group != group)
+            && self.in_rules.iter().all(|(_, named)| *named != group)
+    }
+
+    pub(crate) fn resolve(&self, target: &Target) -> Option<Resolved> {
+        let guesses = target.kind.iter().flat_map(|kind| plurals(kind));
+        let names = Vec::from_iter(target.plural.iter().cloned().chain(guesses));
+        let group = target
+            .group
+            .as_deref()
+            .or_else(|| self.only_group(target, &names))?;
+        let by_kind = target
+            .kind
+            .as_ref()
+            .and_then(|kind| self.catalog.by_kind(group, kind));
+        if let Some(defined) = by_kind.or(self.catalog.get(group, names.first()?)) {
+            return Some(Resolved {
+                group: group.to_owned(),
+                plural: defined.plural.clone(),
+                is_namespaced: defined.namespaced,
+            });
+        }
+        let in_rules = names
+            .iter()
+            .find(|name| self.in_rules.contains(&(name, group)));
+        let plural = target.plural.as_ref().or(in_rules).or(names.first())?;
+        let is_name = |text: &str| {
+            text.bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'))
+        };
+        (!plural.is_empty() && is_name(plural) && is_name(group)).then(|| Resolved {
+            group: group.to_owned(),
+            plural: plural.clone(),
+            is_namespaced: !target.is_cluster_scoped,
+        })
+    }
+
+    /// The group of a resource that only one group has.
+    fn only_group<'s>(&'s self, target: &Target, names: &[String]) -> Option<&'s str> {
+        let defined = self
+            .catalog
+            .iter()
+            .map(|resource| (resource.plural.as_str(), resource.group.as_str()));
+        let named = defined.chain(self.in_rules.iter().copied());
+        // A type of Kubernetes itself would have come with its group.
+        let may_be = |group: &str| {
+            target.kind.is_none() || Catalog::shared().iter().all(|known| known.group != group)
+        };
+        let groups = named.filter(|(plural, group)| {
+            names.iter().any(|name| name == plural) && *group != "*" && may_be(group)
+        });
+        let mut groups = BTreeSet::from_iter(groups.map(|(_, group)| group));
+        groups.pop_first().filter(|_| groups.is_empty())
+    }
+}

@@ -1,0 +1,191 @@
+//! A whole scan: every form, and the outcome.
+
+use std::path::{Path, PathBuf};
+
+use rbacproof_audit::Acceptance;
+use rbacproof_code::Repository;
+use rbacproof_install::{FormReader, Install, Installs, Loader};
+use rbacproof_model::build::Draft;
+use rbacproof_rbac::{Manifests, Release};
+use rbacproof_source::{Diagnostic, ids};
+use rbacproof_traces::{ScanFindings, ScanReport};
+
+use crate::{Pairing, Scan, causes, drop_guesses, form};
+
+/// Warnings about manifests that do not bear on a scan, or that its wiring check gives in full.
+const IRRELEVANT: [&str; 4] = [
+    ids::HELM_HOOK,
+    ids::NO_RBAC,
+    ids::OLM_TARGET_NAMESPACES,
+    ids::UNKNOWN_RESOURCE,
+];
+
+/// How to scan.
+#[derive(Clone, Default)]
+pub struct Scanner {
+    /// How charts are rendered.
+    pub loader: Loader,
+    /// The version of Kubernetes.
+    pub kubernetes: Release,
+    /// Where to install. If absent: where each form expects its accounts.
+    pub namespace: Option<String>,
+    /// Whether every finding fails the scan.
+    pub is_strict: bool,
+    /// The findings and causes that the user has reviewed.
+    pub acceptances: Vec<Acceptance>,
+}
+
+/// The result of a scan.
+pub struct Scanned {
+    /// The findings and the outcome.
+    pub report: ScanReport,
+    /// The report's warnings, with their lines.
+    pub warnings: Vec<Diagnostic>,
+    /// The calls of the first form that runs the most, if any call was checked.
+    pub protocol: Option<Draft>,
+}
+
+impl Scanner {
+    /// Reads the manifests that a user names, as one form.
+    ///
+    /// # Errors
+    ///
+    /// If they cannot be read or rendered.
+    pub fn read(&self, paths: &[PathBuf]) -> Result<Install, Diagnostic> {
+        self.reader(&self.base()?).given(paths)
+    }
+
+    /// Checks one form's wiring, with no source.
+    ///
+    /// # Errors
+    ///
+    /// If the namespace is not valid.
+    pub fn manifests(&self, install: Install) -> Result<Scanned, Diagnostic> {
+        let mut run = self.start();
+        run.check(&[install], None, &[])?;
+        Ok(run.finish(self.kubernetes))
+    }
+
+    /// Scans the repository at `root`, against `given` or else against every form that it holds.
+    ///
+    /// # Errors
+    ///
+    /// If `root` or a file of values cannot be read, or a pairing names no program.
+    pub fn repository(
+        &self,
+        root: &Path,
+        given: Option<Install>,
+        pairings: &[Pairing],
+    ) -> Result<Scanned, Diagnostic> {
+        let base = self.base()?;
+        let installs = match given {
+            Some(install) => Installs {
+                all: vec![install],
+                ..Installs::default()
+            },
+            None => self.reader(&base).found(root)?,
+        };
+        let repository = Repository::read(root)?;
+        let mut run = self.start();
+        run.warnings.extend_from_slice(repository.warnings());
+        run.findings.left_out = installs.left_out;
+        run.findings.causes.extend(installs.unread);
+        run.findings.causes.extend_from_slice(repository.unread());
+        if installs
+            .all
+            .iter()
+            .all(|install| install.manifests.is_none())
+        {
+            // The sites can be counted all the same.
+            form::count_sites(&Scan::new(&repository, &base, &[])?, &mut run.findings);
+        }
+        run.check(&installs.all, Some(&repository), pairings)?;
+        causes::of_source(root, &repository, &run.scans, &mut run.findings);
+        Ok(run.finish(self.kubernetes))
+    }
+
+    fn base(&self) -> Result<Manifests, Diagnostic> {
+        let defaults = Manifests::of_release(self.kubernetes);
+        Manifests::from_sources_over(&defaults, [], self.namespace.as_deref())
+    }
+
+    fn reader<'a>(&'a self, base: &'a Manifests) -> FormReader<'a> {
+        FormReader {
+            loader: &self.loader,
+            base,
+            namespace: self.namespace.as_deref(),
+        }
+    }
+
+    fn start(&self) -> Run {
+        let mut run = Run::default();
+        run.findings.is_strict = self.is_strict;
+        run.findings.acceptances.clone_from(&self.acceptances);
+        run
+    }
+}
+
+/// A scan that is under way.
+#[derive(Default)]
+struct Run {
+    findings: ScanFindings,
+    warnings: Vec<Diagnostic>,
+    /// One for each form that was checked.
+    scans: Vec<Scan>,
+}
+
+impl Run {
+    fn check(
+        &mut self,
+        installs: &[Install],
+        repository: Option<&Repository>,
+        pairings: &[Pairing],
+    ) -> Result<(), Diagnostic> {
+        let scan = |install: &Install| match repository.zip(install.manifests.as_ref()) {
+            Some((repository, manifests)) => Scan::new(repository, manifests, pairings),
+            None => Ok(Scan::default()),
+        };
+        let mut scans = installs.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
+        drop_guesses(&mut scans);
+        (self.findings.causes).extend(installs.is_empty().then(causes::no_manifests));
+        let has_rbac =
+            |install: &Install| install.manifests.iter().any(|own| !own.rbac().is_empty());
+        let any_has_rbac = installs.iter().any(has_rbac);
+        for (install, scan) in installs.iter().zip(scans) {
+            let causes = causes::of_form(install);
+            // Beside a real install, a workload with no RBAC counts only if its names say that it runs one of the programs.
+            let is_stray =
+                any_has_rbac && !has_rbac(install) && !scan.pairs.iter().any(|pair| pair.is_named);
+            if is_stray && causes.is_empty() {
+                continue;
+            }
+            self.findings.causes.extend(causes);
+            let warnings = install.manifests.iter().flat_map(Manifests::warnings);
+            let is_relevant =
+                |own: &&Diagnostic| own.id().is_none_or(|id| !IRRELEVANT.contains(&id));
+            self.warnings.extend(warnings.filter(is_relevant).cloned());
+            form::check(install, &scan, repository, &mut self.findings);
+            self.scans.push(scan);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, kubernetes: Release) -> Scanned {
+        self.warnings
+            .iter()
+            .for_each(|warning| self.findings.warn(warning));
+        let (report, stale) = self.findings.report(kubernetes);
+        let with_calls = self
+            .scans
+            .iter()
+            .rev()
+            .filter(|scan| !scan.calls.is_empty());
+        Scanned {
+            report,
+            warnings: [self.warnings, stale].concat(),
+            protocol: with_calls
+                .max_by_key(|scan| scan.calls.len())
+                .map(|scan| scan.draft("scan")),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Reads small Go programs, written for these tests.
+
+#![cfg(test)]
+
+mod calls;
+mod conditions;
+mod limits;
+mod objects;
+mod pairs;
+mod roles;
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use rbacproof_code::Repository;
+use rbacproof_rbac::{Manifests, Source};
+use rbacproof_scan::{Call, Scan};
+
+const GO_MOD: &str = "module example.com/shop\n\nrequire sigs.k8s.io/controller-runtime v0.22.0\n";
+
+const IMPORTS: &str = r#"package main
+import (
+    "flag"; "fmt"; "os"; "path/filepath"; "reflect"; "slices"; "strconv"; "strings"
+    "github.com/spf13/cobra"
+    appsv1 "k8s.io/api/apps/v1"
+    batchv1 "k8s.io/api/batch/v1"
+    corev1 "k8s.io/api/core/v1"
+    policyv1 "k8s.io/api/policy/v1"
+    rbacv1 "k8s.io/api/rbac/v1"
+    metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+    "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+    "k8s.io/apimachinery/pkg/runtime/schema"
+    "k8s.io/client-go/dynamic"
+    "k8s.io/client-go/informers"
+    coreinformers "k8s.io/client-go/informers/core/v1"
+    "k8s.io/client-go/kubernetes"
+    typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
+    listers "k8s.io/client-go/listers/core/v1"
+    "k8s.io/client-go/rest"
+    "k8s.io/client-go/tools/cache"
+    "k8s.io/client-go/tools/clientcmd"
+    "k8s.io/client-go/tools/leaderelection"
+    "k8s.io/client-go/tools/leaderelection/resourcelock"
+    metrics "k8s.io/metrics/pkg/client/clientset/versioned"
+    ctrl "sigs.k8s.io/controller-runtime"
+    "sigs.k8s.io/controller-runtime/pkg/client"
+    "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+    "sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+    "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+    "sigs.k8s.io/controller-runtime/pkg/source"
+    "example.com/rotator"
+    shopv1 "example.com/shop/api/v1"
+    "example.com/shop/generated/clientset/versioned"
+)
+"#;
+
+const API: &str = r#"// +groupName=stale.example.com
+package v1
+import (
+    metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+    "k8s.io/apimachinery/pkg/runtime/schema"
+)
+var GroupVersion = schema.GroupVersion{Group: "shop.example.com", Version: "v1"}
+type Cart struct { metav1.TypeMeta; metav1.ObjectMeta; Spec CartSpec `json:"spec"` }
+type CartSpec struct { Kind string `json:"kind"`; Enabled bool `json:"enabled"` }
+type CartList struct { metav1.TypeMeta; Items []Cart }
+
+// +kubebuilder:resource:path=mice,scope=Cluster
+
+type Mouse struct { metav1.TypeMeta; metav1.ObjectMeta }
+"#;
+
+/// A repository with these files, beside a `go.mod` and the package `api/v1`.
+fn repository(files: &[(&str, &str)]) -> Repository {
+    let root = tempfile::tempdir().unwrap();
+    for (name, text) in [("go.mod", GO_MOD), ("api/v1/types.go", API)]
+        .iter()
+        .chain(files)
+    {
+        let path = root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    Repository::read(root.path()).unwrap()
+}
+
+/// A `main` that has a manager `mgr`, its client `c` and a clientset `cs`, and then runs `body`.
+fn program(body: &str, declarations: &str) -> String {
+    format!(
+        "{IMPORTS}func main() {{
+            cfg := ctrl.GetConfigOrDie()
+            mgr, _ := ctrl.NewManager(cfg, ctrl.Options{{}})
+            c, cs := mgr.GetClient(), kubernetes.NewForConfigOrDie(cfg)
+            {body}
+        }}
+        {declarations}"
+    )
+}
+
+/// A Deployment in `ops` that runs as the account of its own name. `container` is in flow style.
+fn workload(name: &str, container: &str) -> String {
+    format!(
+        "---\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: ops}},
+  spec: {{template: {{spec: {{serviceAccountName: {name}, containers: [{{name: main, {container}}}]}}}}}}}}\n"
+    )
+}
+
+/// A role of this kind, bound to an account of `ops`.
+fn grant(kind: &str, role: &str, account: &str, rules: &str) -> String {
+    let namespace = if kind == "Role" {
+        ", namespace: ops"
+    } else {
+        ""
+    };
+    let head =
+        format!("apiVersion: rbac.authorization.k8s.io/v1, metadata: {{name: {role}{namespace}}}");
+    format!(
+        "---\n{{{head}, kind: {kind}, rules: [{rules}]}}\n---\n{{{head}, kind: {kind}Binding,
+  roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: {kind}, name: {role}}},
+  subjects: [{{kind: ServiceAccount, name: {account}, namespace: ops}}]}}\n"
+    )
+}
+
+fn manifests(text: &str) -> Manifests {
+    Manifests::from_sources([Source::new("all.yaml", text)], None).unwrap()
+}
+
+/// Scans, and sees that the calls make a valid protocol.
+fn scan_with(repository: &Repository, yaml: &str) -> Scan {
+    let scan = Scan::new(repository, &manifests(yaml), &[]).unwrap();
+    if !scan.calls.is_empty() {
+        let draft = scan.draft("shop");
+        assert!(draft.protocol("<scan>").is_ok(), "{}", draft.to_yaml());
+        rbacproof_scan::draft(&scan.calls)
+            .protocol("<scan>")
+            .unwrap();
+    }
+    scan
+}
+
+/// Scans a [`program`] that is started with `container`, under these further manifests.
+fn scan_started(body: &str, declarations: &str, container: &str, more: &str) -> Scan {
+    let repository = repository(&[("main.go", &program(body, declarations))]);
+    assert_eq!(repository.unread(), []);
+    assert!(
+        repository.warnings().is_empty(),
+        "{:?}",
+        repository.warnings()
+    );
+    scan_with(
+        &repository,
+        &(workload("shop", &format!("image: shop, {container}")) + more),
+    )
+}
+
+fn scan(body: &str, declarations: &str) -> Scan {
+    scan_started(body, declarations, "args: []", "")
+}
+
+/// `list+watch deployments.apps`, and a `?` if it has a condition.
+fn describe(call: &Call) -> String {
+    let verbs = Vec::from_iter(call.requests.iter().map(|request| &*request.verb)).join("+");
+    let (request, doubt) = (
+        &call.requests[0],
+        if call.when.is_some() { "?" } else { "" },
+    );
+    let resource = format!("{}.{}", request.resource, request.api_group);
+    format!("{verbs} {}{doubt}", resource.trim_end_matches('.'))
+}
+
+/// `expected` is a list with commas, in any order.
+#[track_caller]
+fn assert_calls(scan: &Scan, expected: &str) {
+    let expected = expected
+        .split(',')
+        .map(str::trim)
+        .filter(|call| !call.is_empty());
+    let expected = BTreeSet::from_iter(expected.map(String::from));
+    assert_eq!(
+        BTreeSet::from_iter(scan.calls.iter().map(describe)),
+        expected
+    );
+}
+
+/// As [`assert_calls`], for a program in which nothing is unknown.
+#[track_caller]
+fn check(body: &str, declarations: &str, expected: &str) {
+    let scan = scan(body, declarations);
+    assert_calls(&scan, expected);
+    assert_eq!(unknown(&scan), [""; 0]);
+}
+
+fn unknown(scan: &Scan) -> Vec<&str> {
+    scan.sites.iter().filter_map(|site| site.unknown).collect()
+}
