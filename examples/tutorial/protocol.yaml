@@ -1,4 +1,4 @@
-# What `rbacproof learn` made of audit.log, with `onError` and `symptom` added. See docs/learn.md.
+# What `rbacproof learn` made of audit.log, with `onError` and `symptom` added. See docs/commands/learn.md.
 protocol: operator
 params: {namespace: platform}
 

@@ -1,5 +1,5 @@
 # Onboarding a namespace in upstream Fission at 920a4df07 with `tenancy.mode=dynamic`: the calls that
-# gate a 200 from one poolmgr function. docs/fission.md says what is left out.
+# gate a 200 from one poolmgr function. docs/getting-started/fission.md says what is left out.
 protocol: fission-upstream
 description: A namespace labelled fission.io/enabled becomes invocable.
 params:

@@ -1,5 +1,5 @@
 # Onboarding a namespace without restarts, as a fork of Fission v1.22.0 does it.
-# docs/fission.md says which steps come from the source and which are assumed.
+# docs/getting-started/fission.md says which steps come from the source and which are assumed.
 protocol: fission
 description: A labelled namespace becomes invocable.
 params:

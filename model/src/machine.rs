@@ -59,7 +59,7 @@ impl Model {
     }
 
     /// A smaller state machine with the same verdicts, whose runs can be extended to runs of the
-    /// whole. `docs/proofs.md` has the argument.
+    /// whole. `docs/how-it-works/proofs.md` has the argument.
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! Cuts a model into parts that can be searched one at a time. `docs/proofs.md` has the argument.
+//! Cuts a model into parts that can be searched one at a time. `docs/how-it-works/proofs.md` has the argument.
 //!
 //! This is for `rbacproof-properties`, and may change in any release.
 

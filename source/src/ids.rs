@@ -1,4 +1,4 @@
-//! The id of every warning. Each is stable, and has a row in `docs/warnings.md`.
+//! The id of every warning. Each is stable, and has a row in `docs/reference/warnings.md`.
 
 macro_rules! declare {
     ($($name:ident = $id:literal,)*) => {

@@ -102,7 +102,7 @@ fn assert_cured(manifests: &str, step: &str, expected: &str) {
     for hint in &hints {
         let heading = format!("\n### {}\n", hint["id"].as_str().unwrap());
         assert!(
-            include_str!("../../docs/findings.md").contains(&heading),
+            include_str!("../../docs/reference/findings.md").contains(&heading),
             "{heading}"
         );
     }

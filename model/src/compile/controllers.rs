@@ -1,6 +1,6 @@
 //! Kubernetes' own controllers, which join a protocol that gives them something to do.
 //!
-//! `docs/api-server.md` lists them all, each with what is modelled, assumed or unknown.
+//! `docs/how-it-works/api-server.md` lists them all, each with what is modelled, assumed or unknown.
 
 mod children;
 mod collector;

@@ -57,7 +57,9 @@ fn example(page: &str) -> Source {
 fn every_protocol_in_the_repository_is_valid() {
     let (validator, mut protocols) = (Validator::of("protocol"), files_with("actors:"));
     assert!(protocols.len() > 20);
-    protocols.push(example(include_str!("../../../docs/protocols.md")));
+    protocols.push(example(include_str!(
+        "../../../docs/reference/protocols.md"
+    )));
     for protocol in protocols {
         Protocol::parse(&protocol, &[]).unwrap();
         validator.check(&protocol).unwrap();
@@ -68,7 +70,7 @@ fn every_protocol_in_the_repository_is_valid() {
 fn every_project_in_the_repository_is_valid() {
     let (validator, mut projects) = (Validator::of("project"), files_with("checks:"));
     assert!(!projects.is_empty());
-    projects.push(example(include_str!("../../../docs/project.md")));
+    projects.push(example(include_str!("../../../docs/reference/project.md")));
     for project in projects {
         Project::parse(&project).unwrap();
         validator.check(&project).unwrap();
@@ -126,8 +128,14 @@ fn the_schema_and_the_parser_take_the_same_keys_and_words_in_each_step() {
 #[test]
 fn every_key_is_described_and_in_the_manual() {
     let pages = [
-        ("protocol", include_str!("../../../docs/protocols.md")),
-        ("project", include_str!("../../../docs/project.md")),
+        (
+            "protocol",
+            include_str!("../../../docs/reference/protocols.md"),
+        ),
+        (
+            "project",
+            include_str!("../../../docs/reference/project.md"),
+        ),
     ];
     for (kind, page) in pages {
         let schema = run(&["schema", kind]).json();

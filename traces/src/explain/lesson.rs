@@ -7,7 +7,7 @@ use serde::Deserialize;
 /// What the learner's copy of the protocol is called.
 const PROTOCOL: &str = "protocol.yaml";
 
-/// One pitfall of RBAC, with files that show it. `docs/lessons.md` describes how one is written.
+/// One pitfall of RBAC, with files that show it. `docs/getting-started/lessons.md` describes how one is written.
 #[derive(Clone, Debug)]
 pub struct Lesson {
     pub(crate) name: String,
