@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 pub(crate) struct Aggregates<'a> {
     pub first: Option<&'a Object>,
-    /// Each is under one label of each of its selectors, or under `None` if a selector has none.
+    /// Each role is indexed under one label of each of its selectors, or under `None` for a selector with no
+    /// label.
     by_label: FxHashMap<Option<(&'a String, &'a String)>, Vec<&'a Object>>,
 }
 

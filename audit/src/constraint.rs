@@ -41,7 +41,8 @@ impl<'a> Constraint<'a> {
         match request.verb.as_str() {
             "*" => Rule::call_verbs().all(allows),
             verb if Rule::call_verbs().any(|it| it == verb) => allows(verb),
-            // A request has only one impersonation. `bind` and the like are asked of its identity alone.
+            // Impersonation cannot be nested. Verbs such as `bind` are checked against the impersonated
+            // identity alone.
             verb => !verb.starts_with("impersonate"),
         }
     }

@@ -7,11 +7,11 @@ use rbacproof_properties::Danger;
 use rbacproof_rbac::{Impersonation, Request, Rule, Span};
 use serde::{Deserialize, Serialize};
 
-/// One thing that one identity has too much of.
+/// One excess of access that one identity has.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
-    /// Tells it from every other finding. It changes with the substance, and not with line numbers.
+    /// A unique id. It changes when the finding's content does, but not when lines move.
     pub id: String,
     /// The user's name, or `group:NAME`.
     pub user: String,
@@ -57,7 +57,7 @@ impl Finding {
     }
 }
 
-/// How grave a finding is. A graver one compares greater.
+/// How severe a finding is. A more severe one compares greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -101,7 +101,7 @@ pub struct Hop {
     pub means: Vec<Means>,
     /// The role that it binds or writes.
     pub role: Option<String>,
-    /// What must also be so, which RBAC objects cannot tell.
+    /// A condition that must also hold, and that RBAC objects do not show.
     pub assumes: Option<&'static str>,
     /// Where it leads.
     pub target: Target,
@@ -176,7 +176,7 @@ pub struct Means {
     pub request: Request,
     /// The role that gives it, as in `ClusterRole edit`.
     pub role: String,
-    /// The rule; or, if that is built in, the binding. Neither has a place if both are.
+    /// Where the rule is written, or else the binding if the rule is built in. `None` if both are built in.
     pub span: Option<Span>,
 }
 
@@ -206,7 +206,7 @@ pub enum Target {
     HoldersOf(String),
     /// The contents of every Secret.
     Secrets,
-    /// A say in what everybody else writes.
+    /// The power to see, change or refuse everybody else's writes, through a webhook.
     Webhooks,
     /// The pods of a node, past admission and the audit log.
     Kubelets,

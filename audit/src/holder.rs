@@ -12,7 +12,7 @@ const ACCOUNTS: &str = "system:serviceaccounts";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Scope<'a> {
     Cluster,
-    /// Whichever namespace one likes, but nothing outside of them.
+    /// Any namespace of the holder's choice, but not the cluster scope.
     AnyNamespace,
     Namespace(&'a str),
 }
@@ -82,7 +82,7 @@ impl<'a> Holder<'a> {
         }
     }
 
-    /// The same identity, as far as one who impersonates it under `constraint` can use it.
+    /// The same identity, limited to the requests that `constraint` allows its impersonator.
     pub(crate) fn under(&self, constraint: Constraint<'a>) -> Self {
         let mut holder = self.clone();
         holder.constraint = Some(constraint);

@@ -1,4 +1,4 @@
-//! What the manifests hold besides roles and bindings, where that settles a move's condition.
+//! The workloads and token Secrets of the manifests. They show whether a move's precondition holds.
 
 use rbacproof_rbac::yaml::Node;
 use rbacproof_rbac::{Manifests, Other, Workload};

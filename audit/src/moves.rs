@@ -1,4 +1,5 @@
-//! The moves that one identity's grants allow: the edges of the graph.
+//! The escalation steps, or *moves*, that one identity's grants allow. They are the edges of the graph of
+//! identities.
 
 mod credentials;
 pub(crate) mod impersonation;

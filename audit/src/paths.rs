@@ -16,7 +16,7 @@ use super::inventory::Inventory;
 use super::moves::{Gain, Move, powers};
 use super::{Finding, Hop, Means, Substance, Target, Technique};
 
-/// What a move costs if it takes more than grants. Any sure path is shorter.
+/// The cost of a move that has a precondition. It is high, so that any unconditional path is shorter.
 const ASSUMING: u32 = 1000;
 
 type Edge<'g, 'a> = EdgeReference<'g, Option<Move<'a>>>;
@@ -116,7 +116,7 @@ impl Walk<'_, '_> {
             .into_keys()
             .collect();
         ends.retain(|end| *end != self.start && self.gains_at(*end));
-        // An identity may be reached both whole and under a constraint. The whole one counts.
+        // An identity may be reached both with and without a constraint. The unconstrained one counts.
         let is_constrained = |end: NodeIndex| {
             edges[end]
                 .holder
@@ -132,7 +132,7 @@ impl Walk<'_, '_> {
             .collect()
     }
 
-    /// Whether the node has something that neither the identity nor just any ServiceAccount holds.
+    /// Whether the node has a permission that neither the starting identity nor every ServiceAccount holds.
     fn gains_at(&self, node: NodeIndex) -> bool {
         let node = &self.graph.edges[node];
         match (&node.target, &node.holder) {
@@ -144,7 +144,8 @@ impl Walk<'_, '_> {
             (_, Some(other)) => {
                 let (bootstrap, user) = (self.holder.release.policy(), &self.holder.user);
                 let anybody = User::named("system:serviceaccount:any:any");
-                // A role that it has bound is its own, whoever it was when it did that.
+                // A role that was bound on the way is held without constraint, even if it was bound while
+                // impersonating.
                 let is_bound = matches!(node.target, Some(Target::Role { .. }));
                 if let Some(constraint) = other.constraint.as_ref().filter(|_| !is_bound) {
                     let mut calls = other.held.iter().flat_map(|it| constraint.shared_with(it));

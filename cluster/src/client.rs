@@ -36,7 +36,8 @@ pub(crate) struct Client {
     /// Whether the kubeconfig itself asks to act as someone else.
     pub impersonates: bool,
     config: kube::Config,
-    /// Whether a 401 is an answer like any other, because the credential is not the user's own.
+    /// Whether the credential is an actor's token and not the user's own. A 401 is then an ordinary answer,
+    /// and no error.
     has_borrowed_token: bool,
 }
 

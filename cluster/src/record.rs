@@ -107,7 +107,7 @@ pub fn record(
 
     let calls = Arc::new(study.calls().clone());
     let plan = plan(scenario, &study)?;
-    // Most refusals use up the patience.
+    // A run with a refused call usually gets stuck, and so waits out the whole patience.
     let estimate = |runs: &[(Fault, usize, String)]| -> Duration {
         let waits = runs.iter().filter(|(fault, ..)| *fault == Fault::Refused);
         runs.iter()

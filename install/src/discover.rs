@@ -62,7 +62,7 @@ impl Form {
     /// Refuses a form that a link would take out of `root`.
     pub(crate) fn refuse_outside(&self, root: &Path) -> Result<(), Diagnostic> {
         let files = match self {
-            // Helm follows links, and so must the search for them.
+            // Helm follows links, so the search for links out of `root` must follow them too.
             Self::Chart(path) => {
                 let entries = WalkDir::new(path).follow_links(true).into_iter().flatten();
                 let mut links = entries.filter(DirEntry::path_is_symlink);
@@ -280,7 +280,7 @@ impl Tree {
             .collect()
     }
 
-    /// The forms that are installed as they are, and not as a part of another.
+    /// The top-level forms: those that no other form includes.
     fn roots(&self, matters: fn(&Path) -> bool) -> Vec<Form> {
         // The Operator SDK's `config/manifests` is only the input from which a bundle is made.
         let is_for_bundle = |own: &Kustomization| {

@@ -41,7 +41,7 @@ pub struct Installs {
     pub unread: Vec<Cause>,
 }
 
-/// What can be had of a form that does not render as it is.
+/// The readable part of a form that does not render as it is.
 struct Partial {
     sources: Vec<Source>,
     loss: Loss,
@@ -222,7 +222,7 @@ impl FormReader<'_> {
         })(sources))
     }
 
-    /// A chart without its dependencies, and if that is not enough, with stand-ins.
+    /// Renders a chart without its dependencies, and if that fails, with placeholders for what it lacks.
     fn render_alone(&self, chart: &Chart, namespace: &str) -> Result<Partial, Diagnostic> {
         let copy = LoneChart::copy(&chart.path)
             .ok_or_else(|| Diagnostic::error("the chart cannot be copied"))?;
@@ -306,11 +306,11 @@ fn expected_namespace(manifests: &Manifests) -> Option<&str> {
         .flat_map(|binding| &binding.subjects);
     let subjects = subjects.map(|own| (&*own.namespace, &*own.name));
 
-    // The homes of the accounts that workloads in `default` look for there in vain.
+    // The real namespaces of the accounts that workloads in `default` use and do not find there.
     let is_sought =
         |name| unplaced.contains(&("default", name)) && !accounts.contains(&("default", name));
     let sought = accounts.iter().copied().filter(|own| is_sought(own.1));
-    // The places where the accounts in `default` are looked for.
+    // The namespaces in which bindings and workloads expect the accounts that went to `default`.
     let references = subjects
         .chain(placed)
         .filter(|own| !own.0.is_empty() && accounts.contains(&("default", own.1)));

@@ -69,7 +69,7 @@ pub(crate) fn template() -> Command {
     helm
 }
 
-/// The options that stand for a new cluster.
+/// The options that make Helm render as if for a new cluster of this version.
 pub(crate) fn offline(kubernetes: Release) -> [String; 2] {
     [
         format!("--kube-version={}", kubernetes.with_patch()),

@@ -66,7 +66,7 @@ pub struct Installation {
     pub installer: Installer,
     /// The user that it runs as.
     pub user: String,
-    /// The groups that do not come with that name.
+    /// The user's groups, besides those that the server derives from the name.
     pub groups: Vec<String>,
     /// The namespace of the release.
     pub namespace: String,
@@ -126,7 +126,7 @@ impl Installation {
             ),
             (UPGRADE, upgrade(&old, 2)),
         ];
-        // What the first upgrade creates, only a second one changes.
+        // An object that the first upgrade creates is first changed by a second upgrade.
         if self.starts_from_older || !order::objects_beyond(&new, &old).is_empty() {
             tasks.push(("upgrade-again", upgrade(&new, 3)));
         }

@@ -34,7 +34,7 @@ const LOADED: [&str; 10] = [
     "patchesstrategicmerge", "targetfilepath",
 ];
 
-/// The keys of a kustomization that only joins files. Any other may change their objects.
+/// The keys of a kustomization that only concatenates files. Any other key may change their objects.
 const JOINING: [&str; 5] = ["apiversion", "kind", "metadata", "resources", "bases"];
 
 /// The annotation in which kustomize says which file an object came from.
@@ -327,7 +327,8 @@ fn entries<'a>(node: &'a Node, keys: &[&str], folder: &Path) -> Vec<(&'a Node, P
         .collect()
 }
 
-/// kustomize ignores the case of keys. Go folds the long s and the Kelvin sign too, as upper case and then lower case does.
+/// A key with its case folded, since kustomize ignores case. Upper-casing and then lower-casing also folds
+/// the long s and the Kelvin sign, as Go does.
 fn folded(key: &Node) -> String {
     key.json_key().to_uppercase().to_lowercase()
 }

@@ -52,7 +52,7 @@ pub(crate) fn run(command: &mut Command, input: &str) -> io::Result<Output> {
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
         let (stdout, stderr) = (scope.spawn(|| drain(stdout)), scope.spawn(|| drain(stderr)));
         let status = wait(&mut child);
-        // What the program has started would keep the pipes open.
+        // The program's own children would keep the pipes open, so the guard kills them.
         if let Some(mut guard) = guard {
             guard.wait()?;
         }
@@ -98,7 +98,7 @@ fn drain(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// What a program said went wrong.
+/// The error message in a program's output.
 pub(crate) fn complaint(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).trim().to_owned()
 }

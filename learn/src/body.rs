@@ -21,7 +21,7 @@ pub(crate) fn read(kind: Kind, verb: Verb, sent: &Value, answer: &Value) -> Opti
     match sent.as_array() {
         None => granted(kind, sent, false),
         Some(operations) if operations.iter().all(grants_nothing) => Some((None, Labels::new())),
-        // A JSON patch means nothing without the stored object, but the answer shows what came of it.
+        // A JSON patch means nothing without the stored object, but the response shows its result.
         Some(_) if answer["kind"] == kind.name() => granted(kind, answer, true),
         Some(_) => None,
     }

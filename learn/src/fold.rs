@@ -82,7 +82,7 @@ impl Focus {
     }
 }
 
-/// A call, and what became of it.
+/// A call, and the history of its attempts.
 pub(crate) type Entry = (Observed, History);
 
 /// One onboarding, with its calls in order.
@@ -143,7 +143,7 @@ impl Run {
     }
 }
 
-/// How a program was seen to deal with the faults of one call.
+/// How a program was seen to handle the faults of one call.
 #[derive(Debug, Default)]
 pub(crate) struct Habit {
     /// Whether the tenant gets ready even if the call never succeeds.
@@ -153,7 +153,8 @@ pub(crate) struct Habit {
     pub on_error: Option<OnError>,
     /// Whether the program goes on after finding that what it creates is there already.
     pub accepts_existing: Option<bool>,
-    /// Whether it sends this create only if it does not see the object, though no call may show that.
+    /// Whether the program checks that the object is absent before it sends this create. The check may be a
+    /// cached read, which is no call.
     pub looks_first: bool,
     /// The calls that it makes only when the object is there already.
     pub if_existing: Vec<Entry>,
@@ -161,7 +162,7 @@ pub(crate) struct Habit {
 
 /// What the runs of one onboarding have in common.
 pub(crate) struct Onboarding<'a> {
-    /// The earliest run, whose name for the tenant all calls have.
+    /// The earliest run. The calls of all runs are rewritten to its name for the tenant.
     pub run: &'a Run,
     pub calls: Vec<Entry>,
     /// The calls that were first made during the clean-up.
@@ -201,7 +202,8 @@ impl<'a> Onboarding<'a> {
         for (number, entries) in each.into_iter().enumerate() {
             let mut own = HashMap::new();
             for (call, seen) in entries.into_iter().filter(|(_, seen)| !seen.is_repeat) {
-                // The first time of any other call may be that of an earlier run.
+                // In a later run, only calls for its tenant are timed. Any other call may have been first
+                // made in an earlier run.
                 if number == 0 || concerns(tenant, &call.address) {
                     own.insert(call.clone(), seen.period());
                 }
@@ -290,7 +292,7 @@ impl<'a> Onboarding<'a> {
         let logged = self.run.recording.users.get_index(user);
         let logged = logged.filter(|(logged, _)| *logged == name);
         for group in logged.into_iter().flat_map(|(_, groups)| groups) {
-            // Under such a group every protocol would be proved.
+            // An actor in an admin group would be allowed everything, so every protocol would be proved.
             if ADMIN_GROUPS.contains(&group.as_str()) {
                 actor.comments.push(format!(
                     "In the log this user is in {group}. Put the identity that production uses."

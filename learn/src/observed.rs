@@ -1,4 +1,4 @@
-//! A call that was seen, whatever saw it, and what became of it each time.
+//! A call that was seen in a log or by the proxy, and the history of its attempts.
 
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};

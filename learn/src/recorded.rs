@@ -27,7 +27,7 @@ const HEADER: [&str; 3] = [
 /// What goes wrong with one call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fault {
-    /// It gets 403 each time. This is the only fault that does not pass.
+    /// The call gets 403 each time. This is the only fault that is not transient.
     Refused,
     /// It gets 500 once, and has no effect.
     Failed,
@@ -149,8 +149,8 @@ impl KnownCall<'_> {
         self.0.request()
     }
 
-    /// Whether the fault is worth a run. To lose the answer to a read is to have it fail, and to be
-    /// killed after one is to be killed after the write before it.
+    /// Whether the fault needs a run of its own. For a read, `Lost` is the same as `Failed`, and `Killed` is
+    /// the same as being killed after the write before it.
     pub fn can_suffer(&self, fault: Fault) -> bool {
         let writes = self.0.verb.has_body() || self.0.removes();
         matches!(fault, Fault::Refused | Fault::Failed)

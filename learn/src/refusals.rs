@@ -78,7 +78,7 @@ pub struct Refusal {
     pub needs: Vec<Request>,
     /// Whether they are needed in order to grant them.
     pub is_escalation: bool,
-    /// Whether the policy would refuse it again, or has no say in it.
+    /// Whether the policy would refuse the call again, or the refusal does not come from RBAC.
     pub stands: bool,
     /// What else the reader should know.
     pub note: Option<String>,

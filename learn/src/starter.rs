@@ -144,7 +144,8 @@ fn suggestions(user: &User, home: &str, manifests: &Manifests, policy: &Policy) 
             let catalog = manifests.catalog();
             let kind = Request::resource("", group, base).qualified_resource();
             let known = catalog.get(group, base);
-            // The first step is about the namespace, and the parser refuses a resource in a group that it has left.
+            // Skip namespaces, which the first step covers, and a resource under a group that no longer has
+            // it, which the parser would refuse.
             if kind == "namespaces"
                 || base.is_empty()
                 || (known.is_none() && catalog.resolve(&kind).is_some())

@@ -78,7 +78,7 @@ impl Project {
     /// If the text is not a project file of a known version.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
         let documents = yaml::parse(source)?;
-        // First, because a later version may have keys that this one does not.
+        // The version is read first, because a later version may have keys that this one does not.
         if let Some(version) = documents.first().and_then(|node| node.get("version")) {
             check_version(version)?;
         }
@@ -244,7 +244,8 @@ impl Reader<'_> {
         }))
     }
 
-    /// Only a file or a folder, so that a check is the same wherever it runs.
+    /// Reads a path to a file or a folder. Other input is refused, so that a check is the same wherever it
+    /// runs.
     fn path(&self, node: &Node) -> Result<PathBuf, Diagnostic> {
         match scalar(node)? {
             written if written.is_empty() || written == "-" || written.contains("://") => Err(

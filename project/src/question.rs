@@ -86,7 +86,8 @@ impl Reader<'_> {
         let commands = COMMANDS.map(|command| (command.0, command));
         let command = self.read("command", |node| choice(node, "command", &commands))?;
         let (command, keys) = command.unwrap_or(COMMANDS[0]);
-        // A default may be meant for another check, but a check's own key must count.
+        // A default that this command does not take is ignored, but such a key in the check itself is an
+        // error.
         for (key, _) in entries(self.own.node(), "a check")? {
             let name = scalar(key)?;
             if !SHARED.contains(&name) && !keys.contains(&name) {

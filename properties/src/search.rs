@@ -48,7 +48,7 @@ pub(crate) struct Outcome {
     pub stop: Option<Stop>,
 }
 
-/// A property, and what is known about it.
+/// A property, and what the search has found out about it.
 pub(crate) struct Claim {
     pub kind: PropertyKind,
     pub number: usize,
@@ -61,7 +61,7 @@ pub(crate) struct Claim {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Until {
     SomeGoalFails,
-    /// As that, and it takes note of the steps that are reached.
+    /// As `SomeGoalFails`, and the search also records which steps are reached.
     SomeGoalFailsNotingSteps,
     EverythingFails,
     Complete,
@@ -97,7 +97,8 @@ impl Search {
                 Stage::Parts(bound) => outcome.search_in_parts(&model, options, until, bound),
             }
             let is_too_large = matches!(outcome.stop, Some(Stop::States(_) | Stop::Memory));
-            // What is left then is the search for refusals, in a part that nothing depends on.
+            // With every claim proved, only the search for refusals is left, in a part that no claim depends
+            // on.
             let is_decided = outcome.claims.iter().all(|claim| claim.is_proved);
             if !is_too_large || (is_decided && stage == Stage::Parts(limit)) {
                 break;

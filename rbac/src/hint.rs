@@ -90,7 +90,7 @@ pub struct Proofreader<'a> {
 struct Context<'a> {
     policy: &'a Policy,
     manifests: &'a Manifests,
-    /// Bindings that are made later. A role that one refers to has not been forgotten.
+    /// Bindings that are created later. A role that one of them refers to does not count as unbound.
     later: &'a [Object],
 }
 
@@ -203,8 +203,8 @@ impl<'a> Context<'a> {
         roles.filter(|role| role.origin.object.is_some() && allows(role, request))
     }
 
-    /// Whether objects that are in `namespace` here are known to be installed there. Those in
-    /// `default` may only lack a `-n`.
+    /// Whether objects that are in `namespace` here are known to be installed there. Objects may be in
+    /// `default` only because `-n` was not given.
     fn is_placed(self, namespace: &str) -> bool {
         namespace != "default" || !self.manifests.needs_namespace()
     }

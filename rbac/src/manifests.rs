@@ -33,7 +33,6 @@ pub use other::Other;
 use reader::Reader;
 pub use workload::{Container, Workload};
 
-/// The namespaces of a new cluster.
 /// The namespaces that every cluster has.
 pub const BUILTIN_NAMESPACES: [&str; 4] =
     ["default", "kube-node-lease", "kube-public", "kube-system"];

@@ -259,7 +259,8 @@ impl Policy {
             .binary_search_by(|change| change.key().cmp(&key))
     }
 
-    /// Whether an entry of the base still stands. Comparing addresses spares a cache miss or three.
+    /// Whether an entry of the base has not been replaced or removed. Comparing addresses avoids cache
+    /// misses.
     fn is_unchanged(&self, entry: &Arc<Entry>) -> bool {
         let mut changed = self.changes.iter().filter_map(Change::original);
         !changed.any(|original| Arc::ptr_eq(original, entry))

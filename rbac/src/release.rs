@@ -48,7 +48,7 @@ struct Table {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Release {
     minor: u32,
-    /// Only a chart can tell one patch from another.
+    /// The patch version. It matters only to charts.
     patch: u32,
 }
 

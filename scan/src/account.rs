@@ -68,7 +68,7 @@ impl Asked<'_> {
         verbs.into_iter().map(ask).collect()
     }
 
-    /// Whether the authorizer sees a name, so that a rule with `resourceNames` can allow it.
+    /// Whether the authorizer sees a name in the request, so that a rule with `resourceNames` can allow it.
     fn may_be_named(&self, request: &Request) -> bool {
         let is_unnamed = matches!(&*request.verb, "create" | "deletecollection")
             && self.subresource.is_empty()
@@ -125,7 +125,7 @@ impl Account {
         }
     }
 
-    /// `rules`, with each name that is not known taken to be one for which the account holds the rule.
+    /// Replaces each unknown name in `rules` with a name for which the account holds the rule.
     pub(crate) fn naming(&self, policy: &Policy, rules: &[Rule]) -> Vec<Rule> {
         let places = self.bound_in.iter().map(String::as_str).chain([""]);
         let held = Vec::from_iter(places.flat_map(|place| policy.held(&self.user, place)));
@@ -197,7 +197,7 @@ impl Account {
         spot
     }
 
-    /// Whether a call that is not for leader election is allowed only by the role that is.
+    /// Whether a call that is not for leader election is allowed only by the leader election role.
     pub(crate) fn borrows_from_election(&self, policy: &Policy, asked: Asked, spot: &Spot) -> bool {
         let (Some(namespace), true) = (&spot.namespace, self.is_cluster_wide) else {
             return false;

@@ -12,7 +12,7 @@ use crate::pairing::Process;
 use crate::protocol::{Bound, Call, Placed};
 use crate::resources::Resolved;
 
-/// What makes two needs one call.
+/// The identity of a call: needs with equal keys are merged.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key<'n> {
     accounts: Vec<&'n str>,
@@ -97,7 +97,8 @@ pub(crate) fn of(
     calls.collect()
 }
 
-/// Leaves out what lies under an option that another workload of the same program turns on.
+/// The needs of `paired`, without those that are guarded by an option which another workload of the same
+/// program turns on.
 fn own_needs<'p>(paired: &'p Process, all: &[Process]) -> Vec<&'p Need> {
     let siblings = all
         .iter()
@@ -119,7 +120,7 @@ fn condition(
 ) -> Option<String> {
     // An integration with another project, which this install leaves out altogether.
     let is_foreign = || cluster.resources.is_foreign(&resource.group);
-    // What the program only makes under a condition is only there to be changed under it.
+    // A change to an object inherits the condition under which the program creates that object.
     let of_creation = || {
         let is_change = matches!(
             need.action,

@@ -146,7 +146,8 @@ fn foreign_clients(root: &Path) -> Vec<Cause> {
     by_language.into_iter().map(cause).collect()
 }
 
-/// The programs that make calls and that no name places, beside a workload that could be running them.
+/// The programs that make calls and that no name links to a workload, while an unidentified workload could be
+/// running them.
 fn unpaired_programs(scans: &[Scan]) -> Vec<Cause> {
     let pairs = scans.iter().flat_map(|scan| &scan.pairs);
     let placed = BTreeSet::from_iter(pairs.filter(|pair| pair.is_named).map(|pair| &pair.program));

@@ -1,4 +1,4 @@
-//! Holds the calls of a repository's programs to the manifests that install them.
+//! Checks the calls of a repository's programs against the manifests that install them.
 //!
 //! A [`Scanner`] reads each install form, pairs each program with the account that runs it, checks each
 //! call as a protocol of one step, and decides the outcome.

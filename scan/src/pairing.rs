@@ -15,11 +15,12 @@ use crate::account::{Account, Asked, Cluster, Spot};
 pub(crate) use runner::is_for_people;
 use runner::{Clue, Runner};
 
-/// A program with no more distinct calls than this says too little to be known by them.
+/// A program with at most this many distinct calls cannot be identified by its calls.
 const FEW_CALLS: usize = 12;
-/// The share of their calls, in percent, from which two runs of a program may be the same job.
+/// Two workloads that share at least this percentage of a program's calls may be doing the same job.
 const ALIKE: usize = 75;
-/// The share of a program's calls, in percent, from which an account with no workload is more than a guess.
+/// An account with no workload is only a guess unless it allows at least this percentage of a program's
+/// calls.
 const CONVINCING: usize = 75;
 
 /// A user's choice of the account that a program runs as.
@@ -58,11 +59,11 @@ pub struct Pair {
     pub reason: String,
     /// Whether a name or the user chose it, and not only what the account allows.
     pub is_named: bool,
-    /// Whether neither a name nor the account's permissions speak for it.
+    /// Whether the pair is a guess: neither a name nor the account's permissions support it.
     pub is_guess: bool,
 }
 
-/// A workload that is granted something, and that runs none of the programs as far as names tell.
+/// A workload whose account is bound to a role, and whose names match none of the programs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unidentified {
     /// `Deployment porter`
@@ -71,7 +72,7 @@ pub struct Unidentified {
     pub is_script: bool,
 }
 
-/// A program as it is started, and the accounts of which one runs it.
+/// A program with its arguments and environment, and the accounts that may be running it.
 pub(crate) struct Process {
     pub program: usize,
     pub needs: Arc<Needs>,
@@ -118,7 +119,8 @@ impl Process {
         self.accounts.iter().zip(&self.reasons).map(pair).collect()
     }
 
-    /// The candidate account, the way to read and the spot at which the least is refused.
+    /// The combination of account, action and place for which the fewest requests are refused. A read by an
+    /// unknown client may be a direct call or an informer.
     pub(crate) fn least_refused(
         &self,
         cluster: Cluster,
@@ -149,7 +151,8 @@ impl Process {
         })
     }
 
-    /// How many of its distinct calls are allowed, and how many it has. Options are left out.
+    /// How many of the program's distinct calls are allowed, and how many it has. Calls that depend on an
+    /// option do not count.
     fn fit(&self, cluster: Cluster) -> (usize, usize) {
         let certain = self
             .needs
@@ -184,7 +187,8 @@ impl Process {
                 .filter(|need| !matches!(need.when, Some(When::Option(_))));
             FxHashSet::from_iter(certain.map(|need| (&need.at, &need.target)))
         });
-        // Arguments that differ and choose nothing may choose in a way that was not followed.
+        // Different arguments that seem to select the same calls may select a subcommand in a way that the
+        // analysis did not follow.
         let is_unclear = self.launch.arguments != other.launch.arguments
             && self.accounts != other.accounts
             && [self, other].iter().all(|it| it.needs.chosen_by.is_empty())
@@ -207,7 +211,7 @@ pub(crate) fn pair(
         if clue == Clue::Permissions {
             unnamed.clone_from(&left);
         }
-        // A program that names have paired is not paired again on less.
+        // A program that is paired by name is not paired again on a weaker clue.
         let taken = named.clone();
         if clue == Clue::Permissions && !found.is_empty() {
             let bound = runner::bound_accounts(cluster);
@@ -274,8 +278,8 @@ fn unidentified(cluster: Cluster, runners: &[Runner], unnamed: &[&Runner]) -> Ve
         .collect()
 }
 
-/// Where the bindings miss the workload's account, the one that they name shows what the program
-/// was meant to hold. The check of the wiring reports the miss.
+/// If no binding names a workload's account, the account that the bindings do name shows what the program was
+/// meant to hold. The wiring check reports the mismatch.
 fn misconnected(repository: &Repository, cluster: Cluster, runners: &[Runner]) -> Option<Process> {
     let mut unused = runner::bound_accounts(cluster);
     unused.retain(|account| runners.iter().all(|runner| runner.account != *account));
@@ -349,7 +353,8 @@ fn best_fit(
     Some(best)
 }
 
-/// Where accounts run a program in the same way, the source cannot tell what each is for.
+/// Merges the accounts that run a program in the same way, since the source cannot tell which calls each of
+/// them makes.
 fn merged(found: Vec<Process>) -> Vec<Process> {
     let mut all = Vec::<Process>::new();
     for paired in found {

@@ -112,8 +112,8 @@ impl Scan {
     }
 }
 
-/// Takes back each form's guesses at the account of a program, if another form shows that the
-/// program runs under a name that is nothing like them. Such a form installs something else.
+/// Drops a form's guessed account for a program if another form shows that the program runs as an account
+/// with a quite different name. The first form then installs some other program.
 pub fn drop_guesses(scans: &mut [Scan]) {
     let name = |pair: &Pair| pair.user.rsplit(':').next().unwrap_or_default().to_owned();
     let pairs = scans.iter().flat_map(|scan| &scan.pairs);

@@ -146,7 +146,7 @@ impl Placed<'_> {
     }
 }
 
-/// The program's texts hold no variables.
+/// Escapes the strings of a body, so that a `$` from the source is not read as a protocol variable.
 fn escaped(body: &Value) -> Value {
     match body {
         Value::String(text) => literal(text).into(),

@@ -82,7 +82,7 @@ impl<'m> Resources<'m> {
             .iter()
             .map(|resource| (resource.plural.as_str(), resource.group.as_str()));
         let named = defined.chain(self.in_rules.iter().copied());
-        // A type of Kubernetes itself would have come with its group.
+        // A built-in type would have had a known group, so only other groups are candidates.
         let may_be = |group: &str| {
             target.kind.is_none() || Catalog::shared().iter().all(|known| known.group != group)
         };

@@ -41,7 +41,7 @@ pub struct Scanned {
     pub report: ScanReport,
     /// The report's warnings, with their lines.
     pub warnings: Vec<Diagnostic>,
-    /// The calls of the first form that runs the most, if any call was checked.
+    /// A protocol of the form with the most calls, if any call was checked.
     pub protocol: Option<Draft>,
 }
 
@@ -96,7 +96,7 @@ impl Scanner {
             .iter()
             .all(|install| install.manifests.is_none())
         {
-            // The sites can be counted all the same.
+            // With no readable form nothing can be checked, but the call sites are still counted.
             form::count_sites(&Scan::new(&repository, &base, &[])?, &mut run.findings);
         }
         run.check(&installs.all, Some(&repository), pairings)?;

@@ -131,7 +131,7 @@ impl Source {
     }
 }
 
-/// Sources are equal when they are the same reading of a text.
+/// Two sources are equal if one is a clone of the other. Equal text is not enough.
 impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
@@ -199,7 +199,7 @@ impl Span {
     }
 }
 
-/// Spans are equal when they cover the same bytes of the same reading of a text.
+/// Spans are equal if they cover the same bytes of equal sources.
 impl PartialEq for Span {
     fn eq(&self, other: &Self) -> bool {
         self.source == other.source && self.range() == other.range()

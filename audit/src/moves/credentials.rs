@@ -1,4 +1,4 @@
-//! Moves that end in being somebody else.
+//! Moves that obtain another identity.
 
 use indexmap::IndexMap;
 use rbacproof_properties::danger::{
@@ -21,7 +21,7 @@ pub(super) fn moves<'a>(holder: &Holder<'a>, inventory: &Inventory<'a>) -> Vec<M
     for scope in holder.namespaces() {
         let tokens = CREATE_TOKEN.requests().map(|it| (Technique::Token, it));
         let masks = [(Technique::Impersonate, impersonate("serviceaccounts"))];
-        // Both show the ServiceAccount's name to the authorizer.
+        // Both requests show the ServiceAccount's name to the authorizer, so `resourceNames` can limit them.
         for (technique, request) in tokens.chain(masks) {
             for means in holder.can_for_names(&request, scope) {
                 let choice = Choice::of_account(scope, &means.request.name);
@@ -107,7 +107,8 @@ fn workload<'a>(holder: &Holder<'a>, scope: Scope<'a>) -> Option<Move<'a>> {
     })
 }
 
-/// A `create` shows the authorizer no name, so one that is limited to a name takes an apply.
+/// The authorizer sees no name in a `create`, so a grant that is limited by name can be used only through an
+/// apply.
 fn by_create_or_apply(holder: &Holder<'_>, create: Means, scope: Scope<'_>) -> Option<Vec<Means>> {
     if create.request.name.is_empty() {
         return Some(vec![create]);
@@ -171,7 +172,7 @@ fn read_tokens<'a>(holder: &Holder<'a>, inventory: &Inventory<'a>) -> Vec<Move<'
     moves.collect()
 }
 
-/// Into the pods of the manifests, and into those that something else may start.
+/// Moves that run a command in a pod: one of the manifests, or one that something else may start.
 fn exec<'a>(holder: &Holder<'a>, scope: Scope<'a>) -> [Option<Move<'a>>; 2] {
     let any =
         first(holder, &ENTER_POD, scope).or_else(|| first(holder, &[ENTER_NODE], Scope::Cluster));

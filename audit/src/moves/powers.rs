@@ -1,4 +1,4 @@
-//! Grants that are grave in themselves, wherever they lead.
+//! Grants that are dangerous in themselves, even if they lead to no other identity.
 
 use rbacproof_properties::danger::{
     Access, ENTER_NODE, READ_SECRETS, WRITE_MUTATIONS, WRITE_WEBHOOKS,

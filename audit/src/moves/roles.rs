@@ -1,4 +1,4 @@
-//! Moves that write roles and bindings. The escalation check stops all but those that it skips.
+//! Moves that write roles and bindings. Only writes that skip the escalation check can give the writer more.
 
 use rbacproof_properties::danger::EDIT;
 use rbacproof_rbac::{GROUP, Kind, Object, Policy, Request};
@@ -28,7 +28,7 @@ pub(super) fn moves<'a>(
         writer.rewrite_named_role(scope);
     }
     writer.feed_own_aggregates();
-    // What it can do for others is worth telling only if it cannot do that for itself.
+    // Report that an identity can escalate others only if it cannot escalate itself in the same way.
     let is_told = |writer: &Writer| {
         writer
             .moves
@@ -103,7 +103,7 @@ impl<'a> Writer<'_, 'a> {
         Some(means)
     }
 
-    /// What it takes to make a binding to a role of its choice, the escalation check aside.
+    /// The grants needed to create a binding to any role, apart from the escalation check.
     fn create_binding(&self, scope: Scope<'_>) -> Option<Vec<Means>> {
         let kind = binding_kind(scope);
         let create = Request::resource("create", GROUP, kind.resource());
@@ -224,7 +224,8 @@ impl<'a> Writer<'_, 'a> {
         verbs.map(|verb| self.can(verb, kind, "", scope)).collect()
     }
 
-    /// Rewrites a role that the identity is bound to, or creates one that its binding waits for.
+    /// Rewrites a role that the identity is bound to, or creates the absent role that one of its bindings
+    /// refers to.
     fn rewrite_own_roles(&mut self) {
         for binding in &self.holder.bindings {
             let Some(kind) = binding.role_ref.role_kind() else {
@@ -313,8 +314,8 @@ impl<'a> Writer<'_, 'a> {
         }
     }
 
-    /// Even without `escalate`, it can hand what it holds to all who hold an aggregated role. One
-    /// such role makes the point.
+    /// Even without `escalate`, the identity can pass its own permissions to all holders of an aggregated
+    /// role. One such role is enough to report.
     fn feed_others_aggregate(&mut self, aggregates: &Aggregates<'a>) {
         let (kind, scope) = (Kind::ClusterRole, Scope::Cluster);
         if let (Some(means), Some(role)) = (self.feed_freely(), aggregates.first) {
@@ -340,7 +341,7 @@ impl<'a> Writer<'_, 'a> {
         }
     }
 
-    /// An `escalate` that cannot raise its holder can still raise somebody else.
+    /// An `escalate` that gives its holder nothing more can still give more to somebody else.
     fn rewrite_others_roles(&mut self) {
         let scopes = self.holder.namespaces().into_iter();
         let places = scopes.map(|scope| (Kind::Role, scope));

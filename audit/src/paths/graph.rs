@@ -16,7 +16,7 @@ use crate::moves::{self, Choice, Gain, Move};
 use crate::{aggregates::Aggregates, inventory::Inventory};
 
 pub(super) struct Node<'a> {
-    /// A choice has none.
+    /// `None` for a node that stands for a choice among identities.
     pub target: Option<Target>,
     /// What is held there, if it is an identity.
     pub holder: Option<Holder<'a>>,
@@ -33,7 +33,7 @@ enum Key<'a> {
 }
 
 pub(super) struct Graph<'a> {
-    /// An edge without a move settles a choice.
+    /// An edge without a move leads from a choice to one of its identities.
     pub edges: DiGraph<Node<'a>, Option<Move<'a>>>,
     /// The identities that the policy or the protocol names.
     pub named: IndexSet<NodeIndex>,
@@ -42,7 +42,8 @@ pub(super) struct Graph<'a> {
     aggregates: Aggregates<'a>,
     nodes: FxHashMap<Key<'a>, NodeIndex>,
     bindings: IndexMap<Target, Vec<&'a Object>>,
-    /// The identities that a choice can fall on: those named, and a nobody in each namespace.
+    /// The identities that a choice can lead to: the named ones, and `default` in each namespace whose
+    /// ServiceAccounts are bound as a group.
     known: Vec<NodeIndex>,
     /// The ServiceAccounts among them, by namespace.
     accounts: FxHashMap<String, Vec<NodeIndex>>,
@@ -159,7 +160,8 @@ impl<'a> Graph<'a> {
         };
         let mut moves = moves::of(&holder, self.policy, &self.aggregates, self.inventory);
         if let Some(Target::Role { role, .. }) = target {
-            // The identity could make the other moves before.
+            // Keep only the moves that use the new role. The identity had the others before it bound the
+            // role.
             moves.retain(|it| it.means.iter().any(|means| means.role == *role));
         }
         for it in moves {

@@ -13,7 +13,8 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 pub(crate) struct Discovery {
     /// Each resource in its preferred version. Empty if the server does not say.
     pub resources: Vec<Resource>,
-    /// If the server has listed all others: the groups whose own server did not answer it.
+    /// Set if discovery succeeded, apart from the groups listed here, whose aggregated servers did not
+    /// answer.
     pub undiscovered: Option<Vec<String>>,
 }
 

@@ -9,7 +9,7 @@ use crate::client::request::{Request, path};
 use crate::client::{Client, Response};
 
 const PAGE: &str = "500";
-/// A server that has not finished by then never will.
+/// The most pages of one list. It stops a server that hands out page tokens for ever.
 const MAX_PAGES: usize = 10_000;
 /// How often a list is begun, if its page token keeps expiring.
 const ATTEMPTS: usize = 3;
@@ -26,7 +26,7 @@ impl Client {
     ) -> Result<Result<Vec<Value>, Response>, Diagnostic> {
         let mut outcome = self.pages(request)?;
         for _ in 1..ATTEMPTS {
-            // Pages from before and after an expiry are not of one moment, so none is kept.
+            // Pages from before and after an expired token are not one snapshot, so the list starts over.
             if outcome.as_ref().is_err_and(|refusal| refusal.code == 410) {
                 outcome = self.pages(request)?;
             }

@@ -18,7 +18,8 @@ enum Extent {
     Whole,
 }
 
-/// What bears on a verdict, apart from the policy. Without it, a check is like one on files.
+/// The other resources that can change a verdict. If one cannot be listed, its objects are known only from
+/// files.
 const SURROUNDINGS: [(&str, &str, Extent); 12] = [
     ("", "namespaces", Extent::Metadata),
     ("", "serviceaccounts", Extent::Metadata),

@@ -25,7 +25,7 @@ const ETCD: &str = "unix://etcd:1";
 const ETCD_PEER: &str = "unix://etcd:2";
 
 pub(super) struct Plane {
-    /// An admin's.
+    /// A client with an admin's credentials.
     pub client: Client,
     pub connection: Connection,
     _servers: [Process; 2],

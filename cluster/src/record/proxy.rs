@@ -43,7 +43,7 @@ pub(super) struct Tape {
     pub created: Vec<String>,
     /// The different calls so far, each with its status.
     pub distinct: HashSet<(String, u16)>,
-    /// When the last of those came, or the fault first struck.
+    /// When the last new call came, or the fault first struck.
     pub last_news: Option<Instant>,
     /// Whether the call that the fault struck has been answered since.
     pub is_retried: bool,

@@ -306,7 +306,8 @@ impl Run<'_> {
         let place = tape.trial.exchanges.len();
         tape.trial.restarts.push(place);
         tape.is_doomed = false;
-        // Only the first restart earns new patience, or a program that keeps crashing would never be stuck.
+        // Only the first restart resets the timeout. Otherwise a program that keeps crashing would never
+        // count as stuck.
         if tape.trial.restarts.len() == 1 {
             tape.distinct.clear();
         }

@@ -1,4 +1,4 @@
-//! Holds a protocol to the runs: its verdict must be what became of the real program.
+//! Checks a protocol against the recorded runs: each verdict must match the real program's outcome.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,13 +16,13 @@ const LIMIT: Duration = Duration::from_secs(30);
 /// Where a protocol and the runs differ.
 #[derive(Debug, Default)]
 pub(super) struct Comparison {
-    /// The protocol promises more than the program kept, or lacks one of its calls.
+    /// The protocol is proved though the program got stuck, or it lacks one of the program's calls.
     pub too_kind: Vec<String>,
     /// The protocol is not proved, though the program got ready.
     pub too_strict: Vec<String>,
     /// The program stuck, and the protocol has no verdict.
     pub undecided: Vec<String>,
-    /// The faults under which it is too kind.
+    /// The faults under which the protocol is proved though the program got stuck.
     pub unexplained: Faults,
 }
 

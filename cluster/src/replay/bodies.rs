@@ -68,7 +68,8 @@ impl Body {
                 as_stored(&kept, stored)
             }
             (Verb::Update, Some(stored)) => stored.clone(),
-            // An applier gives up each field that it leaves out, and the object must stay valid.
+            // An apply removes each field that its manager set before and now leaves out, and the object must
+            // stay valid.
             (Verb::Apply, Some(stored)) if has_applied(stored, occasion.manager) => {
                 as_stored(&filler(), stored)
             }

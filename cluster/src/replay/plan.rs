@@ -130,7 +130,8 @@ impl Planner<'_> {
             .try_for_each(|address| self.add_stand_in(address))?;
         rbac.iter()
             .try_for_each(|object| self.add_rbac(object, &setup.policy))?;
-        // A pod needs its ServiceAccount, and what is there at first has not passed admission.
+        // Pods come after their ServiceAccounts. Admission objects come last, so that they do not refuse the
+        // objects that are there at first.
         let mut objects = Vec::from_iter(objects);
         objects.sort_by_key(|address| (is_admission(address), address.is("", "pods")));
         (objects.iter()).try_for_each(|address| self.add_stand_in(address))?;
@@ -172,7 +173,7 @@ impl Planner<'_> {
             let touched = [address.clone(), home.clone()].into_iter();
             needed.extend(touched.chain(call.pod_account()).filter(is_there));
             if call.removes() {
-                // What goes with it, or holds it up.
+                // The objects that this deletion removes too, or whose finalizers delay it.
                 let goes = |it: &&Address| {
                     address.collects(it) || Address::of_namespace(&it.namespace) == *address
                 };

@@ -48,7 +48,7 @@ impl Choice {
             actions: run.actions.clone(),
             invariant: None,
         });
-        // With nothing to ask, a server could not fail to agree.
+        // A run with no call would agree trivially, so it is not chosen.
         let asks = |run: &Self| {
             run.invariant.is_some() || !steps(&findings.model, &run.actions).is_empty()
         };

@@ -46,7 +46,7 @@ pub(super) struct Stage<'a> {
     finalizers: BTreeSet<String>,
     /// The objects that a step has given an owner.
     dependents: BTreeSet<Address>,
-    /// How often the garbage collector was let at one of them.
+    /// How many times the garbage collector was allowed to act on one of `dependents`.
     probes: usize,
     tokens: BTreeMap<Address, String>,
     /// The controllers whose work the replay has done, because the cluster does not run them.
@@ -190,7 +190,7 @@ impl<'a> Stage<'a> {
             if let Some(inside) = deferred.filter(|_| address.is_namespace()) {
                 self.create_all(inside)?;
             } else if address.is_namespace() {
-                // It was there at first. What was planned for it has gone with it.
+                // The namespace existed at first and was recreated. Its planned objects were deleted with it.
                 self.restore_seeds(&address.name)?;
             }
         } else if call.removes() || (call.stores() && self.plan.removes) {

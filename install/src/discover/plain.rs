@@ -27,7 +27,8 @@ struct File {
 }
 
 impl File {
-    /// `None` for a file that is not a manifest. A fault is an error only in one that matters.
+    /// `None` for a file that is not a manifest. A file that cannot be read is an error only if it is
+    /// relevant to a scan.
     fn read(path: &Path) -> Result<Option<Self>, Diagnostic> {
         let read = Source::read(path).and_then(|source| {
             let parse = || Manifests::from_sources([super::as_v1(&source)], None);
@@ -91,7 +92,8 @@ pub(super) fn forms(
         let stands_alone = |files: &[&File]| {
             files.iter().any(|file| file.has_workload) && files.iter().any(|file| file.has_binding)
         };
-        // The files beside the only installation add to it, unless they are one themselves.
+        // If a folder has just one complete installation, its other files are added to that, unless they form
+        // an installation themselves.
         let is_joined = wholes.len() == 1 && !stands_alone(&rest);
         for whole in &wholes {
             let adds = |file: &&&File| {

@@ -1,4 +1,5 @@
-//! Which files bear on a scan, judged by their words, so that it works for those that do not parse.
+//! Which files are relevant to a scan. They are judged by keywords, so that files which do not parse can be
+//! judged too.
 
 use std::fs;
 use std::path::Path;
@@ -88,7 +89,8 @@ impl Words {
     }
 }
 
-/// Whether a file has RBAC, a workload or an object that a controller applies. One that cannot be opened may.
+/// Whether a file has RBAC, a workload or an object that a controller applies. A file that cannot be opened
+/// counts as relevant.
 pub(super) fn matters(file: &Path) -> bool {
     Words::of_file(file).is_none_or(|words| words.is_manifest() && words.matter())
 }

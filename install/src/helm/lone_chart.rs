@@ -68,7 +68,8 @@ impl LoneChart {
         .ok()
     }
 
-    /// Defines what `text` takes from a dependency: a template for a name gives the chart's, and any other nothing.
+    /// Defines the templates that `text` includes from a dependency. A template for a name renders the
+    /// chart's name, and any other renders nothing.
     fn borrowed_templates(&self, text: &str) -> String {
         let named_by = |action: &'static str| {
             let rests = text.split(action).skip(1);

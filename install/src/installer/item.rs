@@ -84,7 +84,8 @@ impl<'a> Item<'a> {
         items.collect()
     }
 
-    /// Drops what the step itself says, the data of Secrets, and the bulk that decides nothing.
+    /// Drops the fields that the step already gives, the data of Secrets, and large fields that affect no
+    /// verdict.
     fn trim(&mut self) {
         let unwanted = [
             "apiVersion",

@@ -58,7 +58,8 @@ fn unserved_version(how: &Installation, manifests: &Manifests, item: &Item) -> O
     Some(Diagnostic::error(message).at(item.span).help(help))
 }
 
-/// To get, apply or delete an object takes its name. Only Helm 3 can do without, for a hook that it keeps.
+/// Getting, applying or deleting an object needs its name. Only Helm 3 accepts a `generateName`, on a hook
+/// that it never deletes.
 fn generated_name(installer: Installer, item: &Item) -> Option<Diagnostic> {
     let is_only_created = installer == Installer::Helm3
         && item.is_hook()
@@ -90,7 +91,8 @@ fn foreign_objects(how: &Installation, objects: &[&Item]) -> Vec<Diagnostic> {
             && annotations.get("meta.helm.sh/release-namespace") == Some(namespace)
     };
     let mut namespaces = existing.namespaces();
-    // Helm keeps its record in the namespace, so that comes first. Only Helm 4 can apply over one that it made.
+    // Helm stores the release in the namespace, so the namespace exists before the chart's objects. Only Helm
+    // 4 can apply over a namespace that it created itself.
     if !(how.creates_namespace && how.installer == Installer::Helm4) {
         namespaces.insert(namespace);
     }

@@ -15,7 +15,7 @@ const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota
 const HOOK: &str = "helm.sh/hook";
 
 impl Item<'_> {
-    /// Whether its kind is one that Helm does not know, and if it knows it, its place.
+    /// The sort key: whether Helm does not know the kind, and then its position in Helm's order.
     fn rank(&self) -> (bool, Option<usize>) {
         let place = INSTALL_ORDER.split(' ').position(|kind| kind == self.kind);
         (place.is_none(), place)

@@ -104,7 +104,8 @@ fn only(value: &Value, paths: &[&str]) -> Option<Value> {
             let kept = entries.iter().filter_map(|(key, value)| {
                 let rests = Vec::from_iter(paths.iter().filter_map(|path| after(key, path)));
                 let value = only(Some(value).filter(|_| !rests.is_empty())?, &rests)?;
-                // An admission policy would take empty annotations for all that there are.
+                // Drop `annotations` if none is kept: an admission policy would read an empty map as the
+                // complete set.
                 (key != "annotations" || value != Value::Object(Map::new()))
                     .then(|| (key.clone(), value))
             });

@@ -1,4 +1,4 @@
-//! What a reader must be told about a log, and about what it cannot show.
+//! Errors and warnings about a log, and about what it cannot show.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,7 +52,7 @@ pub(super) fn require_matches(
     for user in &focus.users {
         if !census.contains_key(user) {
             let mut users: Vec<_> = census.iter().collect();
-            // The likely ones first, then the busy ones.
+            // List the names that resemble the user's first, and then those with the most events.
             let closest = closest(user, census.keys());
             users.sort_by_key(|(name, count)| {
                 let unlike = (!name.contains(user), closest != Some(name));

@@ -101,7 +101,7 @@ impl Bodies {
 }
 
 impl Identity<'_> {
-    /// The groups that do not come with the name.
+    /// The user's groups, without those that the server derives from the name.
     pub(super) fn extra_groups(&self) -> impl Iterator<Item = &String> {
         let implied = User::named(&*self.username);
         let groups = self.groups.iter().flatten();
@@ -247,7 +247,8 @@ impl<'a> Event<'a> {
         }
         let bodies = Bodies::read(record);
         let sent = &bodies.request_object;
-        // The log has no content type, so an apply is known by what only it has or does.
+        // The log has no content type, so an apply is recognized by the options and results that only an
+        // apply has.
         let is_whole = sent["kind"].is_string() && self.option("fieldManager").is_some();
         if self.verb == "patch"
             && (is_whole || self.code() == Some(201) || self.option("force").is_some())

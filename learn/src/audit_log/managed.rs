@@ -1,4 +1,4 @@
-//! The wrappings in which EKS, AKS and GKE give out audit events.
+//! The envelopes in which EKS, AKS and GKE export audit events.
 
 use serde_json::{Value, json};
 

@@ -13,10 +13,10 @@ const MAX_RECORD_BYTES: usize = 64 << 20;
 /// The keys under which an `EventList`, and the exports of EKS, AKS and GKE, hold their records.
 const LISTS: [&str; 5] = ["items", "events", "logEvents", "records", "entries"];
 
-/// The longest first line that is looked at for being the rest of an event.
+/// The longest first line that is tested for being the tail of a truncated event.
 const MAX_FRAGMENT_BYTES: u64 = 8 << 20;
 
-/// Why the next record cannot be had.
+/// Why the next record cannot be read.
 #[derive(Debug)]
 pub(super) enum Flaw {
     /// The input ends inside a record or a list.
@@ -149,7 +149,7 @@ impl<'a> Records<'a> {
                     return Ok(());
                 }
                 Some(byte) if is_lead(byte) => last = byte,
-                // A log whose lines have leads may end inside one.
+                // If lines have prefixes, the log may be cut inside a prefix.
                 None if self.has_leads => return Err(Flaw::Cut),
                 _ => return Err(Flaw::NotJson),
             }
@@ -209,8 +209,9 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// A line that is broken off between two strings swallows the lines after it, and must not
-    /// pass for the last. In JSON that is laid out, no inner `{` starts a line.
+    /// Tells a log that is cut from one with a broken line. A line that breaks off between two strings
+    /// swallows the lines after it, and so looks like the last. But in pretty-printed JSON no inner `{`
+    /// starts a line.
     fn early_end(&self) -> Flaw {
         if self.record.windows(2).any(|pair| pair == b"\n{")
             || (self.has_leads && self.record.trim_ascii_end().contains(&b'\n'))

@@ -1,4 +1,4 @@
-//! From the names of one run to those of any run: `$tenant`, `$namespace`, `$random` and their kin.
+//! Replaces the names of one run with variables such as `$tenant`, `$namespace` and `$random`.
 
 use std::collections::HashSet;
 

@@ -151,7 +151,7 @@ impl<'a> Origins<'a> {
         !self.is_removed(object)
             && match self.maker(object) {
                 None => false,
-                // A protocol takes for absent whatever one of its steps creates.
+                // The model treats an object as absent at first if any step creates it.
                 Some(Maker::Nobody) => object.is_seed() || !(is_generated(object) || is_created),
                 Some(_) => true,
             }
@@ -176,8 +176,8 @@ impl<'a> Origins<'a> {
         best.map(|(object, _)| object)
     }
 
-    /// An informer on the tenant's namespace alone is there for something that a tenant makes, even
-    /// if the log does not show what. Adds a nameless object for it.
+    /// Adds a nameless object for an informer to wait for. An informer that is confined to the tenant's
+    /// namespace must be waiting for something that a tenant creates, even if the log does not show what.
     pub(super) fn supply_for(&mut self, list: &Observed, time: Time) {
         let collection = &list.address;
         let namespace = Address::of_namespace(&self.recording.focus.tenant);

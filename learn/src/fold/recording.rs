@@ -31,7 +31,7 @@ pub(crate) struct Recording {
     default_policy: Policy,
 }
 
-/// An object of the tenant that someone out of focus made.
+/// An object of the tenant, created by a user who is not being learned.
 pub(crate) struct Creation {
     pub by: String,
     pub call: Observed,
@@ -95,7 +95,7 @@ impl Recording {
         self.calls.entry(call).or_insert(history).merge(history);
     }
 
-    /// Adds a call that someone out of focus made, and that succeeded with `code`.
+    /// Adds a call by a user who is not being learned, which succeeded with `code`.
     pub(crate) fn add_other(&mut self, by: &str, mut call: Observed, time: Time, code: u16) {
         self.fold_name(&mut call, by);
         let object = &call.address;
@@ -147,7 +147,7 @@ impl Recording {
             }
             return;
         }
-        // A hash in a program's own namespace, or at cluster scope, is usually there to stay.
+        // A name with a hash is usually stable if it is in the program's own namespace, or at cluster scope.
         let is_own = User::named(caller)
             .service_account()
             .is_some_and(|(own, _)| own == target.namespace);

@@ -127,7 +127,8 @@ impl<'a> Planner<'a> {
             step = self.guarded(step, call, history.first);
         }
         unit.steps.push(step);
-        // A program that does without the read makes the create instead, which the branch would skip.
+        // If the read may fail, the program still makes the create. The branch would skip it, so ask for its
+        // permission separately.
         if self.is_optional(call) && !self.is_optional(last) && last.body.is_none() {
             unit.steps.push(self.permission(last));
         }
@@ -172,7 +173,7 @@ impl<'a> Planner<'a> {
         habit.on_error.into_iter().fold(step, Step::on_error)
     }
 
-    /// To be asked last, once it is known what the others wait for.
+    /// The steps of the actor `tenant`. Call this last, once it is known what the other actors wait for.
     pub(super) fn tenant_steps(&self) -> Vec<Step> {
         let tenant = self.naming.tenant;
         let objects = self.origins.objects.iter();
@@ -216,7 +217,8 @@ impl<'a> Planner<'a> {
         {
             return None;
         }
-        // The create moves up past reads, unless it could be what allows them, or be too early.
+        // The create is moved up past reads, unless it could be what allows those reads, or would then come
+        // too early.
         let namespace = Address::of_namespace(&target.namespace);
         let namespace = self.origins.objects.get(&namespace);
         let may_move = target.rbac_kind().is_none()
@@ -242,7 +244,7 @@ impl<'a> Planner<'a> {
             // Without its object, the body of an RBAC write would not be checked.
             || (call.body.is_none() && !self.origins.comes_to_stay(target));
         let needs_object = !(call.verb.is_on_collection() || call.creates() || call.is_review());
-        // Roles and bindings are never assumed, and the manifests can hold none for some namespace.
+        // Roles and bindings are never assumed to exist, and no manifest can put one in `$someNamespace`.
         let is_unheld = target.rbac_kind().is_some() && target.namespace == SOME;
         let habit = self.onboarding.habits.get(call);
         let is_needed =

@@ -1,4 +1,4 @@
-//! Deals an actor's steps out to tasks, so that no order is kept that was only a race.
+//! Splits an actor's steps into tasks, so that an order which was only the outcome of a race is not kept.
 
 use rbacproof_model::Address;
 use rbacproof_model::build::Step;
@@ -47,7 +47,7 @@ impl Order<'_> {
         shared.all(|(first, second)| first.end < second.start)
     }
 
-    /// Whether the unit can stand in any task, since it holds up nothing and nothing hangs on it.
+    /// Whether the unit can go in any task, since it blocks nothing and nothing depends on it.
     fn is_passive(&self, index: usize) -> bool {
         let unit = &self.units[index];
         let (call, seen) = unit.calls[1];
@@ -114,7 +114,8 @@ pub(super) fn deal<'a>(onboarding: &'a Onboarding, units: &'a [Unit<'a>]) -> Vec
                 if count == theirs.len() {
                     items.push(Item::After(other));
                 } else {
-                    // The language cannot wait for a step, but it can for what the step leaves.
+                    // A protocol cannot wait for a single step, but it can wait for the object that the step
+                    // creates.
                     let needed = new.iter().rev().filter(|earlier| is_needed(earlier));
                     let mut objects = needed.filter_map(|earlier| units[*earlier].object.clone());
                     items.extend(objects.next().map(Item::Exists));

@@ -10,7 +10,8 @@ use super::{Recording, naming};
 use crate::generated::{self, is_generated};
 use crate::observed::{Form, History, Observed};
 
-/// Nobody would read more, and the work from here on is more than linear.
+/// The most steps in a protocol. A longer one would be unreadable, and the later passes take more than linear
+/// time.
 const MAX_STEPS: usize = 2000;
 
 type Calls = IndexMap<Observed, History>;
@@ -80,7 +81,8 @@ fn with_unanswered(recording: &Recording) -> Calls {
     calls
 }
 
-/// Without its body, a create does not show its `generateName`. Later calls may show what came of it.
+/// If its body was not logged, a create does not show its `generateName`. Later calls may show the generated
+/// name.
 fn with_prefixes(recording: &Recording, calls: Calls) -> Calls {
     let creates = calls
         .keys()
@@ -218,7 +220,7 @@ fn counts_again(call: &Observed, history: &History, calls: &Calls) -> bool {
         return false;
     }
     if call.body.is_some() && history.missed() && !call.creates() {
-        // The escalation check never saw the first one.
+        // The first attempt got 404, so it never reached the escalation check.
         return true;
     }
     let is_between = |time| history.first < time && time < history.last;

@@ -12,9 +12,9 @@ use super::{Entry, Run};
 use crate::generated::{self, SOME};
 use crate::observed::{History, Observed};
 
-/// A call on objects of one name in this many namespaces is one that every namespace gets.
+/// A call on the same name in this many namespaces is taken to be made in every namespace.
 const SAME_NAME: usize = 3;
-/// So is a call in this many namespaces, whatever the names.
+/// A call in this many namespaces is taken to be made in every namespace, whatever its objects' names.
 const ANY_NAME: usize = 5;
 
 /// What a call does, to objects of which resource.
@@ -75,7 +75,7 @@ pub(super) fn generalize(run: &Run, runs: &mut [Vec<Entry>]) {
     }
 }
 
-/// Merges the calls that are equal by now, and those that one for any name in any namespace covers.
+/// Merges the calls that have become equal, and drops those that a call on any name in any namespace covers.
 fn absorb(tenant: &str, calls: &mut Vec<Entry>) {
     let is_open = |call: &&Observed| {
         let object = &call.address;
@@ -123,7 +123,7 @@ fn differing(
         .collect()
 }
 
-/// Whether a namespace belongs to the test: it was made while the program ran, or is named so.
+/// Whether a namespace is temporary: it was created while the program ran, or its name looks generated.
 fn is_passing(run: &Run, namespace: &str) -> bool {
     let recording = &run.recording;
     let started = run.timeline.calls.first().map(|(_, seen)| seen.first);

@@ -114,8 +114,8 @@ pub(super) fn of(study: &Study, calls: &[Entry]) -> HashMap<Observed, Habit> {
     numbered.iter().map(habit).collect()
 }
 
-/// Whether the tenant got ready without the call in the run that would have refused it. A lost race
-/// brings such calls about, like the `get` that follows a conflict.
+/// Whether the tenant got ready without making the call, in the run that would have refused it. Such a call
+/// is made only after a lost race, like the `get` that follows a conflict.
 fn is_passed_over(study: &Study, number: usize) -> bool {
     let own = |trial: &&Trial| trial.fault.is_some_and(|(_, call)| call == number);
     let mut trials = study.trials.iter().filter(own);
@@ -124,7 +124,7 @@ fn is_passed_over(study: &Study, number: usize) -> bool {
 }
 
 impl Evidence<'_> {
-    /// The runs under a fault that passes, in a fixed order.
+    /// The runs under a transient fault, in a fixed order.
     fn passing(&self) -> Vec<&Run<'_>> {
         let runs = self
             .0
@@ -135,8 +135,8 @@ impl Evidence<'_> {
         runs
     }
 
-    /// A call that the program makes up for with another still counts as needed: the protocol does
-    /// not have that other call, and must not be proved without either.
+    /// Whether the tenant gets ready without the call. If the program falls back on another call, this one
+    /// still counts as needed: the protocol lacks the fallback, and must not be proved with both refused.
     fn is_optional(&self, number: usize) -> bool {
         let mut runs = Fault::ALL
             .iter()
@@ -155,7 +155,7 @@ impl Evidence<'_> {
     fn on_error(&self, number: usize) -> Option<OnError> {
         let run = self.0.get(&(Fault::Failed, number))?;
         let Some(again) = run.of(number).find(|attempt| attempt.place > run.struck) else {
-            // If it got ready, the run ended too soon to tell.
+            // If the tenant got ready, the run ended before a retry could be seen.
             return (!run.trial.is_ready).then_some(OnError::Abort);
         };
         let between = run.struck + 1..=again.place;
@@ -216,7 +216,8 @@ impl Evidence<'_> {
                     .number
                     .is_some_and(|next| self.depends(next, number))
             });
-            // What was made before the 409 may be all that the tenant needs, so that proves nothing.
+            // A ready tenant alone proves nothing, since the objects from before the 409 may be all that it
+            // needs.
             let was_done = run.trial.is_ready
                 && self
                     .0

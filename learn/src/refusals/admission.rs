@@ -10,7 +10,7 @@ use super::wrapping::{before_fields, first_line, joined, part, pattern, plain};
 
 /// Each side of a hit is searched this far for the fields of its line.
 const MAX_FIELDS: usize = 4096;
-/// The words that tell one refusal from another come within this many lines, if it is wrapped.
+/// In a wrapped message, the words that identify a refusal come within this many lines.
 const MAX_LINES: usize = 3;
 
 const BLOCKS_OWNER: &str = "blockOwnerDeletion";

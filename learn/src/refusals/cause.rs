@@ -1,8 +1,8 @@
-//! What a refusal comes down to.
+//! The cause of a refusal.
 
 use rbacproof_rbac::{Kind, Request, Rule, User};
 
-/// What makes two refusals the same one.
+/// The identity of a refusal: those with equal causes are merged.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Cause {
     Unauthorized(User, Request),
@@ -39,7 +39,7 @@ pub(super) struct OnKind {
 }
 
 impl Cause {
-    /// Forgets what can differ without end.
+    /// Drops names and namespaces, so that the number of distinct causes stays bounded.
     pub(super) fn widen(&mut self) {
         match self {
             Self::Unauthorized(_, request) => *request = request.clone().named("").in_namespace(""),

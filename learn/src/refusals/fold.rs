@@ -7,7 +7,8 @@ use super::cause::{Cause, Escalation, OnKind};
 use super::{Refusal, Sightings};
 use crate::generated;
 
-/// With more names or namespaces than this, the program will soon come to yet another.
+/// A refusal with more names or namespaces than this is granted for all, since the program will probably need
+/// yet another.
 const MAX_LISTED: usize = 3;
 
 const NO_NAMESPACE: &str =
@@ -119,7 +120,8 @@ impl OnKind {
 }
 
 impl Escalation {
-    /// Where the write can have been: the authorizer let it pass. An empty one is all of them.
+    /// The namespaces in which the write may have been made: those where the authorizer allows it. An empty
+    /// name means all.
     fn namespaces<'a>(&'a self, policy: &'a Policy) -> Vec<&'a str> {
         let (None, Some(kind)) = (&self.namespace, self.kind.filter(|it| it.is_namespaced()))
         else {

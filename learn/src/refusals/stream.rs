@@ -12,7 +12,7 @@ use crate::text;
 /// How much is kept on each side of a hit. A refused role is listed rule by rule.
 const CONTEXT: usize = 256 << 10;
 const CHUNK: u64 = 4 << 20;
-/// Compressed data shows itself within this many bytes.
+/// How many leading bytes are examined to detect compressed data.
 const HEAD: usize = 1024;
 
 /// The start of each kind of refusal, however a logger has escaped its quotes.

@@ -76,7 +76,7 @@ impl Mentions {
         self.understood = Some(*lines.end());
     }
 
-    /// Takes the lines that are too far before `line` for a refusal to account for them.
+    /// Removes and returns the lines that are too far before `line` to be part of a later refusal.
     pub(super) fn settled(&mut self, line: usize) -> impl Iterator<Item = usize> {
         let count = self.open.partition_point(|it| it.line + MAX_WRAPPED < line);
         self.open.drain(..count).map(|it| it.line)

@@ -17,12 +17,12 @@ pub(crate) fn for_each<I: Iterator<Item = Node>>(
     mut visit: impl FnMut(&mut [Node]),
 ) {
     let slot = |node: Node| (node - nodes.start) as usize;
-    // The lowest place on `open`, counted from one, that each node is known to reach.
+    // Each node's low-link: the lowest position on `open`, counted from one, that it is known to reach.
     let mut lowest = vec![UNSEEN; nodes.len()];
     let mut open: Vec<Node> = Vec::new();
     let mut path: Vec<(Node, u32, I)> = Vec::new();
 
-    // Most edges lead to later nodes, so from the back most searches end at once.
+    // Most edges lead to later nodes, so starting from the last node keeps most searches short.
     for root in nodes.clone().rev() {
         let mut entered = Some(root).filter(|root| lowest[slot(*root)] == UNSEEN);
         loop {

@@ -42,13 +42,14 @@ impl View for Slice<'_> {
         self.own_task(task)
     }
 
-    /// To a slice, a stand-in that is late is one.
+    /// Always true: a slice treats a stand-in that is late as a fault.
     fn has_faults(&self) -> bool {
         true
     }
 }
 
-/// An invariant must hold in every state, and all else in the states where a fair run can stay.
+/// A condition to check. An invariant must hold in every state. A goal, or the absence of leftovers, must
+/// hold in the states where a fair run can stay for ever.
 pub(super) struct Requirement<'a> {
     pub kind: PropertyKind,
     pub holds: Box<dyn Fn(&State) -> bool + 'a>,

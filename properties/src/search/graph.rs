@@ -11,7 +11,7 @@ use rbacproof_model::{Action, System};
 use super::states::{Node, States};
 use crate::Stop;
 
-/// How many states are handled between two questions to the guard.
+/// How many states are expanded between two calls of the guard, which can stop the search.
 const STRIDE: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]

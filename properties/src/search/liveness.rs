@@ -47,7 +47,7 @@ pub fn counterexample<S: System>(
 pub(crate) struct Ending(Vec<Node>);
 
 impl Ending {
-    /// Those of the newest layer, the nearest first. No component spans layers, since an edge
+    /// The fair components of the newest layer, the nearest first. No component spans layers, since an edge
     /// without a fault never leads to a later one.
     pub(crate) fn in_last_layer<S: System>(system: &S, graph: &Graph<S>) -> Vec<Self> {
         let mut endings = Vec::new();
@@ -99,7 +99,8 @@ impl Ending {
             if walk.edges.iter().any(is_its) || walk.take(is_its) {
                 continue;
             }
-            // It has no move in here, so the cycle must pass where it is not enabled.
+            // The task has no edge inside the component, so a fair cycle must visit a state where it is
+            // disabled.
             let is_disabled = |node: Node| !graph.edges(node).iter().any(is_its);
             if !is_disabled(entry) && !walk.edges.iter().any(|edge| is_disabled(edge.target)) {
                 walk.take(|edge| is_disabled(edge.target));
@@ -121,7 +122,7 @@ fn is_fair<S: System>(graph: &Graph<S>, members: &[Node], tasks: usize) -> bool 
     if let [node] = members {
         return graph.edges(*node).iter().all(|edge| edge.target == *node);
     }
-    // A task is treated unfairly if it has an edge at every member, and each of them leaves.
+    // The component is unfair to a task that is enabled in each of its states and whose edges all leave it.
     let mut exits = vec![0; tasks];
     for edge in members.iter().flat_map(|node| graph.edges(*node)) {
         exits[edge.task()] += usize::from(members.binary_search(&edge.target).is_err());

@@ -71,7 +71,7 @@ impl Options {
         stop.map_or(Ok(()), Err)
     }
 
-    /// Whether time is up, or the user has had enough.
+    /// Whether the deadline has passed, or the user has interrupted the check.
     pub(crate) fn should_stop(&self) -> Option<Stop> {
         let is_late = |deadline: &Instant| Instant::now() >= *deadline;
         let interrupt = self.interrupt.load(Ordering::Relaxed);

@@ -26,9 +26,9 @@ pub struct Part {
     pub tasks: Vec<String>,
     /// How many states were explored.
     pub states: usize,
-    /// Why that is not all of them.
+    /// Why the search of this part stopped early, if it did.
     pub stop: Option<Stop>,
-    /// If it is not: the objects that keep the tasks from being searched apart.
+    /// If it stopped early: the shared objects that keep its tasks from being searched separately.
     pub ties: Vec<String>,
 }
 
@@ -92,7 +92,8 @@ impl Outcome {
                 } else if is_large {
                     continue;
                 }
-                // One part at the bound shows what is wrong. Each further one would take as long.
+                // After one part has hit the bound, the others get only a small one. That part shows the
+                // cause, and each further large one would take as long.
                 if solution.part.stop.is_some() {
                     limit = small;
                 }
@@ -216,8 +217,8 @@ fn is_open(claims: &[Claim], question: Question, until: Until) -> bool {
     })
 }
 
-/// The parts to search next: those that are needed, or that a needed one waits for, and that
-/// wait for none themselves. If they all wait for one another, one goes without the proofs.
+/// The parts to search next: those that are needed, directly or for another part's proof, and whose own
+/// dependencies are done. If the dependencies form a cycle, one part is searched without their proofs.
 fn next_wave(
     parts: &[parts::Part],
     is_searched: &[bool],
@@ -236,7 +237,7 @@ fn next_wave(
     let ready = wanted.clone().filter(|it| awaited(*it).next().is_none());
     let mut wave: Vec<_> = ready.take(WAVE).collect();
     if wave.is_empty() {
-        // After as many hops as there are parts, a walk is in a circle.
+        // A walk along dependencies is inside a cycle after as many hops as there are parts.
         let mut walk = std::iter::successors(wanted.next(), |it| awaited(*it).next().copied());
         wave.extend(walk.nth(parts.len()));
     }

@@ -1,4 +1,5 @@
-//! What a search saw beside verdicts. It is taken out of the graph, so that the graph can be freed.
+//! What a search found besides verdicts, such as refusals and leftovers. It is copied out of the graph, so
+//! that the graph can be freed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +13,7 @@ use super::{Node, Options, Until};
 
 #[derive(Default)]
 pub(crate) struct Sightings {
-    /// Each distinct refusal that the protocol does not make up for.
+    /// Each distinct refusal that the protocol's own grants do not resolve.
     pub refusals: Vec<Sighting>,
     /// By number: a state for each policy that a run without faults can reach.
     pub policies: BTreeMap<usize, State>,
@@ -85,7 +86,7 @@ fn refusals<V: View>(model: &Model, seen: &Exploration<'_, V>, options: &Options
             let sources = sources.iter().map(|(node, _)| *node);
             // After a fault, a binding's role is often absent for a moment.
             let counts = |it: &Node| *lack.need() != Need::Bind || graph.fault_free().contains(it);
-            // A search that was cut short cannot show that a refusal passes.
+            // A search that was cut short cannot show that a refusal is only temporary.
             seen.stop.is_some()
                 || options.should_stop().is_some()
                 || can_last(model, seen, lack, sources.filter(counts), &lasting)

@@ -57,7 +57,8 @@ impl<T: Clone + Eq + Hash> States<T> {
     fn add(&mut self, hash: u64, state: &T) -> Node {
         let rehash = |node: &Node| FxBuildHasher.hash_one(&self.all[*node as usize]);
         if self.numbers.len() == self.numbers.capacity() {
-            // Left to itself, the table would read the states in the order of their hashes.
+            // Rebuild the table by hand, reading the states in memory order. Its own resize would read them
+            // in hash order, which misses the cache.
             self.numbers = HashTable::with_capacity(2 * self.all.len() + 1);
             for node in 0..self.all.len() as Node {
                 self.numbers.insert_unique(rehash(&node), node, rehash);

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use crate::api::subject::{USER, USER_GROUP};
 use crate::{Aggregation, GROUP, Kind, RoleRef, Rule, Span, Subject, User};
 
-/// A role or a binding. The fields of the other sort stay empty.
+/// A role or a binding. A role leaves the binding's fields empty, and a binding the role's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Object {

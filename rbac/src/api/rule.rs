@@ -83,7 +83,7 @@ impl Rule {
         CALL_VERBS.into_iter()
     }
 
-    /// Whether the rule matches the request. The namespace is the binding's business.
+    /// Whether the rule matches the request. The namespace is ignored, since the binding decides that.
     pub fn allows(&self, request: &Request) -> bool {
         if request.is_url() {
             return self.has_verb(&request.verb) && self.has_url(&request.url);

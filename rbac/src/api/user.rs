@@ -1,4 +1,4 @@
-//! Who asks.
+//! The user who makes a request.
 
 const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 const ANONYMOUS: &str = "system:anonymous";

@@ -34,7 +34,8 @@ pub(super) fn subject<'a>(
         let mistake = mistake.help(format!("name {meant}"));
         return Some(mistake.changing(binding, |binding| binding.subjects[index] = meant));
     }
-    // The other account is real, and a user with bindings of its own has not been mistaken for it.
+    // The subject names another account that exists. It is a likely mistake only if no binding names this
+    // user.
     let mut own = context.manifests.rbac().iter();
     let is_unbound = !own.any(|binding| binding.subjects.contains(&meant));
     (is_unbound && named.kind == SERVICE_ACCOUNT && key == "namespace").then(|| {

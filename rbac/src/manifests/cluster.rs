@@ -29,7 +29,7 @@ pub struct ClusterContents {
     pub rbac: Vec<Object>,
     /// The resources that it serves.
     pub resources: Vec<Resource>,
-    /// If it serves no other resources: the groups of which even that is not known.
+    /// Set if `resources` is complete, apart from the groups listed here, whose discovery failed.
     pub undiscovered: Option<Vec<String>>,
     /// Other objects. One with its resource's `kind` is whole, and any other has only `metadata`.
     pub objects: Vec<(Resource, Value)>,
@@ -112,7 +112,7 @@ impl Policy {
     }
 }
 
-/// Empties the roles whose rules aggregation brings back, so that those go when their sources go.
+/// Clears the rules that aggregation would restore, so that they disappear if their source roles are removed.
 fn regather(objects: &mut [Object]) -> Option<Diagnostic> {
     let stale = Policy::unaggregated(objects).first().map(|role| {
         let message =

@@ -267,7 +267,8 @@ impl Permission {
                 &rule.verbs,
             ]
         });
-        // A long entry costs as much as several short ones, and an empty role and its binding as many.
+        // The size is weighted: a long entry counts as several short ones, and an empty role with its binding
+        // has a fixed cost.
         16 + lists
             .flatten()
             .map(|entry| 1 + entry.len() / 32)

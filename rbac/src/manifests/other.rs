@@ -1,4 +1,4 @@
-//! Objects that are not RBAC: their names, and what a CustomResourceDefinition teaches.
+//! Objects that are not RBAC: their names, and the resource that a CustomResourceDefinition adds.
 
 use std::collections::BTreeMap;
 

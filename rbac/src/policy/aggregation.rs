@@ -1,4 +1,4 @@
-//! Where the ClusterRole aggregation controller comes to rest.
+//! The fixed point of the ClusterRole aggregation controller.
 //!
 //! The controller goes round until nothing changes. Visiting sources before the roles that select
 //! them reaches the same end in one pass, and also ends where the controller might not: in a cycle.
@@ -97,7 +97,8 @@ impl Selection {
             .collect()
     }
 
-    /// The rules of one role, or of every role of one cycle: at rest those all have the same.
+    /// The aggregated rules of one role, or of one cycle of roles. At the fixed point, all roles of a cycle
+    /// have the same rules.
     fn gather(&self, roles: &[Arc<Entry>], members: &[usize]) -> Arc<[Gathered]> {
         let selectors: IndexSet<_> = members
             .iter()

@@ -9,9 +9,9 @@ use rustc_hash::FxHashSet;
 
 use crate::{Request, Rule};
 
-/// Roughly, the bytes of uncovered atoms that are listed. All of `admin` takes under 100 kB.
+/// The most bytes of uncovered atoms that are listed, roughly. All of `admin` takes under 100 kB.
 const MAX_LISTED_BYTES: usize = 4 << 20;
-/// Roughly, the strings that are compared: a second's worth or two.
+/// The most string comparisons, roughly. They take a second or two.
 const MAX_WORK: usize = 400_000_000;
 /// What remembering one held rule costs, in units of [`MAX_WORK`], so that memory is bounded too.
 const MEMO_COST: usize = 32;
@@ -189,7 +189,8 @@ impl<'a> Search<'a, '_> {
         Some(())
     }
 
-    /// Stops in such a way that nobody can take the rules for covered.
+    /// Stops at the limit on work, and reports an atom as uncovered so that no caller takes the rules for
+    /// covered.
     fn give_up(&mut self, rule: &'a Rule, rest: &[List], atom: Atom<'a>) -> Option<()> {
         if self.gap.atoms.is_empty() {
             let first = |atom, list: &List| list.set(atom, &list.of(rule)[0]);

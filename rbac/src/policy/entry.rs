@@ -130,7 +130,8 @@ impl Entry {
 
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
-        // Gathered rules can vanish where written ones stay, so the two are different states.
+        // Aggregated rules can be removed later and written ones cannot, so equal rules of different origin
+        // are different states.
         self.gathered.is_some() == other.gathered.is_some()
             && if Arc::ptr_eq(&self.written, &other.written) {
                 self.rules().eq(other.rules())

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{located, place, text};
 use crate::{Allowed, Grant, MASTERS, Object, Policy, Request, Span, User, printable};
 
-/// A wider cell pushes its own row out, and not every row.
+/// The widest column. A wider cell shifts only its own row.
 const MAX_COLUMN_WIDTH: usize = 80;
 /// A rule with more pairs of group and resource than this gets one row for all.
 const MAX_ROWS_PER_RULE: usize = 200;

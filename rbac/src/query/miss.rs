@@ -7,7 +7,7 @@ use crate::{Catalog, Grant, Object, Policy, Request, Rule, Subject, User};
 const TYPO: u32 = 1;
 /// The distance of a verb or API group that is simply another one.
 const OTHER: u32 = 2;
-/// From here on a rule is about something else.
+/// At this distance or more, a rule is unrelated to the request.
 const UNRELATED: u32 = 4;
 
 /// A grant, and the ways in which it falls short.

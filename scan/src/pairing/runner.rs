@@ -7,7 +7,7 @@ use rbacproof_source::tree::file_name;
 
 use crate::account::{Account, Cluster};
 
-/// Words of a command line that only start the rest of it.
+/// Commands that only wrap another one, which follows them on the command line.
 const WRAPPERS: [&str; 10] = [
     "sh",
     "bash",
@@ -66,13 +66,14 @@ fn is_shell_file(path: &str) -> bool {
     path.ends_with(".sh")
 }
 
-/// Whether a program is named like a tool for the command line, which runs as whoever types it.
+/// Whether a program is named like a command-line tool. Such a tool runs as its user, and not as a
+/// ServiceAccount.
 pub(crate) fn is_for_people(name: &str) -> bool {
     let name = plain(name);
     name.starts_with("kubectl") || name.ends_with("ctl") || name.ends_with("cli")
 }
 
-/// A name without what differs between a folder, a binary and an image.
+/// Normalizes a name, so that a folder, a binary and an image can be compared.
 fn plain(name: &str) -> String {
     name.chars()
         .filter(char::is_ascii_alphanumeric)
@@ -243,8 +244,8 @@ impl Runner {
             && (self.executable == other.executable || self.executable.is_empty())
     }
 
-    /// The share of a program's calls, in percent, that the account must hold to bear a clue out.
-    /// Manifests often include other projects, and those have a `manager` or a `controller` too.
+    /// The percentage of a program's calls that the account must allow to confirm a clue. Manifests often
+    /// include other projects, and those have a `manager` or a `controller` too.
     pub(super) fn least_share(&self, repository: &Repository, clue: Clue) -> usize {
         let is_own_image = repository
             .module_names()

@@ -1,4 +1,4 @@
-//! The user's words inside ours.
+//! Quoting the user's text safely in our own output.
 
 use std::borrow::Cow;
 
@@ -59,7 +59,7 @@ fn is_hidden(character: char) -> bool {
         )
 }
 
-/// The candidate that `word` is most likely a slip for, if any is near enough.
+/// The candidate of which `word` is most likely a misspelling, if any is near enough.
 ///
 /// ```
 /// assert_eq!(rbacproof_source::closest("Rules", ["roleRef", "rules"]), Some("rules"));

@@ -104,7 +104,7 @@ fn pair(rendered: &Node, written: &Node, pairs: &mut Pairs) {
     }
 }
 
-/// How many scalars the two share, and then how few the second has besides.
+/// A score of similarity: how many scalars the two share, and then how few extra ones the second has.
 fn likeness<'a>(a: &'a Node, b: &'a Node) -> (usize, isize) {
     let scalars = |node| {
         let mut all = FxHashSet::default();

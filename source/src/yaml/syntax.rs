@@ -1,4 +1,4 @@
-//! Syntax errors, in the words of what the author most likely meant.
+//! Syntax errors, reworded to name the author's most likely mistake.
 
 use std::iter::successors;
 use std::ops::Range;

@@ -158,7 +158,7 @@ impl Stage<'_> {
         Ok(answer)
     }
 
-    /// Has `user` ask about itself, which anyone may whom the server knows.
+    /// Sends a self-review as `user`, which any authenticated user may do.
     pub(super) fn authentication(&self, user: &User, call: &Call) -> Result<Answer, Diagnostic> {
         let address = Address::new("authorization.k8s.io", "selfsubjectaccessreviews", "", "");
         self.ask(&address, Some(user), None, &call.request())

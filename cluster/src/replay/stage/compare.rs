@@ -35,7 +35,7 @@ impl Stage<'_> {
             || (self.resources.stored(self.client, &call.address)).map(|it| it.is_some());
         match Controller::of(event) {
             Some(Controller::Collector) => return self.play_collector(step, call, expected),
-            // The cluster's own has been quicker.
+            // The cluster's own controller has already created the object.
             Some(Controller::Maker) if is_there()? => {
                 let made = comparison(expected, Answer::new(201, ""));
                 return Ok(PlayedStep::new(step, made));
@@ -74,7 +74,8 @@ impl Stage<'_> {
         Ok(played)
     }
 
-    /// The model does not get to make the collector's call: the collector decides whether to.
+    /// Plays a step of the garbage collector. The replay does not send the delete: the real collector decides
+    /// whether to.
     fn play_collector(
         &mut self,
         step: &Step,
@@ -182,7 +183,7 @@ fn agree(expected: &Answer, observed: &Answer) -> bool {
             || [expected, observed].iter().all(|it| it.message.starts_with("Apply failed with ")))
 }
 
-/// Whether the model finds an object invalid for a part of its body that a replay keeps to itself.
+/// Whether the model finds an object invalid because of a part of its body that a replay does not send.
 fn rests_on_unsent_body(call: &Call, expected: &Answer) -> bool {
     let is_about_metadata = expected.message.contains(" is invalid: metadata.");
     expected.code == Some(422)

@@ -13,7 +13,7 @@ use crate::replay::objects::{MARK, finalizers, is_terminating};
 use crate::replay::report::ComparedObject;
 use crate::replay::script::Ending;
 
-/// What is so of one object, in words. Two objects agree if the same is so of both.
+/// Facts about one object, in words. Two objects agree if their facts are equal.
 type Facts = BTreeSet<String>;
 
 const DELETING: &str = "a deletion timestamp";
@@ -29,7 +29,8 @@ impl Stage<'_> {
         let mut compared = Vec::new();
         for holding in &ending.objects {
             let address = &holding.address;
-            // Of any other, the model and the cluster may differ from the start.
+            // Skip objects that the run does not touch: the model and the cluster may differ on those from
+            // the start.
             if !self.plan.in_play.contains(address) && !self.created.contains(address) {
                 continue;
             }

@@ -95,7 +95,7 @@ impl Stage<'_> {
         Ok(owners)
     }
 
-    /// Lets the collector see to the object at `address`, and says whether it has deleted it.
+    /// Lets the garbage collector act on the object at `address`, and says whether it deleted the object.
     pub(super) fn collect(&mut self, address: &Address) -> Result<bool, Diagnostic> {
         let Some(stored) = self.own(address)?.filter(|stored| !is_terminating(stored)) else {
             return Ok(false);
@@ -140,8 +140,8 @@ impl Stage<'_> {
         Ok(())
     }
 
-    /// Swaps the brake for an owner that is absent. The collector then either deletes the object
-    /// or takes that reference off, so that it can be seen to have decided.
+    /// Replaces the reference that blocks the collector with one to an absent owner. The collector then
+    /// either deletes the object or removes that reference, and either shows that it has decided.
     fn release(
         &mut self,
         address: &Address,
@@ -168,7 +168,8 @@ impl Stage<'_> {
         Ok(false)
     }
 
-    /// If the deletion of `stored` waits for the collector to see to its dependents: lets it.
+    /// If the deletion of `stored` is waiting for the collector to handle its dependents, lets the collector
+    /// do so.
     pub(super) fn propagate(
         &mut self,
         address: &Address,

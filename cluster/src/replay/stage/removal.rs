@@ -80,7 +80,8 @@ impl Stage<'_> {
         let Some(resource) = self.resources.defined_by(address) else {
             return Ok(());
         };
-        // The next replay would take it for one that the server has.
+        // Wait until discovery drops the resource, or the next replay would take it for one that the server
+        // has.
         let is_unlisted = || {
             let served = self.client.discover()?;
             Ok(served.get(&resource.group, &resource.plural).is_none())

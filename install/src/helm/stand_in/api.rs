@@ -111,7 +111,7 @@ impl StandIn {
         is_any_new
     }
 
-    /// What is at `path`, and the object or list for which that takes a permission.
+    /// The response to a `GET` of `path`, and the object or list that the caller needs permission to read.
     pub(super) fn get(&self, path: &str) -> (Option<Value>, Option<Address>) {
         let parts = path
             .split('/')

@@ -10,7 +10,8 @@ use super::Planner;
 use crate::observed::{Form, Observed, Time};
 
 impl Planner<'_> {
-    /// `step`, which is `create` as first made at `time`, under the read that decides on it.
+    /// Puts `step`, a create that was first made at `time`, in a branch of the read that checks for its
+    /// object.
     pub(super) fn guarded(&mut self, step: Step, create: &Observed, time: Time) -> Step {
         if !self.looks_first(create) || create.address.is_seed() {
             return step;
@@ -33,7 +34,7 @@ impl Planner<'_> {
         }
     }
 
-    /// The `get` that missed the object some calls earlier. To repeat it takes no other permission.
+    /// The earlier `get` that did not find the object. Repeating it needs no new permission.
     fn earlier_get(&mut self, create: &Observed, time: Time) -> Option<Step> {
         let (get, _) = self.onboarding.calls.iter().find(|(call, seen)| {
             (call.user, call.verb, &call.address) == (create.user, Verb::Get, &create.address)

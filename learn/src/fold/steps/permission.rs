@@ -146,6 +146,6 @@ pub(super) fn has_step(call: &Observed) -> bool {
         && !address.name.contains('/')
         && (!call.verb.is_on_collection() || call.subresource.is_none())
         && !(call.verb == Verb::DeleteCollection && address.is_namespace())
-        // Some namespace is taken to be there throughout.
+        // The model assumes that `$someNamespace` always exists.
         && !(*address == Address::of_namespace(SOME) && (call.creates() || call.removes()))
 }

@@ -72,8 +72,8 @@ impl Planner<'_> {
         (!is_passed).then(|| (object.clone(), time))
     }
 
-    /// A wait for what the call is about, if it is another's to make. A retry would do as well, but
-    /// the wait stays right when the reader changes `onError`.
+    /// A wait for the call's object, if another actor creates it. A retry would work too, but the wait stays
+    /// right if the user later edits `onError`.
     pub(super) fn wait_before(&mut self, call: &Observed, now: Time) -> Option<Step> {
         let namespace = Address::of_namespace(call.address.home());
         let may_give_up = self.onboarding.habits.contains_key(call);

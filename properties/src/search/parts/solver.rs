@@ -1,4 +1,5 @@
-//! Answers the questions of one part, in slices that get closer to the model until they agree.
+//! Answers the questions of one part. A slice is refined until it gives a proof, or a counterexample that the
+//! whole model confirms.
 
 use rbacproof_model::Model;
 use rbacproof_model::parts::{self, Detour, Parts, Precision, Question, Slice};

@@ -1,4 +1,4 @@
-//! Whether workloads, ServiceAccounts and the subjects of bindings meet.
+//! Whether workloads, ServiceAccounts and the subjects of bindings refer to the same accounts.
 
 use indexmap::IndexSet;
 

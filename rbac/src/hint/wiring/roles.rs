@@ -9,7 +9,7 @@ use crate::hint::{Context, Mistake};
 use crate::query::miss::{is_typo_of, misspells_resource};
 use crate::{Impersonation, Kind, Object, Release, Request, Resource, RoleRef, Rule};
 
-/// Past this many, the manifests are a part of something larger, and more would only cost time.
+/// The most absent roles that are examined. With more, the manifests are only a part of a larger install.
 const MAX_ABSENT_ROLES: usize = 100;
 
 /// Many charts set this label for a role that only OpenShift has.
@@ -240,7 +240,8 @@ fn misspells_group(written: &str, meant: &str) -> bool {
     }
 }
 
-/// Whether the role grants some of what the entry was meant to, so that the entry is only litter.
+/// Whether another rule of the role grants some of what the entry was meant to, so that the entry is a
+/// harmless leftover.
 fn is_granted_anyway(role: &Object, rule: &Rule, group: &str, resource: &str) -> bool {
     let is_for_it = |own: &&Rule| own.has_group(group) && own.has_resource(resource);
     let mut rules = role.rules.iter().filter(is_for_it);
