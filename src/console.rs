@@ -10,9 +10,10 @@ use rbacproof_traces::TextOptions;
 
 /// Results are in colour on a terminal, unless `NO_COLOR` is set.
 pub(crate) fn options() -> TextOptions {
-    let mut options = TextOptions::default();
-    options.colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
-    options
+    TextOptions {
+        colour: AutoStream::choice(&std::io::stdout()) != ColorChoice::Never,
+        all_steps: false,
+    }
 }
 
 /// Writes a result as it is. A reader that has gone away, as `head` does, is no error.
@@ -51,7 +52,6 @@ pub(crate) fn note(text: &str) {
 }
 
 /// Shows a report, already escaped, beside a result that has standard output to itself.
-#[cfg(all(feature = "cluster", unix))]
 pub(crate) fn summary(text: &str) {
     let _ = write!(std::io::stderr(), "\n{text}");
 }

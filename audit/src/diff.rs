@@ -6,10 +6,10 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use rbacproof_properties::covering::{Covering, is_wider};
 use rbacproof_rbac::{Grant, Kind, Manifests, Object, Policy, Request, Rule, Span, Subject, User};
+use rbacproof_source::Cause;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Doubt;
-use crate::doubt::Assignment;
+use crate::assignment::Assignment;
 use crate::{Audit, Finding};
 
 /// The default roles that other roles are aggregated into. Clusters bind people to them.
@@ -45,7 +45,7 @@ pub struct Diff {
     /// The findings of an audit that are new, or graver than before.
     pub escalations: Vec<Finding>,
     /// What may change besides, such as a binding to a role that is installed elsewhere.
-    pub doubts: Vec<Doubt>,
+    pub causes: Vec<Cause>,
 }
 
 /// One permission that a holder has on one side only.
@@ -77,7 +77,7 @@ impl Diff {
             gained,
             lost,
             escalations,
-            doubts: [
+            causes: [
                 unknown_roles(new, old, "gains"),
                 unknown_roles(old, new, "loses"),
             ]
@@ -93,12 +93,14 @@ impl Diff {
         extend_by_key(&mut self.escalations, other.escalations, |it| {
             (it.id.clone(), it.severity().name())
         });
-        extend_by_key(&mut self.doubts, other.doubts, |it| it.message.clone());
+        extend_by_key(&mut self.causes, other.causes, |it| {
+            it.diagnostic.message().to_owned()
+        });
     }
 
     /// Whether everybody holds the same permissions as before.
     pub fn is_empty(&self) -> bool {
-        self.gained.is_empty() && self.lost.is_empty() && self.doubts.is_empty()
+        self.gained.is_empty() && self.lost.is_empty() && self.causes.is_empty()
     }
 }
 
@@ -112,7 +114,7 @@ pub(crate) fn extend_by_key<T, K: Eq + Hash>(
 }
 
 /// The roles with unknown rules that `side` gives to somebody, and `other` does not.
-fn unknown_roles(side: &Manifests, other: &Manifests, verb: &str) -> Vec<Doubt> {
+fn unknown_roles(side: &Manifests, other: &Manifests, verb: &str) -> Vec<Cause> {
     let theirs = Assignment::all(other);
     let mut own = Assignment::of_unknown_roles(side);
     own.retain(|it, _| {
@@ -125,7 +127,7 @@ fn unknown_roles(side: &Manifests, other: &Manifests, verb: &str) -> Vec<Doubt> 
     let help = "Pass the role with `-f`, or read it with `--cluster`.";
     Vec::from_iter(
         own.iter()
-            .map(|(it, binding)| it.doubt(binding, verb, help)),
+            .map(|(it, binding)| it.cause(binding, verb, help)),
     )
 }
 

@@ -2,11 +2,10 @@
 //!
 //! An [`Audit`] finds ways to escalate and unused grants. A [`diff::Diff`] says what a change does to them.
 
-mod accept;
 mod aggregates;
+mod assignment;
 mod constraint;
 pub mod diff;
-mod doubt;
 mod finding;
 mod holder;
 mod inventory;
@@ -20,12 +19,11 @@ use std::cmp::Reverse;
 use rbacproof_model::{Model, Setup};
 use rbacproof_properties::{Exploration, Options};
 use rbacproof_rbac::{Diagnostic, Manifests, Policy};
+use rbacproof_source::Cause;
 
+use crate::assignment::Assignment;
 use crate::diff::extend_by_key;
-use crate::doubt::Assignment;
-pub use accept::Acceptance;
 pub use constraint::dormant_impersonation;
-pub use doubt::Doubt;
 pub use finding::{Finding, Hop, Means, Severity, Substance, Target, Technique, Unused};
 pub(crate) use holder::member_of;
 use inventory::Inventory;
@@ -50,16 +48,10 @@ pub use replacement::Replacement;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Audit {
-    /// The findings that nobody has accepted, the gravest first.
+    /// The findings, the gravest first.
     pub findings: Vec<Finding>,
-    /// Those that have been accepted.
-    pub accepted: Vec<(Finding, Acceptance)>,
     /// What may hide a finding, such as a binding to a role that is installed elsewhere.
-    pub doubts: Vec<Doubt>,
-    /// The doubts that have been accepted.
-    pub accepted_doubts: Vec<(Doubt, Acceptance)>,
-    /// The acceptances that match no finding.
-    pub stale: Vec<Acceptance>,
+    pub causes: Vec<Cause>,
     /// How far the protocol's runs were explored. Without a protocol no grant counts as unused.
     pub exploration: Option<Exploration>,
     /// What the protocol's actors need in place of roles with wildcards, if they have such.
@@ -77,7 +69,7 @@ impl Audit {
     pub fn of_manifests(manifests: &Manifests) -> Self {
         let inventory = Inventory::of(manifests);
         Self {
-            doubts: unknown_roles(manifests),
+            causes: unknown_roles(manifests),
             ..Self::new(paths::findings(&manifests.policy(), &inventory, []), None)
         }
     }
@@ -96,7 +88,7 @@ impl Audit {
         findings.extend(paths::findings(&setup.policy, &inventory, model.users()));
         Ok(Self {
             replacement,
-            doubts: unknown_roles(&setup.manifests),
+            causes: unknown_roles(&setup.manifests),
             ..Self::new(findings, Some(exploration))
         })
     }
@@ -110,10 +102,7 @@ impl Audit {
         findings.dedup_by(|a, b| a.id == b.id);
         Self {
             findings,
-            accepted: Vec::new(),
-            doubts: Vec::new(),
-            accepted_doubts: Vec::new(),
-            stale: Vec::new(),
+            causes: Vec::new(),
             exploration,
             replacement: None,
         }
@@ -126,39 +115,20 @@ impl Audit {
         let mut gravest = Vec::new();
         extend_by_key(&mut gravest, findings, |it| it.id.clone());
         self.findings = Self::new(gravest, None).findings;
-        extend_by_key(&mut self.doubts, other.doubts, |it| it.id.clone());
+        extend_by_key(&mut self.causes, other.causes, |it| it.id.clone());
         if matches!(other.exploration, Some(Exploration::Stopped(_))) {
             self.exploration = other.exploration;
         }
     }
-
-    /// Sets aside the findings that have been reviewed.
-    pub fn accept(&mut self, acceptances: impl IntoIterator<Item = Acceptance>) {
-        for acceptance in acceptances {
-            if let Some(at) = self.doubts.iter().position(|it| it.id == acceptance.id) {
-                self.accepted_doubts
-                    .push((self.doubts.remove(at), acceptance));
-                continue;
-            }
-            let mut ids = self.findings.iter().map(|finding| &finding.id);
-            // One file serves an audit with a protocol and one without.
-            let was_sought = self.exploration.is_some() || !acceptance.id.starts_with("unused/");
-            match ids.position(|id| *id == acceptance.id) {
-                Some(at) => self.accepted.push((self.findings.remove(at), acceptance)),
-                None if was_sought => self.stale.push(acceptance),
-                None => {}
-            }
-        }
-    }
 }
 
-fn unknown_roles(manifests: &Manifests) -> Vec<Doubt> {
+fn unknown_roles(manifests: &Manifests) -> Vec<Cause> {
     let help =
         "Add the role to the manifests, read it with `--cluster`, or list this id for `--accept`.";
     let unknown = Assignment::of_unknown_roles(manifests);
     Vec::from_iter(
         unknown
             .iter()
-            .map(|(it, binding)| it.doubt(binding, "holds", help)),
+            .map(|(it, binding)| it.cause(binding, "holds", help)),
     )
 }

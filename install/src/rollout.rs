@@ -3,9 +3,9 @@
 
 use std::path::PathBuf;
 
-use rbacproof_audit::Doubt;
 use rbacproof_model::Address;
 use rbacproof_rbac::{Diagnostic, Manifests, Source, Span};
+use rbacproof_source::{Cause, ids};
 
 use crate::Chart;
 use crate::helm::contents::Contents;
@@ -52,7 +52,7 @@ pub struct Rollout {
     /// What an upgrade applies, if that differs.
     pub upgrade: Option<Rendering>,
     /// Why there may be more than these two show.
-    pub doubts: Vec<Doubt>,
+    pub causes: Vec<Cause>,
     /// Whether a template asked about the cluster.
     pub asks_cluster: bool,
     /// Whether any of the paths is a chart.
@@ -71,7 +71,7 @@ impl Rollout {
         let mut renderer = Renderer {
             target,
             given: Vec::from_iter(parts.iter().flat_map(Part::texts).cloned()),
-            doubts: Vec::new(),
+            causes: Vec::new(),
             asks_cluster: false,
         };
         let (mut install, mut upgrade) = (Output::default(), Output::default());
@@ -87,7 +87,7 @@ impl Rollout {
         Ok(Self {
             install: install.read(target)?,
             upgrade: differs.then(|| upgrade.read(target)).transpose()?,
-            doubts: renderer.doubts,
+            causes: renderer.causes,
             asks_cluster: renderer.asks_cluster,
             has_chart,
         })
@@ -162,7 +162,7 @@ struct Renderer<'a> {
     target: &'a Target<'a>,
     /// The manifests that are not charts, and the charts that have been rendered.
     given: Vec<Source>,
-    doubts: Vec<Doubt>,
+    causes: Vec<Cause>,
     asks_cluster: bool,
 }
 
@@ -202,12 +202,12 @@ impl Renderer<'_> {
         if let Some(span) =
             contents.find_in_actions(r"\b(?:eq|ne|lt|le|gt|ge)\s[^}|]*\.Release\.Revision")
         {
-            self.doubts.push(Doubt {
-                id: format!("release-revision/{}", chart.path.display()),
-                message: "a template compares `.Release.Revision`, which Helm renders only as 1".to_owned(),
-                help: "Test `.Release.IsUpgrade` instead, or pass what later revisions render to as manifests.".to_owned(),
-                span: Some(span),
-            });
+            let error = Diagnostic::error(
+                "a template compares `.Release.Revision`, which Helm renders only as 1",
+            )
+            .at(&span)
+            .help("Test `.Release.IsUpgrade` instead, or pass what later revisions render to as manifests.");
+            self.doubt(ids::RELEASE_REVISION, chart, &error);
         }
         self.given.extend(install.sources.iter().cloned());
         Ok((install, upgrade))
@@ -221,14 +221,14 @@ impl Renderer<'_> {
         let Some(span) = contents.schema_with_outside_part() else {
             return true;
         };
-        self.doubts.push(Doubt {
-            id: format!("unchecked-schema/{}", chart.path.display()),
-            message:
-                "Helm may refuse the values: their schema refers to another, which is not fetched"
-                    .to_owned(),
-            help: format!("Check the values with `helm lint`, and add `{SKIP_SCHEMA}`."),
-            span: Some(span),
-        });
+        let error = Diagnostic::error(
+            "Helm may refuse the values: their schema refers to another, which is not fetched",
+        )
+        .at(&span)
+        .help(format!(
+            "Check the values with `helm lint`, and add `{SKIP_SCHEMA}`."
+        ));
+        self.doubt(ids::UNCHECKED_SCHEMA, chart, &error);
         false
     }
 
@@ -289,20 +289,23 @@ impl Renderer<'_> {
             chart.path.display(),
             error.help_text().unwrap_or(error.message()),
         );
-        let id = format!("unrendered/{path}");
         // Helm's log comes before its error.
         let complaint = help
             .lines()
             .find_map(|line| line.strip_prefix("Error: "))
             .unwrap_or(help);
-        if self.doubts.iter().all(|it| it.id != id) {
-            self.doubts.push(Doubt {
-                id,
-                message: format!("Helm cannot render `{path}` for {purpose}: {complaint}"),
-                help: "Add the values, objects or definitions that the chart needs to the input."
-                    .to_owned(),
-                span: None,
-            });
+        let error = Diagnostic::error(format!(
+            "Helm cannot render `{path}` for {purpose}: {complaint}"
+        ))
+        .help("Add the values, objects or definitions that the chart needs to the input.");
+        self.doubt(ids::UNRENDERED, chart, &error);
+    }
+
+    /// Notes a cause, unless the chart has one of that kind already.
+    fn doubt(&mut self, kind: &'static str, chart: &Chart, error: &Diagnostic) {
+        let cause = Cause::new(kind, &chart.path.display().to_string(), error);
+        if self.causes.iter().all(|it| it.id != cause.id) {
+            self.causes.push(cause);
         }
     }
 }

@@ -100,7 +100,6 @@ impl Log {
         }
         let bodies = self.runs.iter().filter_map(advice::unlogged_bodies);
         let gaps = self.gaps.iter().cloned().chain(bodies.take(1));
-        let gaps = gaps.map(|gap| gap.message().to_owned());
         Ok(Drift::new(calls, &intents, gaps.collect()))
     }
 

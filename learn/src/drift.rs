@@ -5,14 +5,14 @@ use std::fmt;
 
 use indexmap::IndexSet;
 use rbacproof_model::{Call, Intent, Verb};
-use rbacproof_rbac::{Object, Policy, Request, User, printable};
+use rbacproof_rbac::{Diagnostic, Object, Policy, Request, User};
 use serde_json::Value;
 
 use crate::fold::Run;
 use crate::generated;
 use crate::observed::{History, Observed};
 
-/// How far a log and a protocol have come apart. It displays as a report, user by user.
+/// How far a log and a protocol have come apart.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Drift {
@@ -21,12 +21,12 @@ pub struct Drift {
     /// Those of their users that no actor of the protocol runs as.
     pub strangers: BTreeSet<String>,
     /// What the log lacks, and so could not be compared.
-    pub gaps: Vec<String>,
+    pub gaps: Vec<Diagnostic>,
 }
 
 impl Drift {
     /// `calls` are those of some runs that no step makes.
-    pub(crate) fn new(calls: Vec<Unaccounted>, intents: &[Intent], gaps: Vec<String>) -> Self {
+    pub(crate) fn new(calls: Vec<Unaccounted>, intents: &[Intent], gaps: Vec<Diagnostic>) -> Self {
         let unaccounted = Vec::from_iter(IndexSet::<_>::from_iter(calls));
         let is_actor = |user: &String| intents.iter().any(|intent| intent.user.name() == user);
         let users = unaccounted.iter().map(|call| call.user.clone());
@@ -35,35 +35,6 @@ impl Drift {
             unaccounted,
             gaps,
         }
-    }
-}
-
-impl fmt::Display for Drift {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.unaccounted.len() {
-            0 if self.gaps.is_empty() => writeln!(f, "The protocol accounts for every call."),
-            0 => writeln!(
-                f,
-                "It is unknown whether the protocol accounts for every call."
-            ),
-            1 => writeln!(f, "The protocol does not account for 1 call."),
-            count => writeln!(f, "The protocol does not account for {count} calls."),
-        }?;
-        for gap in &self.gaps {
-            writeln!(f, "  not compared: {}", printable(gap))?;
-        }
-        for user in IndexSet::<_>::from_iter(self.unaccounted.iter().map(|call| &call.user)) {
-            let note = if self.strangers.contains(user) {
-                " (no actor makes calls as this user)"
-            } else {
-                ""
-            };
-            writeln!(f, "\n{}{note}", printable(user))?;
-            for call in self.unaccounted.iter().filter(|call| call.user == *user) {
-                writeln!(f, "  {call}")?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -82,9 +53,9 @@ pub struct Unaccounted {
 /// One line, without the user.
 impl fmt::Display for Unaccounted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&printable(&self.call))?;
+        f.write_str(&self.call)?;
         if !self.grants.is_empty() {
-            write!(f, ": also grants {}", printable(&self.grants.join(", ")))?;
+            write!(f, ": also grants {}", self.grants.join(", "))?;
         }
         Ok(())
     }

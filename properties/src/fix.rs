@@ -67,10 +67,19 @@ pub struct Fix {
     pub problems: Vec<String>,
     /// Each permission in it that gives more than it seems to.
     pub cautions: Vec<String>,
-    /// Its limits, and the alternatives to it.
+    /// Its limits.
     pub notes: Vec<String>,
+    /// Each role that `--bind` would let it leave out.
+    pub bind_notes: Vec<String>,
     /// Each role, with its binding.
     drafts: Vec<(Draft, Object)>,
+}
+
+impl Fix {
+    /// Its limits, and the alternatives to it.
+    pub fn all_notes(&self) -> Vec<String> {
+        [self.notes.as_slice(), &self.bind_notes].concat()
+    }
 }
 
 /// `first` is the search of the setup as it is, and `diagnosis` was made with these `preferences`.
@@ -227,6 +236,7 @@ impl Fixer<'_> {
             problems: outcome.problems,
             cautions: cautions(grants.iter().map(|own| (&*own.user, &own.permission))),
             notes: remarks::notes(model, &grants),
+            bind_notes: remarks::bind_notes(&grants),
             grants,
             drafts,
         };

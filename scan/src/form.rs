@@ -63,10 +63,12 @@ pub(crate) fn check(
             .or(install.may_grant_more.then_some(IN_PART));
         let mut is_open = false;
         for missing in &missing {
-            let mut refused = RefusedCall::default();
-            (refused.spans, refused.when, refused.set_aside) =
-                (&call.spans, when, call.set_aside.as_deref());
-            refused.marker = repository.and_then(|it| it.marker(&missing.permission));
+            let refused = RefusedCall {
+                spans: &call.spans,
+                when,
+                set_aside: call.set_aside.as_deref(),
+                marker: repository.and_then(|it| it.marker(&missing.permission)),
+            };
             is_open |= form.lacks(missing, refused, &findings.acceptances);
         }
         if is_open && (when.is_none() || findings.is_strict) {

@@ -5,11 +5,11 @@
 //!
 //! ```
 //! use rbacproof_scan::Scanner;
-//! use rbacproof_traces::{Answer, Outcome, Suite};
+//! use rbacproof_traces::Outcome;
 //!
 //! let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/scan");
 //! let scanned = Scanner::default().repository(root.as_ref(), None, &[])?;
-//! assert_eq!(Suite::from(Answer::Scan(scanned.report)).outcome(), Outcome::Failed);
+//! assert_eq!(scanned.answer.outcome(), Outcome::Failed);
 //! # Ok::<(), rbacproof_source::Diagnostic>(())
 //! ```
 

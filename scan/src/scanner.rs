@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rbacproof_audit::Acceptance;
 use rbacproof_code::Repository;
 use rbacproof_install::{FormReader, Install, Installs, Loader};
 use rbacproof_model::build::Draft;
 use rbacproof_rbac::{Manifests, Release};
 use rbacproof_source::{Diagnostic, ids};
-use rbacproof_traces::{ScanFindings, ScanReport};
+use rbacproof_traces::{Acceptance, Answer, ScanFindings};
 
 use crate::{Pairing, Scan, causes, drop_guesses, form};
 
@@ -38,8 +37,8 @@ pub struct Scanner {
 /// The result of a scan.
 pub struct Scanned {
     /// The findings and the outcome.
-    pub report: ScanReport,
-    /// The report's warnings, with their lines.
+    pub answer: Answer,
+    /// The answer's warnings, with their lines.
     pub warnings: Vec<Diagnostic>,
     /// A protocol of the form with the most calls, if any call was checked.
     pub protocol: Option<Draft>,
@@ -174,14 +173,15 @@ impl Run {
         self.warnings
             .iter()
             .for_each(|warning| self.findings.warn(warning));
-        let (report, stale) = self.findings.report(kubernetes);
+        let answer = self.findings.answer(kubernetes);
+        let stale = Vec::from_iter(answer.stale_acceptances().cloned());
         let with_calls = self
             .scans
             .iter()
             .rev()
             .filter(|scan| !scan.calls.is_empty());
         Scanned {
-            report,
+            answer,
             warnings: [self.warnings, stale].concat(),
             protocol: with_calls
                 .max_by_key(|scan| scan.calls.len())

@@ -1,15 +1,15 @@
 //! `rbacproof audit`.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rbacproof_audit::{Acceptance, Audit, Severity, dormant_impersonation};
+use rbacproof_audit::{Audit, Severity, dormant_impersonation};
 use rbacproof_project::NamedCheck;
-use rbacproof_rbac::{Diagnostic, Manifests, Source, hint};
-use rbacproof_traces::{Answer, AuditReport};
+use rbacproof_rbac::{Diagnostic, Manifests, hint};
+use rbacproof_traces::{Acceptance, Answer};
 
-use super::output::Output;
+use super::output::{Review, acceptances};
 use super::search::Search;
 use crate::console;
 use crate::exit::Exit;
@@ -35,10 +35,6 @@ pub(crate) struct Args {
     #[command(flatten)]
     problem: Problem,
 
-    /// A file of reviewed findings: `accept: [{id: ID, reason: WHY}]`
-    #[arg(long, value_name = "FILE")]
-    accept: Option<PathBuf>,
-
     /// Exit with 1 only for a finding at least this grave
     #[arg(
         long,
@@ -50,7 +46,7 @@ pub(crate) struct Args {
     fail_on: Severity,
 
     #[command(flatten)]
-    output: Output,
+    review: Review,
 
     #[command(flatten)]
     search: Search,
@@ -58,16 +54,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
-        let Self {
-            problem, accept, ..
-        } = &self;
-        let inputs = problem
-            .manifests
-            .iter()
-            .chain(&problem.protocol)
-            .chain(accept);
-        self.output.answer(inputs, || {
-            audit(problem, accept.as_deref(), self.fail_on, &self.search)
+        let inputs = self.problem.manifests.iter().chain(&self.problem.protocol);
+        self.review.answer(inputs, |reviewed| {
+            audit(&self.problem, reviewed, self.fail_on, &self.search)
         })
     }
 }
@@ -79,19 +68,16 @@ pub(super) fn of_check(
     search: &Search,
 ) -> Result<Answer, Diagnostic> {
     let fail_on = fail_on.parse().map_err(Diagnostic::error)?;
-    audit(&Problem::of_check(check.clone()), accept, fail_on, search)
+    let problem = Problem::of_check(check.clone());
+    audit(&problem, &acceptances(accept)?, fail_on, search)
 }
 
 fn audit(
     problem: &Problem,
-    accept: Option<&Path>,
+    reviewed: &[Acceptance],
     fail_on: Severity,
     search: &Search,
 ) -> Result<Answer, Diagnostic> {
-    let acceptances = match accept {
-        Some(path) => Acceptance::parse(&Source::read(path)?)?,
-        None => Vec::new(),
-    };
     let protocol = problem
         .protocol
         .as_ref()
@@ -114,13 +100,9 @@ fn audit(
         let found = hint::wiring(&upgrade.manifests).into_iter();
         wiring.extend(found.filter(|it| !known.contains(&it.hint.message)));
     }
-    audit.doubts.extend(rollout.doubts.iter().cloned());
-    audit.accept(acceptances);
-    AuditReport::warnings(&audit).for_each(|warning| console::report(&warning));
-    let report = AuditReport::new(&audit)
-        .with_wiring(&wiring)
+    audit.causes.extend(rollout.causes.iter().cloned());
+    let answer = Answer::of_audit(&audit, &wiring, fail_on, reviewed)
         .assuming(rollout.limit())
-        .assuming(dormant_impersonation(&rollout.install.manifests))
-        .failing_on(fail_on);
-    Ok(Answer::Audit(report).for_release(rollout.install.manifests.release()))
+        .assuming(dormant_impersonation(&rollout.install.manifests));
+    Ok(answer.for_release(rollout.install.manifests.release()))
 }

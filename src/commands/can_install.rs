@@ -213,7 +213,7 @@ impl Args {
         let as_admin = is_stuck.then(|| check(&admin, preferences)).transpose()?;
 
         warnings(&findings).iter().for_each(console::report);
-        let mut report = Report::of_installation(&findings, as_admin.as_ref());
+        let mut report = Report::of_installation(&findings, as_admin.as_ref(), self.fix);
         let installed = self.manifests.iter().map(|it| it.display().to_string());
         report.coverage.manifests.splice(..0, installed);
         for (command, cause) in installation.obstacles(first, next) {
@@ -221,8 +221,8 @@ impl Args {
         }
         let rollouts = || older.iter().chain([&new]);
         rollouts()
-            .flat_map(|it| &it.doubts)
-            .for_each(|doubt| report.doubt(doubt));
+            .flat_map(|it| &it.causes)
+            .for_each(|cause| report.doubt(cause));
         if rollouts().any(|it| it.asks_cluster) {
             report.assume(Rollout::ASSUMPTION);
         }

@@ -112,7 +112,9 @@ impl Args {
             (Question::Diff { from, .. }, _) => diff::of_check(named, from),
             (Question::Check, None) => Err(Diagnostic::error("this check has no protocol")),
         };
-        suite.push_answer(&named.name, named.expects_violation, answer?);
+        let answer = answer?;
+        console::warn(answer.stale_acceptances());
+        suite.push_answer(&named.name, named.expects_violation, answer);
         Ok(())
     }
 }

@@ -7,9 +7,9 @@ use rbacproof_audit::diff::Diff;
 use rbacproof_install::{Rollout, Target, is_chart};
 use rbacproof_project::NamedCheck;
 use rbacproof_rbac::{Diagnostic, Manifests};
-use rbacproof_traces::{Answer, DiffReport};
+use rbacproof_traces::{Acceptance, Answer};
 
-use super::output::Output;
+use super::output::Review;
 use crate::console;
 use crate::exit::Exit;
 use crate::input::charts::Charts;
@@ -42,14 +42,14 @@ pub(crate) struct Args {
     cluster: Cluster,
 
     #[command(flatten)]
-    output: Output,
+    review: Review,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit, Diagnostic> {
         let inputs = [&self.old, &self.new].into_iter().chain(&self.existing);
         one_stdin(inputs.clone())?;
-        self.output.answer(inputs, || {
+        self.review.answer(inputs, |reviewed| {
             let (base, namespace) = (self.cluster.base()?, self.namespace.as_deref());
             // `--release` and `--values` are for the two versions.
             let beside = &Charts::default()
@@ -60,7 +60,7 @@ impl Args {
                 ..Target::new(&base, namespace)
             };
             let read = |path| Rollout::read(&self.cluster.charts.loader(), from_ref(path), &target);
-            Ok(diff(&read(&self.old)?, &read(&self.new)?))
+            Ok(diff(&read(&self.old)?, &read(&self.new)?, reviewed))
         })
     }
 }
@@ -80,10 +80,10 @@ pub(super) fn of_check(check: &NamedCheck, from: &PathBuf) -> Result<Answer, Dia
     };
     let target = Target::new(&base, namespace);
     let old = Rollout::read(for_old, from_ref(from), &target)?;
-    Ok(diff(&old, &Rollout::read(&loader, &paths, &target)?))
+    Ok(diff(&old, &Rollout::read(&loader, &paths, &target)?, &[]))
 }
 
-fn diff(old: &Rollout, new: &Rollout) -> Answer {
+fn diff(old: &Rollout, new: &Rollout, reviewed: &[Acceptance]) -> Answer {
     // The mistakes of the old version are no longer anybody's to mend.
     console::warn(new.warnings());
     let mut diff = Diff::between(&old.install.manifests, &new.install.manifests);
@@ -93,8 +93,8 @@ fn diff(old: &Rollout, new: &Rollout) -> Answer {
             &new.upgraded().manifests,
         ));
     }
-    diff.doubts
-        .extend(new.doubts.iter().chain(&old.doubts).cloned());
-    let report = DiffReport::new(&diff).assuming(new.limit().or(old.limit()));
-    Answer::Diff(report).for_release(new.install.manifests.release())
+    diff.causes
+        .extend(new.causes.iter().chain(&old.causes).cloned());
+    let answer = Answer::of_diff(&diff, reviewed).assuming(new.limit().or(old.limit()));
+    answer.for_release(new.install.manifests.release())
 }

@@ -2,16 +2,24 @@
 
 use std::path::PathBuf;
 
-use rbacproof_learn::{Focus, Log};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_learn::{Drift, Focus, Log};
+use rbacproof_source::{Diagnostic, digest};
+use rbacproof_traces::{Acceptance, Answer, Finding, Status, Title, rules};
+use serde_json::json;
 
+use super::output::Review;
 use crate::console;
 use crate::exit::Exit;
 use crate::input::{assignment, protocol};
 
 /// Turn the audit log of one good run into a protocol, or list the calls that a protocol lacks
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    mut_args(|arg| match arg.get_long() {
+        Some("accept" | "format" | "output" | "baseline") => arg.requires("against"),
+        _ => arg,
+    }),
+    after_help = "Examples:
   rbacproof learn audit.log --user system:serviceaccount:platform:operator --tenant shop > protocol.yaml
   rbacproof learn audit.log --user system:serviceaccount:platform:operator --tenant shop --against protocol.yaml
 
@@ -45,6 +53,9 @@ pub(crate) struct Args {
     /// Set a parameter of that protocol
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment, requires = "against")]
     parameters: Vec<(String, String)>,
+
+    #[command(flatten)]
+    review: Review,
 }
 
 impl Args {
@@ -52,6 +63,7 @@ impl Args {
         // A mistake in the protocol should not have to wait for a long log.
         let read = |path| protocol::read(path, &self.parameters);
         let protocol = self.against.as_deref().map(read).transpose()?;
+        let (sink, reviewed) = self.review.open(self.logs.iter().chain(&self.against))?;
 
         let mut tenants = self.tenants.into_iter();
         let mut focus = Focus::new(self.users, tenants.next().unwrap_or_default());
@@ -69,14 +81,39 @@ impl Args {
                 Exit::Unknown
             });
         };
-        let drift = log.drift(protocol)?;
-        console::print(&drift.to_string())?;
-        Ok(if !drift.unaccounted.is_empty() {
-            Exit::No
-        } else if drift.gaps.is_empty() {
-            Exit::Yes
-        } else {
-            Exit::Unknown
-        })
+        sink.answer(answer(&log.drift(protocol)?, &reviewed))
     }
+}
+
+fn answer(drift: &Drift, reviewed: &[Acceptance]) -> Answer {
+    let gaps = drift.gaps.iter().map(|gap| {
+        let id = format!("not-compared/{}", gap.id().unwrap_or_default());
+        Finding::unknown(id, format!("not compared: {}", gap.message()))
+    });
+    let calls = drift.unaccounted.iter().map(|call| {
+        let user = &call.user;
+        let id = format!("unaccounted/{user}/{}", digest([call.to_string()]));
+        let message = format!("the protocol has no step in which {user} does this: {call}");
+        let mut finding = Finding::new(rules::CALL_UNACCOUNTED, id, "", message);
+        finding.listing.who.clone_from(user);
+        if drift.strangers.contains(user) {
+            finding.listing.who += " (no actor makes calls as this user)";
+        }
+        finding.listing.title = Title::Phrase(call.to_string());
+        finding.listing.is_brief = true;
+        finding
+    });
+    let mut answer = Answer::new("learn", gaps.chain(calls).collect(), reviewed);
+    let calls = answer
+        .open()
+        .filter(|it| it.status == Status::Fails)
+        .count();
+    answer.summary = match calls {
+        0 if answer.open().next().is_none() => "the protocol accounts for every call".to_owned(),
+        0 => "the protocol may not account for every call".to_owned(),
+        1 => "the protocol does not account for 1 call".to_owned(),
+        _ => format!("the protocol does not account for {calls} calls"),
+    };
+    let json = json!({"findings": answer.list("findings")});
+    answer.with_json(json)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rbacproof_rbac::{Diagnostic, Source};
-use rbacproof_traces::{Answer, Baseline, Format, Suite, TextOptions};
+use rbacproof_traces::{Acceptance, Answer, Baseline, Format, Suite, TextOptions};
 
 use crate::exit::Exit;
 use crate::input::is_dash;
@@ -29,6 +29,81 @@ pub(crate) struct Output {
     baseline: Option<PathBuf>,
 }
 
+/// The arguments of a command that gives findings.
+#[derive(clap::Args, Default)]
+#[group(skip)]
+pub(crate) struct Review {
+    /// A file of reviewed findings, which then do not fail: `accept: [{id: ID, reason: WHY}]`
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, help_heading = None)]
+    accept: Option<PathBuf>,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+/// Where a result goes, checked before the work is done.
+pub(crate) struct Sink<'a> {
+    output: &'a Output,
+    inputs: Vec<PathBuf>,
+    baseline: Option<Baseline>,
+    /// Whether standard output is taken, so that standard error stands in for it.
+    pub uses_stderr: bool,
+}
+
+/// The acceptances in a file, if there is one.
+pub(crate) fn acceptances(path: Option<&Path>) -> Result<Vec<Acceptance>, Diagnostic> {
+    path.map_or(Ok(Vec::new()), |it| Acceptance::parse(&Source::read(it)?))
+}
+
+impl Review {
+    /// Writes the answer that `work` gives under the acceptances.
+    pub(crate) fn answer<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+        work: impl FnOnce(&[Acceptance]) -> Result<Answer, Diagnostic>,
+    ) -> Result<Exit, Diagnostic> {
+        let (sink, reviewed) = self.open(inputs)?;
+        sink.answer(work(&reviewed)?)
+    }
+
+    /// For work that may end without an answer.
+    pub(crate) fn open<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<(Sink<'_>, Vec<Acceptance>), Diagnostic> {
+        let inputs = inputs.into_iter().cloned().chain(self.accept.clone());
+        let sink = self.output.open(inputs.collect())?;
+        Ok((sink, acceptances(self.accept.as_deref())?))
+    }
+}
+
+impl Sink<'_> {
+    pub(crate) fn answer(self, answer: Answer) -> Result<Exit, Diagnostic> {
+        console::warn(answer.stale_acceptances());
+        Ok(self.write(answer.into(), false)?.outcome().into())
+    }
+
+    fn write(self, mut suite: Suite, all_steps: bool) -> Result<Suite, Diagnostic> {
+        if let Some(baseline) = &self.baseline {
+            baseline.compare(&mut suite)?;
+        }
+        // The work may have saved a protocol under one of these names.
+        self.output.prepare(&self.inputs)?;
+        let render = |format, colour| suite.render(format, TextOptions { colour, all_steps });
+        let format = self.output.standard_output();
+        let printed = if self.uses_stderr {
+            console::summary(&render(format, false));
+            Ok(())
+        } else {
+            console::print(&render(format, console::options().colour))
+        };
+        for (path, format) in self.output.files() {
+            file::write(path, &render(format, false))?;
+        }
+        printed.map(|()| suite)
+    }
+}
+
 fn formats() -> impl TypedValueParser<Value = Format> {
     let all = || Format::ALL.iter().copied();
     PossibleValuesParser::new(all().map(Format::name))
@@ -44,37 +119,19 @@ impl Output {
         all_steps: bool,
         work: impl FnOnce() -> Result<Suite, Diagnostic>,
     ) -> Result<Suite, Diagnostic> {
-        let inputs = Vec::from_iter(inputs.into_iter().cloned());
-        self.prepare(&inputs)?;
-        let read = |path| Baseline::from_json(&Source::read(path)?);
-        let baseline = self.baseline.as_ref().map(read).transpose()?;
-        let mut suite = work()?;
-        if let Some(baseline) = baseline {
-            baseline.compare(&mut suite)?;
-        }
-        // The work may have saved a protocol under one of these names.
-        self.prepare(&inputs)?;
-        let render = |format, mut options: TextOptions| {
-            options.all_steps = all_steps;
-            suite.render(format, options)
-        };
-        let printed = console::print(&render(self.standard_output(), console::options()));
-        for (path, format) in self.files() {
-            file::write(path, &render(format, TextOptions::default()))?;
-        }
-        printed.map(|()| suite)
+        let sink = self.open(inputs.into_iter().cloned().collect())?;
+        sink.write(work()?, all_steps)
     }
 
-    /// As [`Self::run`], for a command that proves no protocol.
-    pub(crate) fn answer<'a>(
-        &self,
-        inputs: impl IntoIterator<Item = &'a PathBuf>,
-        work: impl FnOnce() -> Result<Answer, Diagnostic>,
-    ) -> Result<Exit, Diagnostic> {
-        Ok(self
-            .run(inputs, false, || work().map(Suite::from))?
-            .outcome()
-            .into())
+    fn open(&self, inputs: Vec<PathBuf>) -> Result<Sink<'_>, Diagnostic> {
+        self.prepare(&inputs)?;
+        let read = |path| Baseline::from_json(&Source::read(path)?);
+        Ok(Sink {
+            output: self,
+            inputs,
+            baseline: self.baseline.as_ref().map(read).transpose()?,
+            uses_stderr: false,
+        })
     }
 
     /// Refuses a file that cannot be written, or that may be an input.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rbacproof_learn::recorded::Fault;
 use rbacproof_rbac::Diagnostic;
 
+use super::output::Review;
 use crate::exit::Exit;
 use crate::input;
 
@@ -73,6 +74,9 @@ pub(crate) struct Args {
     #[command(flatten)]
     charts: input::charts::Charts,
 
+    #[command(flatten)]
+    review: Review,
+
     /// The program and its arguments. It must find its cluster through $KUBECONFIG
     #[arg(value_name = "PROGRAM", last = true, required = true, help_heading = None)]
     program: Vec<OsString>,
@@ -122,6 +126,10 @@ impl Args {
 
         use crate::console;
 
+        let inputs = self.manifests.iter().chain(&self.against);
+        let (mut sink, reviewed) = self.review.open(inputs)?;
+        // Standard output is for the protocol.
+        sink.uses_stderr = true;
         let manifests = input::manifests(&self.charts, &self.manifests, self.namespace.as_deref())?;
         let mut scenario = Scenario::default();
         let against = self
@@ -154,12 +162,7 @@ impl Args {
         match outcome {
             Ok(recorded) => {
                 console::print(recorded.protocol())?;
-                console::summary(&recorded.to_string());
-                Ok(match (recorded.passes(), recorded.is_decided()) {
-                    (false, _) => Exit::No,
-                    (true, false) => Exit::Unknown,
-                    (true, true) => Exit::Yes,
-                })
+                sink.answer(recorded.answer(&reviewed))
             }
             Err(Failure::Undecided(error)) => {
                 console::report(&error);

@@ -3,7 +3,7 @@
 use clap::builder::Resettable;
 use rbacproof_rbac::Diagnostic;
 
-use super::TextOrJson;
+use super::output::Review;
 use super::search::Search;
 use crate::exit::Exit;
 use crate::input::problem::Problem;
@@ -45,9 +45,8 @@ pub(crate) struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// How to show the result
-    #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
-    format: TextOrJson,
+    #[command(flatten)]
+    review: Review,
 
     #[command(flatten)]
     search: Search,
@@ -62,15 +61,15 @@ impl Args {
 
 #[cfg(feature = "cluster")]
 mod with_cluster {
-    use std::fmt::Display;
     use std::sync::atomic::Ordering;
 
     use indicatif::ProgressBar;
     use rbacproof_cluster::replay::{Choice, Replay};
-    use rbacproof_source::{json, printable};
-    use serde::Serialize;
+    use rbacproof_source::printable;
+    use rbacproof_traces::Acceptance;
 
-    use super::{Args, Diagnostic, Exit, TextOrJson};
+    use super::{Args, Diagnostic, Exit};
+    use crate::commands::output::Sink;
     use crate::console;
     use crate::signal::{LAST_WORDS, interrupt};
 
@@ -80,6 +79,8 @@ mod with_cluster {
             if cluster.kubernetes.is_none() && !cluster.is_read {
                 cluster.kubernetes = Some(rbacproof_cluster::release(&cluster.connection())?);
             }
+            let inputs = self.problem.manifests.iter().chain(&self.problem.protocol);
+            let (sink, reviewed) = self.review.open(inputs)?;
             let setup = self.problem.setup()?;
             let findings = self.search.run(|mut options| {
                 options.strict = self.strict;
@@ -93,13 +94,12 @@ mod with_cluster {
             };
             let replay = Replay::prepare(&self.problem.cluster.connection(), &findings, &choice)?;
             if self.dry_run {
-                self.show(&replay.dry_run())?;
-                return Ok(Exit::Yes);
+                return sink.answer(replay.dry_run().answer());
             }
-            self.play(replay)
+            Self::play(replay, sink, &reviewed)
         }
 
-        fn play(&self, replay: Replay) -> Result<Exit, Diagnostic> {
+        fn play(replay: Replay, sink: Sink, reviewed: &[Acceptance]) -> Result<Exit, Diagnostic> {
             LAST_WORDS.get_or_init(|| {
                 Diagnostic::error("the replay was ended before it had cleaned up")
                     .help(replay.removal_help())
@@ -110,9 +110,7 @@ mod with_cluster {
             });
             spinner.finish_and_clear();
             let exit = match played.report {
-                Ok(report) => self
-                    .show(&report)
-                    .map(|()| if report.agrees() { Exit::Yes } else { Exit::No }),
+                Ok(report) => sink.answer(report.answer(reviewed)),
                 Err(error) => {
                     console::report(&error);
                     Ok(if interrupt.load(Ordering::Relaxed) {
@@ -123,13 +121,6 @@ mod with_cluster {
                 }
             };
             played.cleanup.and(exit)
-        }
-
-        fn show(&self, result: &(impl Display + Serialize)) -> Result<(), Diagnostic> {
-            console::print(&match self.format {
-                TextOrJson::Text => result.to_string(),
-                TextOrJson::Json => json::pretty(result),
-            })
         }
     }
 }

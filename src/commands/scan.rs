@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use rbacproof_audit::Acceptance;
 use rbacproof_project::{NamedCheck, Project};
 use rbacproof_rbac::Release;
 use rbacproof_scan::{Pairing, Scanner};
 use rbacproof_source::{Diagnostic, Source, tree, unreadable};
-use rbacproof_traces::Answer;
+use rbacproof_traces::{Acceptance, Answer};
 
-use super::output::Output;
+use super::output::{Review, acceptances};
 use crate::exit::Exit;
 use crate::input::{charts::Charts, cluster};
 use crate::{console, file};
@@ -39,10 +38,6 @@ pub(crate) struct Args {
     #[arg(long)]
     strict: bool,
 
-    /// A file of reviewed findings and causes: `accept: [{id: ID, reason: WHY}]`
-    #[arg(long, value_name = "FILE")]
-    accept: Option<PathBuf>,
-
     /// Save the calls as a draft protocol for `check`, in a new file
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     save_protocol: Option<PathBuf>,
@@ -55,7 +50,7 @@ pub(crate) struct Args {
     charts: Charts,
 
     #[command(flatten)]
-    output: Output,
+    review: Review,
 }
 
 /// What a check of a project asks for.
@@ -72,37 +67,34 @@ pub(super) fn of_check(
         files,
         namespace: check.namespace.clone(),
         strict: strict || check.strict,
-        accept: accept.map(PathBuf::from),
         save_protocol: None,
         kubernetes: Some(check.kubernetes),
         charts,
-        output: Output::default(),
+        review: Review::default(),
     };
     args.prepare()?;
-    args.scan(Some(pairs))
+    args.scan(Some(pairs), &acceptances(accept)?)
 }
 
 impl Args {
     pub(crate) fn run(mut self) -> Result<Exit, Diagnostic> {
         self.prepare()?;
-        self.output
-            .answer(self.files.iter().chain(&self.accept), || self.scan(None))
+        self.review
+            .answer(&self.files, |reviewed| self.scan(None, reviewed))
     }
 
     /// Without `pairs`, those in the repository's own project file count.
-    fn scan(&self, pairs: Option<&[Pairing]>) -> Result<Answer, Diagnostic> {
-        let read_acceptances = |path| Acceptance::parse(&Source::read(path)?);
+    fn scan(
+        &self,
+        pairs: Option<&[Pairing]>,
+        reviewed: &[Acceptance],
+    ) -> Result<Answer, Diagnostic> {
         let scanner = Scanner {
             loader: self.charts.loader(),
             kubernetes: self.kubernetes.unwrap_or_default(),
             namespace: self.namespace.clone(),
             is_strict: self.strict,
-            acceptances: self
-                .accept
-                .as_ref()
-                .map(read_acceptances)
-                .transpose()?
-                .unwrap_or_default(),
+            acceptances: reviewed.to_vec(),
         };
         let given = (!self.files.is_empty()).then(|| scanner.read(&self.files));
         let scanned = match given.transpose()? {
@@ -121,7 +113,7 @@ impl Args {
             (Some(_), None) => console::note("no protocol was saved, since no call was checked"),
             (None, _) => {}
         }
-        Ok(Answer::Scan(scanned.report).for_release(scanner.kubernetes))
+        Ok(scanned.answer)
     }
 
     fn prepare(&mut self) -> Result<(), Diagnostic> {

@@ -6,9 +6,9 @@ use rbacproof_learn::{Refusal, Refusals};
 use rbacproof_model::Setup;
 use rbacproof_properties::check;
 use rbacproof_source::Diagnostic;
-use rbacproof_traces::{Answer, LogReport, Logged};
+use rbacproof_traces::{Acceptance, Answer, LogFindings, Logged};
 
-use super::output::Output;
+use super::output::Review;
 use super::search::Search;
 use crate::exit::Exit;
 use crate::input::cluster::Cluster;
@@ -44,7 +44,7 @@ pub(crate) struct Args {
     cluster: Cluster,
 
     #[command(flatten)]
-    output: Output,
+    review: Review,
 
     #[command(flatten)]
     search: Search,
@@ -55,10 +55,11 @@ impl Args {
         let inputs = self.logs.iter().chain(&self.files);
         one_stdin(inputs.clone())?;
         file::probe_protocol(self.save_protocol.as_deref())?;
-        self.output.answer(inputs, || self.explain())
+        self.review
+            .answer(inputs, |reviewed| self.explain(reviewed))
     }
 
-    fn explain(&self) -> Result<Answer, Diagnostic> {
+    fn explain(&self, reviewed: &[Acceptance]) -> Result<Answer, Diagnostic> {
         // A mistake in the manifests should not have to wait for a long log.
         let manifests = self
             .cluster
@@ -68,7 +69,18 @@ impl Args {
         let overflow = found.overflow().inspect(console::report);
 
         let (policy, release) = (manifests.policy(), manifests.release());
-        let refusals = found.under(&policy, manifests.catalog());
+        let mut refusals = found.under(&policy, manifests.catalog());
+        let log = LogFindings {
+            refusals: refusals.iter().map(logged).collect(),
+            overflows: overflow.is_some(),
+            unread: found.unread().count,
+            first_unread: found.unread().first.clone(),
+        };
+        // The fix grants nothing for a refusal that is accepted.
+        refusals.retain(|refusal| {
+            let id = logged(refusal).id();
+            reviewed.iter().all(|it| it.id != id)
+        });
         let findings = Refusal::draft(&refusals).map(|draft| {
             if let Some(path) = &self.save_protocol {
                 file::write(path, &draft.to_yaml())?;
@@ -79,24 +91,23 @@ impl Args {
         let findings = findings.transpose()?;
 
         let has_manifests = self.cluster.is_read || !self.files.is_empty();
-        let logged = refusals.into_iter().map(logged).collect();
-        let report = LogReport::new(logged, findings.as_ref(), has_manifests.then_some(&policy));
-        let unread = found.unread();
-        let report = report.with_unread(&unread.first, unread.count);
-        Ok(Answer::Log(report.overflowing(overflow.is_some())).for_release(release))
+        let policy = has_manifests.then_some(&policy);
+        Ok(log
+            .answer(findings.as_ref(), policy, reviewed)
+            .for_release(release))
     }
 }
 
-fn logged(refusal: Refusal) -> Logged {
-    let mut logged = Logged::default();
-    logged.message = refusal.sightings.message;
-    logged.file = refusal.sightings.file;
-    logged.line = refusal.sightings.line;
-    logged.count = refusal.sightings.count;
-    logged.user = refusal.user;
-    logged.needs = refusal.needs;
-    logged.is_escalation = refusal.is_escalation;
-    logged.stands = refusal.stands;
-    logged.note = refusal.note;
-    logged
+fn logged(refusal: &Refusal) -> Logged {
+    Logged {
+        message: refusal.sightings.message.clone(),
+        file: refusal.sightings.file.clone(),
+        line: refusal.sightings.line,
+        count: refusal.sightings.count,
+        user: refusal.user.clone(),
+        needs: refusal.needs.clone(),
+        is_escalation: refusal.is_escalation,
+        stands: refusal.stands,
+        note: refusal.note.clone(),
+    }
 }

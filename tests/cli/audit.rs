@@ -121,7 +121,10 @@ fn the_exit_code_follows_the_gravest_finding() {
         "examples/quota/protocol.yaml",
     ];
     let clean = run(&[&["audit"], &quota[..]].concat());
-    assert_eq!((clean.code, clean.stdout.as_str()), (0, "No findings.\n"));
+    assert_eq!(
+        (clean.code, clean.stdout.as_str()),
+        (0, "PASSED    no findings\n")
+    );
     let cut_short = run(&[&["audit", "--max-states", "2"], &quota[..]].concat());
     assert_eq!(cut_short.code, 3);
     assert!(cut_short.stdout.contains("limit of 2 states"));
@@ -213,7 +216,9 @@ fn names_cannot_act_on_the_terminal() {
     let manifests = binding("eve\u{1b}[2J\nHIGH", "", "ClusterRole", "cluster-admin");
     let output = run_with_input(&["audit", "-"], &manifests);
     assert!(output.stdout.contains("is cluster-admin"), "{output:?}");
-    assert!(!output.stdout.contains('\u{1b}') && !output.stdout.contains("\nHIGH"));
+    assert!(!output.stdout.contains('\u{1b}'));
+    // The one finding starts the only such line.
+    assert_eq!(output.stdout.matches("\nHIGH").count(), 1);
 }
 
 #[test]

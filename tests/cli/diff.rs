@@ -79,11 +79,11 @@ fn events_that_move_to_another_group_are_lost_and_gained_at_their_lines() {
         ),
         &[],
     );
-    let expected = "eve
+    let expected = "FAILED    2 permissions gained, 2 lost
+
+eve
   + create, patch events.events.k8s.io  new.yaml:2
   - create, patch events                old.yaml:2
-
-2 permissions gained, 2 lost.
 ";
     assert_eq!((output.code, output.stdout.as_str()), (1, expected));
 }
@@ -226,7 +226,10 @@ fn a_binding_to_a_role_from_elsewhere_is_unknown_until_the_role_is_given() {
     let folder = Folder::with(&[("old.yaml", &old), ("new.yaml", &new), ("role.yaml", &role)]);
     let output = folder.run(&["diff", "-f", "role.yaml", "old.yaml", "new.yaml"]);
     assert!(
-        output.code == 1 && output.stdout.starts_with("bob\n  + list nodes"),
+        output.code == 1
+            && output
+                .stdout
+                .starts_with("FAILED    1 permission gained, 0 lost\n\nbob\n  + list nodes"),
         "{output:#?}"
     );
 }

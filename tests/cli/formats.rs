@@ -1,6 +1,7 @@
 //! Every format, pinned. After a change that is meant, run with `INSTA_UPDATE=always`.
 
 mod baseline;
+mod findings;
 mod hostile;
 mod html;
 mod readers;

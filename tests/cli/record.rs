@@ -207,7 +207,7 @@ fn stuck(output: &Output) -> Vec<&str> {
     output
         .stderr
         .lines()
-        .filter_map(|line| line.strip_prefix("STUCK  after "))
+        .filter_map(|line| line.strip_prefix("STUCK     after "))
         .collect()
 }
 

@@ -71,7 +71,7 @@ fn a_binding_counts_whenever_the_chart_can_make_it() {
         assert_says(
             &folder.run(&["diff", "new", "new", "-n=shop"]),
             0,
-            "Nobody's",
+            "PASSED    nobody's",
         );
         assert_says(
             &folder.run(&["audit", "new", "-n=shop"]),

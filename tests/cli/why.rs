@@ -139,7 +139,7 @@ fn repeats_fold_and_many_names_or_namespaces_become_any() {
     )
     .stdout;
     assert!(
-        text.contains("5 times, first at pod.log:2") && text.contains("may hide others"),
+        text.contains("pod.log:2  the first of 5 times") && text.contains("may hide others"),
         "{text}"
     );
 }
@@ -271,7 +271,7 @@ fn other_text_is_no_refusal() {
     ] {
         let output = why(log, "", &[]);
         assert!(
-            output.code == 0 && output.stdout.starts_with("0 refusals"),
+            output.code == 0 && output.stdout.starts_with("PASSED    0 refusals"),
             "{output:#?}"
         );
     }
@@ -339,7 +339,10 @@ fn kyverno_names_what_its_controller_lacks() {
     let text = why(&denial("needs additional privileges"), "", &[]).stdout;
     assert!(text.contains("speaks of permissions"), "{text}");
     let nested = why(&denial(&refusal("lock", "shop")), "", &[]).stdout;
-    assert!(nested.starts_with("1 distinct refusal\n"), "{nested}");
+    assert!(
+        nested.starts_with("FAILED    1 distinct refusal\n"),
+        "{nested}"
+    );
 }
 
 #[test]

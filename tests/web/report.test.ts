@@ -277,8 +277,37 @@ test("on paper, the checks that passed are open too", async (t) => {
 test("the other commands of a project are on its page", async (t) => {
   const project = `{version: 1, checks: {code: {command: scan, path: "${root}examples/scan"}}}`;
   const page = await report(t, [], {}, folder(t, { "rbacproof.yaml": project }));
-  assert.match(await text(page, ".answer"), /Failed.*blocks +list configmaps/s);
+  assert.match(await text(page, "#check-1"), /Failed.*blocks\s+list configmaps/s);
   assert.deepEqual(await inaccessible(page), []);
+});
+
+async function answer(t: TestContext, line: string, options: BrowserContextOptions): Promise<Page> {
+  const { stdout } = run([...line.split(" "), "--format", "html"]);
+  const path = join(folder(t, { "report.html": stdout }), "report.html");
+  return open(t, pathToFileURL(path).href, options);
+}
+
+for (const line of [
+  "scan examples/scan",
+  `audit ${stage(3).join(" ")}`,
+  "diff examples/fission/stage-2.yaml examples/fission/stage-3.yaml",
+  "why examples/why/operator.log -f examples/quota/rbac.yaml",
+]) {
+  test(`the findings of ${line.split(" ")[0]} are accessible, and fit a phone`, async (t) => {
+    const page = await answer(t, line, { viewport: NARROW });
+    assert.ok((await page.locator(".findings article").count()) > 0);
+    assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= NARROW.width);
+    assert.deepEqual(await inaccessible(page), []);
+  });
+}
+
+test("a scan's fix is copied to the byte", async (t) => {
+  const permissions = ["clipboard-read", "clipboard-write"];
+  const page = await answer(t, "scan examples/scan", { permissions });
+  await press(page, "Copy");
+  await page.getByText("Copied").waitFor();
+  const { forms } = JSON.parse(run(["scan", "examples/scan", "--format", "json"]).stdout);
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), forms[0].fix.yaml);
 });
 
 test("the fix is copied to the byte", async (t) => {

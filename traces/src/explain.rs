@@ -11,6 +11,7 @@ pub(crate) mod log;
 pub(crate) mod scan;
 mod trace;
 pub(crate) mod warnings;
+mod wiring;
 
 use rbacproof_model::Need;
 use rbacproof_properties::{Findings, Judgement, Missing, PropertyKind, Run, Verdict};

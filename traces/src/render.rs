@@ -2,11 +2,13 @@
 
 pub(crate) mod html;
 mod junit;
+mod listing;
 mod markdown;
 mod mermaid;
 mod outline;
 mod sarif;
 pub(crate) mod text;
+mod tone;
 
 use std::path::Path;
 
@@ -17,7 +19,6 @@ use crate::{Suite, TextOptions};
 
 /// A form in which a result can be written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     /// For a terminal.
     #[default]
@@ -26,7 +27,7 @@ pub enum Format {
     Json,
     /// SARIF 2.1.0, for code scanning.
     Sarif,
-    /// JUnit XML, with a test case for each property.
+    /// JUnit XML, with a test case for each property or finding.
     Junit,
     /// For a pull-request comment or a job summary.
     Markdown,

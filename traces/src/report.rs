@@ -1,15 +1,13 @@
 //! The report, as data. Its JSON form is a contract: fields may be added, and none may change.
 
+pub(crate) mod accept;
 pub(crate) mod answer;
-pub(crate) mod audit;
 pub(crate) mod baseline;
 pub(crate) mod changes;
-pub(crate) mod diff;
-pub(crate) mod doubt;
 pub(crate) mod evidence;
-pub(crate) mod log;
+pub(crate) mod finding;
 pub(crate) mod remedy;
-pub(crate) mod scan;
+pub mod rules;
 pub(crate) mod stored;
 pub(crate) mod suite;
 pub(crate) mod wording;
@@ -19,16 +17,24 @@ use rbacproof_properties::{Effect, PropertyKind, Verdict};
 use rbacproof_rbac::{Request, Span};
 use rbacproof_source::json;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{Decision, Fix, Hint, NeededPermission, ObjectHistory};
 
 /// The version of the JSON form.
 pub(crate) const SCHEMA: u32 = 1;
 
+/// The fields of two JSON objects. Where both have one, it is that of `more`.
+pub(crate) fn merged(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
+        fields.extend(more);
+    }
+    object
+}
+
 /// The result of a check, ready to be shown or stored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Report {
     /// The version of the JSON form.
     pub schema: u32,
@@ -72,7 +78,6 @@ impl Report {
 /// The verdict on one property, and the evidence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct PropertyReport {
     /// Its name.
     pub name: String,
@@ -95,7 +100,6 @@ pub struct PropertyReport {
 /// A run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Trace {
     /// Every step.
     pub steps: Vec<Step>,
@@ -111,7 +115,6 @@ pub struct Trace {
 /// One step of a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Step {
     /// Who takes it.
     pub actor: String,
@@ -147,7 +150,6 @@ pub struct Step {
 /// A task that waits for something.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Wait {
     /// Whose task it is.
     pub actor: String,
@@ -162,7 +164,6 @@ pub struct Wait {
 /// One thing that one user may do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Permission {
     /// Who.
     pub user: String,
@@ -199,6 +200,11 @@ impl Permission {
         }
     }
 
+    /// The permission as a JSON object, followed by the fields of `more`.
+    pub(crate) fn entry(&self, more: Value) -> Value {
+        merged(serde_json::json!(self), more)
+    }
+
     /// The permission without its user.
     pub fn request(&self) -> Request {
         match &self.non_resource_url {
@@ -213,7 +219,6 @@ impl Permission {
 /// A permission that the manifests should grant and do not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct MissingPermission {
     /// The narrowest grant that will do.
     #[serde(flatten)]
@@ -234,7 +239,6 @@ pub struct MissingPermission {
 /// Why a step needs a permission.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Reason {
     /// To make its call.
     Call,
@@ -255,7 +259,6 @@ pub enum Reason {
 /// Something that a user should know, whatever the verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Warning {
     /// Its kind. Ids are stable, and the manual has an entry for each.
     pub id: String,
@@ -270,7 +273,6 @@ pub struct Warning {
 /// What a verdict is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Coverage {
     /// The version of Kubernetes that is modelled.
     pub kubernetes: String,
@@ -301,7 +303,6 @@ pub struct Coverage {
 
 /// Something that a verdict takes to be so.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Assumption {
     /// An object that is taken to exist, or else a statement.
     pub what: String,
@@ -310,8 +311,7 @@ pub struct Assumption {
 }
 
 /// A place in a file. Lines and columns count from one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Location {
     /// The file, as it was named.
     pub file: String,
@@ -319,6 +319,17 @@ pub struct Location {
     pub line: usize,
     /// The column.
     pub column: usize,
+}
+
+impl Location {
+    /// The start of a line.
+    pub(crate) fn of_line(file: &str, line: usize) -> Self {
+        Self {
+            file: file.to_owned(),
+            line,
+            column: 1,
+        }
+    }
 }
 
 impl From<&Span> for Location {

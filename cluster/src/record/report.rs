@@ -1,24 +1,20 @@
-//! What a recording found, for a terminal.
-
-use std::fmt;
+//! What a recording found: where the program stuck, and where a protocol differs from the runs.
 
 use rbacproof_learn::recorded::{Fault, Study};
-use rbacproof_rbac::printable;
+use rbacproof_source::digest;
+use rbacproof_traces::{Acceptance, Answer, Confidence, Finding, Row, Status, Table, Title, rules};
+use serde_json::json;
 
 use super::verify::Comparison;
 
-/// The result of a recording. It displays as a report on the runs.
+/// The result of a recording.
 #[derive(Debug)]
 pub struct Recorded {
     protocol: String,
     /// Each call, with whether the tenant got ready under each fault that struck it.
-    rows: Vec<(String, [Option<bool>; 4])>,
-    /// Each passing fault under which the program stuck, with the calls that it was repeating.
-    stuck: Vec<(Fault, String, Vec<String>)>,
-    /// How many faults never struck, because the call was not made in that run.
-    missed: usize,
-    own: Comparison,
-    against: Option<Comparison>,
+    calls: Vec<(String, [Option<bool>; 4])>,
+    findings: Vec<Finding>,
+    notes: Vec<String>,
 }
 
 impl Recorded {
@@ -28,26 +24,63 @@ impl Recorded {
         own: Comparison,
         against: Option<Comparison>,
     ) -> Self {
-        let (mut rows, mut stuck) = (Vec::new(), Vec::new());
+        let mut recorded = Self {
+            protocol,
+            calls: Vec::new(),
+            findings: Vec::new(),
+            notes: Vec::new(),
+        };
         for (number, call) in study.calls().iter().enumerate() {
-            let trials = Fault::ALL.map(|fault| study.trial(fault, number));
-            rows.push((call.to_string(), trials.map(|trial| Some(trial?.is_ready))));
+            let (call, trials) = (
+                call.to_string(),
+                Fault::ALL.map(|it| study.trial(it, number)),
+            );
             for (fault, trial) in Fault::ALL.into_iter().zip(trials) {
-                if let Some(trial) =
-                    trial.filter(|trial| !trial.is_ready && fault != Fault::Refused)
-                {
-                    stuck.push((fault, call.to_string(), study.repeated(trial)));
+                if let Some(trial) = trial.filter(|it| !it.is_ready && fault != Fault::Refused) {
+                    (recorded.findings).push(stuck(fault, &call, &study.repeated(trial)));
                 }
             }
+            (recorded.calls).push((call, trials.map(|trial| Some(trial?.is_ready))));
         }
         let missed = study.trials.iter().filter(|it| it.struck.is_none()).count();
-        Self {
-            protocol,
-            rows,
-            stuck,
-            missed,
-            own,
-            against,
+        recorded.notes.extend((missed > 0).then(|| {
+            format!("Faults that never struck, as their call was not made in that run: {missed}.")
+        }));
+        recorded.compare("The recorded protocol", &own, false);
+        if let Some(against) = &against {
+            recorded.compare("The protocol of `--against`", against, true);
+        }
+        recorded
+    }
+
+    /// Only a protocol that the user has given can keep the recording from passing.
+    fn compare(&mut self, name: &str, comparison: &Comparison, is_given: bool) {
+        let before = self.findings.len();
+        for (lines, status) in [
+            (&comparison.too_kind, Status::Fails),
+            (&comparison.too_strict, Status::Tolerated),
+            (&comparison.undecided, Status::Undecided),
+        ] {
+            for line in lines {
+                let message = format!("{name} differs from the runs: {line}");
+                let id = format!("differs/{}", digest([&message]));
+                let mut finding = Finding::new(rules::MODEL_DIFFERS, id, "", message);
+                if status == Status::Undecided {
+                    finding.confidence = Confidence::Unknown;
+                }
+                finding.status = if is_given {
+                    status.clone()
+                } else {
+                    Status::Tolerated
+                };
+                finding.listing.section = format!("{name} differs from the runs");
+                finding.listing.title = Title::Phrase(line.clone());
+                finding.listing.is_brief = true;
+                self.findings.push(finding);
+            }
+        }
+        if self.findings.len() == before {
+            self.notes.push(format!("{name} agrees with the runs."));
         }
     }
 
@@ -56,90 +89,55 @@ impl Recorded {
         &self.protocol
     }
 
-    /// Whether the tenant got ready under every passing fault, and the protocol that the runs were
-    /// compared with, if any, promises no more than they showed.
-    pub fn passes(&self) -> bool {
-        self.stuck.is_empty() && self.against.iter().all(|it| it.too_kind.is_empty())
-    }
-
-    /// Whether the protocol that the runs were compared with, if any, has a verdict wherever the
-    /// program stuck.
-    pub fn is_decided(&self) -> bool {
-        self.against.iter().all(|it| it.undecided.is_empty())
-    }
-}
-
-impl fmt::Display for Recorded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cells = |words: [&str; 4]| String::from_iter(words.map(|word| format!("{word:9}")));
-        writeln!(f, "  {}call", cells(Fault::ALL.map(Fault::name)))?;
-        for (call, outcomes) in &self.rows {
-            let words = outcomes
-                .map(|it| it.map_or("-", |is_ready| if is_ready { "ready" } else { "stuck" }));
-            writeln!(f, "  {}{}", cells(words), printable(call))?;
+    /// It passes if the tenant got ready under every passing fault, and the protocol that the runs
+    /// were compared with, if any, promises no more than they showed.
+    pub fn answer(self, reviewed: &[Acceptance]) -> Answer {
+        let passing = self.calls.iter().flat_map(|(_, it)| &it[1..]).flatten();
+        let (tried, stuck) = (passing.clone().count(), passing.filter(|it| !**it).count());
+        let mut answer = Answer::new("record", self.findings, reviewed);
+        answer.summary = match (tried, stuck) {
+            (0, _) => "no passing fault was tried".to_owned(),
+            (_, 0) => format!("the tenant got ready under every passing fault ({tried} tried)"),
+            _ => format!("the program stuck under {stuck} of {tried} passing faults"),
+        };
+        let counts =
+            |it: &Finding| it.rule == rules::MODEL_DIFFERS && it.status != Status::Tolerated;
+        if answer.open().any(counts) {
+            answer.summary += "; the protocol of `--against` differs from the runs";
         }
-        writeln!(f)?;
-        for (fault, call, repeated) in &self.stuck {
-            let call = printable(call);
-            match fault {
-                Fault::Refused | Fault::Failed => writeln!(f, "STUCK  after `{call}` failed once"),
-                Fault::Lost => writeln!(f, "STUCK  after the answer to `{call}` was lost"),
-                Fault::Killed => {
-                    writeln!(f, "STUCK  after the program was killed just after `{call}`")
-                }
-            }?;
-            if repeated.is_empty() {
-                writeln!(
-                    f,
-                    "  it repeated no call: it gave up, or waits longer than `--patience`"
-                )?;
-            }
-            for call in repeated {
-                writeln!(f, "  it kept repeating {}", printable(call))?;
-            }
-        }
-        let passing = self
-            .rows
-            .iter()
-            .flat_map(|(_, outcomes)| &outcomes[1..])
-            .flatten();
-        match (passing.count(), self.stuck.len()) {
-            (0, _) => writeln!(f, "No passing fault was tried."),
-            (tried, 0) => writeln!(
-                f,
-                "The tenant got ready under every passing fault ({tried} tried)."
-            ),
-            (tried, stuck) => writeln!(
-                f,
-                "\nThe program stuck under {stuck} of {tried} passing faults."
-            ),
-        }?;
-        if self.missed > 0 {
-            writeln!(
-                f,
-                "Faults that never struck, as their call was not made in that run: {}.",
-                self.missed
-            )?;
-        }
-        differences(f, "The recorded protocol", &self.own)?;
-        self.against
-            .iter()
-            .try_for_each(|it| differences(f, "The protocol of `--against`", it))
+        let rows = self.calls.iter().map(|(call, outcomes)| {
+            let words = outcomes.map(|it| it.map_or("-", |it| if it { "ready" } else { "stuck" }));
+            Row::new(words.into_iter().chain([call.as_str()]), Vec::new())
+        });
+        answer.tables.push(Table {
+            title: "The runs".to_owned(),
+            head: Vec::from_iter(Fault::ALL.map(Fault::name).into_iter().chain(["call"])),
+            rows: rows.collect(),
+        });
+        answer.notes = self.notes;
+        let json = json!({"findings": answer.list("findings")});
+        answer.with_json(json)
     }
 }
 
-fn differences(f: &mut fmt::Formatter<'_>, name: &str, comparison: &Comparison) -> fmt::Result {
-    let lines: Vec<_> = comparison
-        .too_kind
-        .iter()
-        .chain(&comparison.too_strict)
-        .chain(&comparison.undecided)
-        .collect();
+/// `repeated` are the calls that the program was making when it was given up on.
+fn stuck(fault: Fault, call: &str, repeated: &[String]) -> Finding {
+    let when = match fault {
+        Fault::Refused | Fault::Failed => format!("after `{call}` failed once"),
+        Fault::Lost => format!("after the answer to `{call}` was lost"),
+        Fault::Killed => format!("after the program was killed just after `{call}`"),
+    };
+    let id = format!("stuck/{}/{call}", fault.name());
+    let message = format!("the program stuck {when}");
+    let mut finding = Finding::new(rules::PROGRAM_STUCK, id, "STUCK", message);
+    let mut lines = Vec::from_iter(repeated.iter().map(|it| format!("it kept repeating {it}")));
     if lines.is_empty() {
-        return writeln!(f, "{name} agrees with the runs.");
+        lines.push("it repeated no call: it gave up, or waits longer than `--patience`".to_owned());
     }
-    writeln!(f, "{name} differs from the runs:")?;
-    lines
-        .iter()
-        .try_for_each(|line| writeln!(f, "  {}", printable(line)))
+    finding
+        .trace
+        .extend(lines.iter().map(|line| Row::new([line], Vec::new())));
+    finding.listing.title = Title::Phrase(when);
+    finding.listing.is_brief = true;
+    finding
 }

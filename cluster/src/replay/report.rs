@@ -1,6 +1,6 @@
 //! What a replay found, or would do. The JSON forms are a contract: fields may only be added.
 
-mod text;
+mod findings;
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::client::Client;
 
 const SCHEMA: u32 = 1;
 
-/// The model's answers and the server's, side by side. It displays as a table.
+/// The model's answers and the server's, side by side.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
@@ -36,7 +36,7 @@ pub(super) struct ComparedObject {
     pub agrees: bool,
 }
 
-/// What a replay would do. It displays as a list.
+/// What a replay would do.
 #[derive(Clone, Debug, Serialize)]
 pub struct DryRun {
     #[serde(flatten)]
@@ -106,11 +106,6 @@ impl Report {
             objects,
             stands_in_for,
         }
-    }
-
-    /// Whether every step was reproduced and got the model's answer, and the objects ended as in the model.
-    pub fn agrees(&self) -> bool {
-        self.agrees
     }
 }
 

@@ -143,7 +143,7 @@ fn invalid_object(planner: &Planner<'_>, why: &str) -> Status {
 
 fn invalid(status: Status, step: &Span) -> Reply {
     let cause = Diagnostic::error("the server finds the object invalid").at(step);
-    Reply::from(status).because(cause.help("correct it in the program, and then in the protocol"))
+    Reply::from(status).because(cause.help("correct the object that is sent"))
 }
 
 /// A reference needs its owner's UID. The model follows that only for an owner that can be deleted.

@@ -113,6 +113,13 @@ pub(super) fn notes(model: &Model, grants: &[Missing]) -> Vec<String> {
                 "it grants cluster-wide what is needed only in `{wanted}`, because that namespace is not there when the fix is applied; to get a Role, add the Namespace to the manifests"
             ));
         }
+    }
+    notes.into_iter().collect()
+}
+
+pub(super) fn bind_notes(grants: &[Missing]) -> Vec<String> {
+    let mut notes = IndexSet::new();
+    for grant in grants {
         if let Some(bind) = grant.bind_option()
             && let Some(kind) = bind.rbac_kind()
         {

@@ -37,15 +37,13 @@ pub(super) fn print(checked: &Checked) -> Result<Exit, Diagnostic> {
             "nothing to fix: {user} can install, upgrade and uninstall"
         ));
     }
-    let notes = findings.fix.iter().flat_map(|fix| &fix.notes);
-    let (binds, others): (Vec<_>, Vec<_>) =
-        notes.partition(|note| note.starts_with("with `--bind`"));
-    if !binds.is_empty() {
+    if findings.fix.iter().any(|fix| !fix.bind_notes.is_empty()) {
         console::note(
             "the account must hold all that the chart grants; with `--escalate` the role is shorter, and no safer",
         );
     }
-    others.into_iter().for_each(|note| console::note(note));
+    let notes = findings.fix.iter().flat_map(|fix| &fix.notes);
+    notes.for_each(|note| console::note(note));
     if verdict == Verdict::Proved {
         return Ok(Exit::Yes);
     }
@@ -53,11 +51,7 @@ pub(super) fn print(checked: &Checked) -> Result<Exit, Diagnostic> {
         .properties
         .iter()
         .flat_map(|it| it.problems.iter().chain(&it.advice));
-    let advice = Vec::from_iter(
-        advice
-            .filter(|it| !it.contains("`--fix`"))
-            .map(String::as_str),
-    );
+    let advice = Vec::from_iter(advice.map(String::as_str));
     let error = Diagnostic::error("no role was shown to be enough");
     console::report(&if advice.is_empty() {
         error

@@ -234,7 +234,7 @@ fn one_more_binding_on_the_server_or_a_fault_fails_the_replay() {
     let differing: Vec<_> = output
         .stdout
         .lines()
-        .filter(|line| line.starts_with("DIFFERS"))
+        .filter(|line| line.starts_with("  DIFFERS"))
         .collect();
     assert!(
         matches!(differing[..], [line] if line.ends_with("router: list namespaces")),

@@ -168,7 +168,7 @@ fn what_is_there_already_stays_and_no_workload_is_applied() {
     );
     let output = plane.replay(&[MANIFESTS, &workload, "-p", &protocol]);
     assert!(
-        output.code == 1 && output.stdout.contains("Steps that agree: 0 of 3"),
+        output.code == 1 && output.stdout.contains("FAILED    0 of 3 steps"),
         "{output:#?}"
     );
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use rbacproof_properties::Verdict::{Proved, Unknown, Violated};
 use rbacproof_rbac::Source;
-use rbacproof_traces::{Check, Format, Outcome, Suite, TextOptions};
+use rbacproof_traces::{Baseline, Check, Format, Outcome, Suite, TextOptions};
 
 use super::{assert_snapshot, report};
 
@@ -72,7 +72,7 @@ fn checks_are_compared_with_the_baseline_by_name() {
         Check::new("today", None, report("proved.yaml")),
     ];
     let mut now: Suite = checks.into_iter().collect();
-    now.compare_with(&suite()).unwrap();
+    Baseline::from(suite()).compare(&mut now).unwrap();
     let unchanged = now
         .checks()
         .iter()
@@ -81,6 +81,7 @@ fn checks_are_compared_with_the_baseline_by_name() {
     let text = now.render(Format::Text, TextOptions::default());
     assert!(text.contains("DROPPED    regression"), "{text}");
 
-    let error = now.compare_with(&report("proved.yaml").into()).unwrap_err();
-    assert!(error.message().contains("the report of a single check"));
+    let single = Baseline::from(Suite::from(report("proved.yaml")));
+    let error = single.compare(&mut now).unwrap_err();
+    assert!(error.message().contains("a report of a single check"));
 }

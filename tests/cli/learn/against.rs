@@ -70,7 +70,7 @@ fn steps_and_shorthands_account_for_their_calls() {
     let output = against(&events, &[]);
     assert_eq!(
         (output.code, &*output.stdout),
-        (0, "The protocol accounts for every call.\n")
+        (0, "PASSED    the protocol accounts for every call\n")
     );
 }
 
@@ -94,7 +94,7 @@ fn any_difference_that_the_server_would_see_is_listed() {
         binding("admin", "ci"),
     ));
     let expected = "\
-The protocol does not account for 9 calls.
+FAILED    the protocol does not account for 9 calls
 
 system:serviceaccount:platform:operator
   get secrets/db in shop

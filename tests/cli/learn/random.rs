@@ -185,7 +185,7 @@ proptest! {
         let log = read(&events);
         let text = log.protocol().unwrap();
         let drift = log.drift(Protocol::parse(&Source::new("learned", text.as_str()), &[]).unwrap()).unwrap();
-        prop_assert!(drift.unaccounted.is_empty(), "{drift}{text}");
+        prop_assert!(drift.unaccounted.is_empty(), "{drift:#?}{text}");
     }
 }
 

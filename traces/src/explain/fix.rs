@@ -9,7 +9,6 @@ const MAX_HINTS: usize = 3;
 
 /// All that there is to say about a fix, apart from the fix itself.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FixSummary {
     /// Those about the protocol, then those about what the fix grants.
     pub warnings: Vec<Diagnostic>,
@@ -32,7 +31,7 @@ impl FixSummary {
             notes
                 .push("a corrected rule or binding may grant more than this protocol needs".into());
         }
-        notes.extend(findings.fix.iter().flat_map(|fix| fix.notes.clone()));
+        notes.extend(findings.fix.iter().flat_map(|fix| fix.all_notes()));
         if findings.fix.iter().any(|fix| !fix.grants.is_empty()) {
             notes.extend(likely_causes(findings));
         } else if failure.is_none() && corrected.is_empty() {

@@ -1,9 +1,9 @@
 //! The report on an installer's protocol. Its reader wrote no protocol, and cannot change one.
 
-use rbacproof_audit::Doubt;
-use rbacproof_properties::{Findings, Verdict};
-use rbacproof_source::Diagnostic;
+use rbacproof_properties::{Findings, Run, Verdict};
+use rbacproof_source::{Cause, Diagnostic};
 
+use super::advice;
 use crate::{Assumption, Location, Report, Step, Trace};
 
 impl Report {
@@ -17,16 +17,19 @@ impl Report {
     }
 
     /// Explains the check of an installation. `as_admin` is the same check for a user who may do
-    /// anything, which shows what no permission would mend.
-    pub fn of_installation(findings: &Findings, as_admin: Option<&Findings>) -> Self {
+    /// anything, which shows what no permission would mend. With `is_fixing`, the user has asked
+    /// for the role already.
+    pub fn of_installation(
+        findings: &Findings,
+        as_admin: Option<&Findings>,
+        is_fixing: bool,
+    ) -> Self {
         let mut report = Self::merged(findings);
         report.is_installation = true;
         // An installer onboards no tenant.
         report.coverage.namespaces = Some(Vec::new());
-        let mut advice = as_admin
-            .map(Self::new)
-            .map_or_else(Vec::new, |it| it.obstacles());
-        if !report.missing.is_empty() {
+        let mut advice = as_admin.and_then(obstacles).unwrap_or_default();
+        if !report.missing.is_empty() && !is_fixing {
             advice.push("Add `--fix` for the least role that grants what is missing.".to_owned());
         }
         for property in &mut report.properties {
@@ -65,8 +68,8 @@ impl Report {
     }
 
     /// Takes back each proof, since the installer may do more than was checked.
-    pub fn doubt(&mut self, doubt: &Doubt) {
-        let location = doubt.span.as_ref().map(Location::from);
+    pub fn doubt(&mut self, Cause { diagnostic, .. }: &Cause) {
+        let location = diagnostic.span().map(Location::from);
         for property in self
             .properties
             .iter_mut()
@@ -75,8 +78,10 @@ impl Report {
             property.verdict = Verdict::Unknown;
             property
                 .problems
-                .push(placed(&doubt.message, location.as_ref()));
-            property.advice.push(doubt.help.clone());
+                .push(placed(diagnostic.message(), location.as_ref()));
+            property
+                .advice
+                .extend(diagnostic.help_text().map(str::to_owned));
         }
         let of_fix = self.fix.iter_mut().map(|fix| &mut fix.verdict);
         for verdict in of_fix
@@ -96,27 +101,24 @@ impl Report {
             steps: Vec::new(),
         });
     }
+}
 
-    /// What stops the first command that fails, and what to do about it.
-    fn obstacles(&self) -> Vec<String> {
-        let mut violated = self.properties.iter();
-        let Some((property, trace)) = violated.find_map(|it| Some((it, it.trace.as_ref()?))) else {
-            return Vec::new();
-        };
-        let lead = format!("No permission would let `{}` finish:", property.name);
-        let mut advice = vec![format!("{lead} {}", obstacle(trace))];
-        let is_about_input = |it: &&String| !it.contains("protocol") && !it.contains("onError");
-        advice.extend(property.advice.iter().filter(is_about_input).cloned());
-        advice
-    }
+/// What stops the first command that fails, and what to do about it.
+fn obstacles(findings: &Findings) -> Option<Vec<String>> {
+    let mut judgements = findings.judgements.iter();
+    let (judgement, run) = judgements.find_map(|it| Some((it, it.counterexample.as_ref()?)))?;
+    let trace = Trace::of_counterexample(findings, run, judgement.kind);
+    let (name, obstacle) = (&judgement.name, obstacle(findings, run, &trace));
+    let lead = format!("No permission would let `{name}` finish: {obstacle}");
+    Some([vec![lead], advice::causes(findings, run)].concat())
 }
 
 fn placed(message: &str, location: Option<&Location>) -> String {
     location.map_or_else(|| message.to_owned(), |it| format!("{message} ({it})"))
 }
 
-fn obstacle(trace: &Trace) -> String {
-    let Some((_, step)) = trace.refusals().pop() else {
+fn obstacle(findings: &Findings, run: &Run, trace: &Trace) -> String {
+    let Some((index, step)) = trace.refusals().pop() else {
         let wait = trace.waiting.first().map_or("", |wait| &wait.awaits);
         return format!(
             "it needs {wait}, which the chart creates too late. Make that an earlier hook, or move a definition to `crds/`."
@@ -129,8 +131,11 @@ fn obstacle(trace: &Trace) -> String {
         ..
     } = step;
     let place = String::from_iter(location.iter().map(|it| format!(" ({it})")));
+    let call = findings.model.narrate(&run.actions).swap_remove(index).call;
+    let kind = call.and_then(|call| call.address.rbac_kind());
     let remedy = match step.code {
-        Some(422) if message.contains("roleRef") => {
+        // A binding was found valid when it was read, so all that is left is a change of its role.
+        Some(422) if kind.is_some_and(|kind| kind.is_binding()) => {
             " Give the binding a new name, or delete it before the upgrade."
         }
         Some(409) => " Give the hook the delete policy `before-hook-creation`.",

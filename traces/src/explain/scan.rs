@@ -1,18 +1,23 @@
-//! Gathers what a scan finds, form by form.
+//! Gathers what a scan finds, and gives it as findings.
 
-use indexmap::IndexMap;
-use rbacproof_audit::Acceptance;
-use rbacproof_properties::{Missing, Verdict};
+mod form;
+
+use indexmap::{IndexMap, IndexSet};
 use rbacproof_rbac::Release;
-use rbacproof_rbac::edit::comment;
 use rbacproof_rbac::hint::Miswiring;
-use rbacproof_source::{Cause, Diagnostic, Span, digest, ids};
+use rbacproof_source::{Cause, Diagnostic, Span, some_of};
+use serde_json::{Value, json};
 
-use crate::report::SCHEMA;
-use crate::report::scan::{
-    self, Accepted, CallSite, Form, Lacking, Pair, Sites, UnknownSite, Wiring,
-};
-use crate::{Excerpt, Fix, Hint, Location, Outcome, Permission, Reason, ScanReport, Warning};
+pub use self::form::{FormFindings, RefusedCall};
+use super::wiring;
+use crate::report::wording::{count, list, some};
+use crate::{Acceptance, Answer, Finding, Location, Row, Table, Title, Warning, rules};
+
+/// The most sites that are shown for one reason of not knowing.
+const MAX_SITES: usize = 3;
+
+const NOT_CHECKED: &str =
+    "Not checked (to pass all the same, give each id and a reason in `--accept FILE`)";
 
 /// What a scan has found so far.
 #[derive(Debug, Default)]
@@ -26,157 +31,9 @@ pub struct ScanFindings {
     /// Whether every finding fails the scan.
     pub is_strict: bool,
     forms: Vec<FormFindings>,
-    /// By file, line and column, each with why it is not known.
-    sites: IndexMap<(String, usize, usize), Option<String>>,
+    /// The places that call the API, each with why it is not known what it asks for.
+    sites: IndexMap<Location, Option<String>>,
     warnings: Vec<Warning>,
-}
-
-/// What a scan has found in one install form.
-#[derive(Debug)]
-pub struct FormFindings {
-    form: Form,
-    missing: Vec<Lacking>,
-    wiring: Vec<Wiring>,
-}
-
-/// What the source says of a call that is refused.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct RefusedCall<'a> {
-    /// Where it is made.
-    pub spans: &'a [Span],
-    /// The condition under which it is made or refused.
-    pub when: Option<&'a str>,
-    /// The reason that a comment gives for setting it aside.
-    pub set_aside: Option<&'a str>,
-    /// The `+kubebuilder:rbac` line that would grant what it lacks.
-    pub marker: Option<String>,
-}
-
-impl FormFindings {
-    /// A form that has not been read. `problem` says why it cannot be rendered.
-    pub fn new(name: &str, kind: &'static str, problem: Option<&Diagnostic>) -> Self {
-        let form = Form {
-            name: name.into(),
-            kind,
-            read: false,
-            problem: problem.map(Warning::new),
-            pairs: Vec::new(),
-            unpaired: Vec::new(),
-            fix: None,
-        };
-        Self {
-            form,
-            missing: Vec::new(),
-            wiring: Vec::new(),
-        }
-    }
-
-    /// Records that it was read, and is wired like this.
-    pub fn read(&mut self, wiring: &[Miswiring], unpaired: &[String]) {
-        self.form.read = true;
-        self.form.unpaired = unpaired.to_vec();
-        self.wiring = wiring.iter().map(Wiring::new).collect();
-    }
-
-    /// Records who runs a program, and how that was decided.
-    pub fn pair(&mut self, program: &str, args: &[String], user: &str, reason: &str) {
-        self.form.pairs.push(Pair {
-            program: program.into(),
-            args: args.to_vec(),
-            user: user.into(),
-            reason: reason.into(),
-        });
-    }
-
-    /// Records a permission that a call lacks. One that several lack is listed once, as the gravest.
-    /// Says whether it is open: neither set aside nor accepted.
-    pub fn lacks(
-        &mut self,
-        missing: &Missing,
-        call: RefusedCall,
-        acceptances: &[Acceptance],
-    ) -> bool {
-        let site = |span| CallSite {
-            location: Location::from(span),
-            excerpt: Excerpt::new(span),
-        };
-        let permission = Permission::new(&missing.user, &missing.permission);
-        let id = missing_id(&permission, &self.form.name);
-        let is_open = call.set_aside.is_none() && acceptances.iter().all(|own| own.id != id);
-        let mut new = Lacking {
-            id,
-            permission,
-            effect: missing.effect,
-            when: call.when.map(String::from),
-            reason: Reason::from(&missing.need),
-            form: self.form.name.clone(),
-            calls: call.spans.iter().map(site).collect(),
-            hints: missing.hints.iter().map(Hint::new).collect(),
-            marker: call.marker,
-            comment: call.set_aside.map(String::from),
-        };
-        let is_same =
-            |own: &&mut Lacking| (&own.permission, &own.comment) == (&new.permission, &new.comment);
-        let Some(known) = self.missing.iter_mut().find(is_same) else {
-            self.missing.push(new);
-            return is_open;
-        };
-        if new.rank() < known.rank() {
-            std::mem::swap(known, &mut new);
-        }
-        new.calls.retain(|call| !known.calls.contains(call));
-        known.calls.extend(new.calls);
-        is_open
-    }
-
-    /// Records the objects that grant what is missing.
-    pub fn fix(&mut self, fix: &rbacproof_properties::Fix) {
-        self.form.fix = Fix::new(fix).map(|mut fix| {
-            // The comment above the objects speaks of a protocol, which the user has not seen.
-            let objects = fix
-                .yaml
-                .find("\n---\n")
-                .map_or("", |at| &fix.yaml[at + 1..]);
-            fix.yaml = comment(fix.outcome_of_scan()) + objects;
-            fix.notes.retain(|_| fix.verdict != Verdict::Proved);
-            fix
-        });
-    }
-}
-
-/// `missing/USER/VERB/RESOURCE[.GROUP][/name=NAME][/namespace=NAMESPACE]@FORM`
-fn missing_id(permission: &Permission, form: &str) -> String {
-    let Permission {
-        user,
-        verb,
-        resource,
-        api_group,
-        ..
-    } = permission;
-    let mut id = format!("missing/{user}/{verb}/{resource}");
-    id.extend((!api_group.is_empty()).then(|| format!(".{api_group}")));
-    id.extend(permission.non_resource_url.clone());
-    id.extend(permission.name.iter().map(|name| format!("/name={name}")));
-    id.extend(
-        permission
-            .namespace
-            .iter()
-            .map(|name| format!("/namespace={name}")),
-    );
-    format!("{id}@{form}")
-}
-
-impl Wiring {
-    pub(crate) fn new(found: &Miswiring) -> Self {
-        let (kind, file) = (found.hint.id, found.hint.span.file());
-        Self {
-            id: format!("{kind}/{}@{file}", digest([&found.hint.message])),
-            hint: Hint::new(&found.hint),
-            certain: found.is_certain,
-            forms: Vec::new(),
-        }
-    }
 }
 
 impl ScanFindings {
@@ -187,10 +44,7 @@ impl ScanFindings {
 
     /// Adds a call site. It counts as unknown if it is so in any form.
     pub fn site(&mut self, span: &Span, unknown: Option<&str>) {
-        let known = self
-            .sites
-            .entry((span.file().into(), span.line(), span.column()))
-            .or_default();
+        let known = self.sites.entry(Location::from(span)).or_default();
         *known = known.take().or(unknown.map(String::from));
     }
 
@@ -207,102 +61,139 @@ impl ScanFindings {
         self.sites.values().filter(|why| why.is_none()).count()
     }
 
-    /// The report for a cluster of this version, and a warning for each acceptance that matches nothing.
-    pub fn report(mut self, kubernetes: Release) -> (ScanReport, Vec<Diagnostic>) {
-        let (mut missing, mut wiring, mut forms) = (Vec::new(), Vec::<Wiring>::new(), Vec::new());
-        for mut found in self.forms {
-            found.missing.sort_by_key(Lacking::rank);
-            missing.extend(found.missing);
-            for mut new in found.wiring {
-                new.forms.push(found.form.name.clone());
-                match wiring
-                    .iter_mut()
-                    .find(|own| (&own.hint, own.certain) == (&new.hint, new.certain))
-                {
-                    Some(known) => known.forms.extend(new.forms),
-                    None => wiring.push(new),
-                }
-            }
-            forms.push(found.form);
-        }
-        wiring.sort_by_key(|own| !own.certain);
-        let (set_aside, mut missing): (Vec<_>, Vec<_>) =
-            missing.into_iter().partition(|own| own.comment.is_some());
-
+    /// The answer for a cluster of this version.
+    pub fn answer(mut self, kubernetes: Release) -> Answer {
         self.sites.sort_keys();
-        let seen = self.sites.len();
-        let unknown = Vec::from_iter(self.sites.into_iter().filter_map(
-            |((file, line, column), reason)| {
-                Some(UnknownSite {
-                    location: Location { file, line, column },
-                    reason: reason?,
-                })
-            },
-        ));
-        let sites = Sites {
-            seen,
-            resolved: seen - unknown.len(),
-        };
-        let causes =
-            IndexMap::<_, _>::from_iter(self.causes.iter().map(|own| (&own.id, &own.diagnostic)));
-        let mut causes = Vec::from_iter(causes.into_iter().map(|(id, diagnostic)| {
-            let Warning {
-                message,
-                help,
-                location,
-                ..
-            } = Warning::new(diagnostic);
-            scan::Cause {
-                id: id.clone(),
-                message,
-                help,
-                location,
-            }
-        }));
-        let (mut accepted, mut stale) = (Vec::new(), Vec::new());
-        for Acceptance {
-            id, reason, span, ..
-        } in self.acceptances
-        {
-            let before = missing.len() + wiring.len() + causes.len();
-            missing.retain(|own| own.id != id);
-            wiring.retain(|own| own.id != id);
-            causes.retain(|own| own.id != id);
-            if missing.len() + wiring.len() + causes.len() < before {
-                accepted.push(Accepted { id, reason });
-            } else {
-                let warning =
-                    Diagnostic::warning(ids::STALE_ACCEPTANCE, "no finding or cause has this id");
-                stale.push(warning.at(&span).help("if it is gone, delete this entry"));
+        let mut answer = Answer::new("scan", self.findings(), &self.acceptances);
+        answer.summary = self.summary(&answer);
+        answer.tables = vec![self.not_known(), self.covered(kubernetes)];
+        answer.notes.push(self.limits());
+        self.warnings.append(&mut answer.warnings);
+
+        let set_aside = answer.findings.iter().filter(|it| it.list() == "setAside");
+        let unknown = self.unknown().map(|(at, why)| {
+            json!({"file": at.file, "line": at.line, "column": at.column, "reason": why})
+        });
+        let json = json!({
+            "undecided": answer.open_in("causes").next().map(|it| &it.message),
+            "causes": answer.list("causes"),
+            "kubernetes": kubernetes.to_string(),
+            "sites": {"seen": self.sites.len(), "resolved": self.resolved_sites()},
+            "missing": answer.list("missing"),
+            "wiring": answer.list("wiring"),
+            "setAside": Value::from_iter(set_aside.map(Finding::entry)),
+            "unknown": Value::from_iter(unknown),
+            "forms": self.forms,
+            "leftOut": self.left_out,
+            "warnings": self.warnings,
+        });
+        let problems = self.forms.iter().filter_map(FormFindings::placed_problem);
+        answer.warnings = problems.chain(self.warnings).collect();
+        answer.with_json(json).for_release(kubernetes)
+    }
+
+    /// Each form's missing permissions, then the wiring, then the causes.
+    fn findings(&self) -> Vec<Finding> {
+        let forms = self.forms.iter();
+        let mut findings = Vec::from_iter(forms.flat_map(|form| form.findings(self.is_strict)));
+
+        let mut miswired: IndexMap<_, (&Miswiring, Vec<_>)> = IndexMap::new();
+        for form in &self.forms {
+            for found in &form.wiring {
+                let hint = &found.hint;
+                let key = (Location::from(&hint.span), &hint.message, found.is_certain);
+                let (_, forms) = miswired.entry(key).or_insert((found, Vec::new()));
+                forms.push(form.name.clone());
             }
         }
-        let undecided = causes.first().map(|cause| cause.message.clone());
-        let fails = missing.iter().any(|own| self.is_strict || own.is_certain())
-            || wiring.iter().any(|own| self.is_strict || own.certain);
-        let outcome = match undecided {
-            _ if fails => Outcome::Failed,
-            Some(_) => Outcome::Undecided,
-            None => Outcome::Passed,
+        miswired.sort_by_key(|_, (found, _)| !found.is_certain);
+        for (found, forms) in miswired.into_values() {
+            let fails = self.is_strict || found.is_certain;
+            findings.push(wiring::finding(found, &forms, fails));
+        }
+
+        let causes = IndexMap::<_, _>::from_iter(self.causes.iter().map(|it| (&it.id, it)));
+        for cause in causes.into_values() {
+            let mut finding = Finding::of_cause(cause, "causes");
+            finding.rule = rules::SCAN_UNKNOWN;
+            NOT_CHECKED.clone_into(&mut finding.listing.section);
+            findings.push(finding);
+        }
+        findings
+    }
+
+    fn unknown(&self) -> impl Iterator<Item = (&Location, &String)> {
+        (self.sites.iter()).filter_map(|(site, why)| Some((site, why.as_ref()?)))
+    }
+
+    fn summary(&self, answer: &Answer) -> String {
+        // A permission counts once, however many forms or namespaces lack it.
+        let distinct = |rule, noun| {
+            let alike = answer.open().filter(|it| it.rule == rule);
+            let requests = alike.filter_map(|it| match &it.listing.title {
+                Title::Permission(request) => Some(request.clone().in_namespace("")),
+                Title::Message | Title::Phrase(_) => None,
+            });
+            some(IndexSet::<_>::from_iter(requests).len(), noun)
         };
-        self.warnings.extend(stale.iter().map(Warning::new));
-        let report = ScanReport {
-            schema: SCHEMA,
-            outcome,
-            undecided,
-            causes,
-            accepted,
-            left_out: self.left_out,
-            kubernetes: kubernetes.to_string(),
-            assumed: Vec::new(),
-            sites,
-            missing,
-            wiring,
-            set_aside,
-            unknown,
-            forms,
-            warnings: self.warnings,
-            is_strict: self.is_strict,
+        let [broken, doubtful] = wiring::tally(answer);
+        let certain = distinct(rules::CALL_REFUSED, "missing permission");
+        let certain = list(certain.into_iter().chain(broken));
+        let others = distinct(rules::CALL_MAY_BE_REFUSED, "minor or conditional finding");
+        let others = list(others.into_iter().chain(doubtful));
+
+        let mut causes = answer.open_in("causes");
+        let mut clauses = vec![match (causes.next(), some(causes.count(), "more cause")) {
+            _ if !certain.is_empty() => certain,
+            (Some(first), None) => first.message.clone(),
+            (Some(first), Some(more)) => format!("{}, and {more}", first.message),
+            (None, _) if self.sites.is_empty() => {
+                "no source was read, so only the wiring was checked, and none of it is broken"
+                    .to_owned()
+            }
+            (None, _) => "nothing found that certainly blocks".to_owned(),
+        }];
+        clauses.extend(match (others.is_empty(), self.is_strict) {
+            (true, _) => None,
+            (false, false) => Some(others),
+            (false, true) => Some(format!("{others}, on which `--strict` fails")),
+        });
+        let unknown = some(self.unknown().count(), "call site");
+        clauses.extend(unknown.map(|sites| format!("{sites} not known")));
+        clauses.join("; ")
+    }
+
+    fn not_known(&self) -> Table {
+        let mut by_reason = IndexMap::<_, Vec<_>>::new();
+        for (site, why) in self.unknown() {
+            by_reason.entry(why).or_default().push(site.to_string());
+        }
+        let rows = by_reason.into_iter().map(|(why, mut sites)| {
+            let title = format!("{}: {why}", count(sites.len(), "site"));
+            sites.truncate(MAX_SITES);
+            Row::new([title], sites)
+        });
+        Table::new("Not known (`--format json` lists every site)", rows)
+    }
+
+    fn covered(&self, kubernetes: Release) -> Table {
+        let mut rows = Vec::from_iter(self.forms.iter().map(|form| form.row(&self.causes)));
+        if !self.left_out.is_empty() {
+            let names = some_of(self.left_out.iter().cloned(), MAX_SITES, ", ");
+            let text = format!("Left out, as earlier releases: {names}");
+            rows.push(Row::new([text], Vec::new()));
+        }
+        Table::new(&format!("Covered (Kubernetes {kubernetes})"), rows)
+    }
+
+    /// What the result does and does not say.
+    fn limits(&self) -> String {
+        let read = match some(self.sites.len(), "call site") {
+            None => "No API call was read, so only the wiring is checked.".to_owned(),
+            Some(seen) => format!("{} of {seen} read.", self.resolved_sites()),
         };
-        (report, stale)
+        format!(
+            "{read} A scan does not see calls in libraries or their order, so it is not a proof."
+        )
     }
 }

@@ -11,12 +11,10 @@ use rbacproof_source::{printable, some_of};
 pub use self::explorer::explorer_page;
 use self::needs::Holder;
 use self::run::Run;
-use super::text;
-use crate::report::answer::NamedAnswer;
-use crate::report::changes::Trend;
+use super::tone::Tone;
 use crate::report::suite::Member;
 use crate::report::wording;
-use crate::{Check, Grant, Outcome, Permission, Reason, Suite, TextOptions};
+use crate::{Check, Grant, Outcome, Permission, Reason, Suite};
 
 const THEME: &str = include_str!("../../templates/theme.css");
 const STYLE: [&str; 4] = [
@@ -93,11 +91,6 @@ pub(crate) fn render(suite: &Suite, all_steps: bool) -> String {
     })
 }
 
-/// An answer has no run to draw, so the page shows what the terminal would.
-fn as_text(named: &NamedAnswer) -> String {
-    text::suite::answer(named, TextOptions::default())
-}
-
 /// Templates escape markup. This escapes what is left: marks that hide or reorder text.
 fn finish(page: &impl Template) -> String {
     // Only a `Display` that fails can fail a template, and none of ours does.
@@ -118,51 +111,6 @@ fn pieces(sentence: &str) -> Vec<(bool, &str)> {
     }
     pieces.push((false, rest));
     pieces
-}
-
-/// Whether a result is good or bad. It sets a shape as well as a colour.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Tone {
-    Good,
-    Warn,
-    Bad,
-    Plain,
-}
-
-impl Tone {
-    /// The name of its class, and of its icon.
-    fn name(self) -> &'static str {
-        match self {
-            Self::Good => "good",
-            Self::Warn => "warn",
-            Self::Bad => "bad",
-            Self::Plain => "plain",
-        }
-    }
-
-    fn of_verdict(verdict: &Verdict) -> Self {
-        match verdict {
-            Verdict::Proved => Self::Good,
-            Verdict::Unknown => Self::Warn,
-            Verdict::Violated => Self::Bad,
-        }
-    }
-
-    fn of_trend(trend: &Trend) -> Self {
-        match trend {
-            Trend::Better => Self::Good,
-            Trend::Worse => Self::Bad,
-            Trend::Neither => Self::Warn,
-        }
-    }
-
-    fn of_outcome(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Passed => Self::Good,
-            Outcome::Undecided => Self::Warn,
-            Outcome::Failed => Self::Bad,
-        }
-    }
 }
 
 impl Reason {

@@ -1,4 +1,4 @@
-//! JUnit XML: a test suite for each check, and a test case for each property.
+//! JUnit XML: a test suite for each check, and a test case for each property or finding.
 
 use std::io;
 
@@ -10,7 +10,9 @@ use rbacproof_source::printable;
 use super::text;
 use crate::report::answer::NamedAnswer;
 use crate::report::wording;
-use crate::{Check, Location, Outcome, PropertyReport, Suite, TextOptions};
+use crate::{Check, Finding, Location, Outcome, PropertyReport, Suite, TextOptions, Warning};
+
+const AS_EXPECTED: &str = "the verdict is as expected";
 
 /// A `testsuite`.
 struct Group<'a> {
@@ -35,7 +37,8 @@ enum Status {
     Failure,
     /// Unknown. As `skipped`, it would look like a pass.
     Error,
-    /// Not proved, in a check that expects a violation. A separate case judges that check.
+    /// A finding that is tolerated or accepted; or a failure that is expected, which a separate
+    /// case judges.
     Skipped,
 }
 
@@ -87,30 +90,65 @@ fn test_suite(xml: &mut Xml, group: &Group<'_>) -> io::Result<()> {
 }
 
 fn of_check(check: &Check, options: TextOptions) -> Group<'_> {
-    let warnings = check.report.warnings.iter();
-    let warnings = warnings.map(|it| format!("warning[{}]: {}\n", it.id, printable(&it.message)));
     Group {
         name: &check.name,
         cases: cases(check, options),
         out: text::suite::body(check, options),
-        err: warnings.collect(),
+        err: warnings(&check.report.warnings),
     }
 }
 
+fn warnings(all: &[Warning]) -> String {
+    let line = |it: &Warning| format!("warning[{}]: {}\n", it.id, printable(&it.message));
+    all.iter().map(line).collect()
+}
+
 fn of_answer(named: &NamedAnswer, options: TextOptions) -> Group<'_> {
-    let out = text::suite::answer(named, options);
-    let case = Case {
-        name: named.answer.command(),
-        location: None,
-        status: named.outcome().into(),
-        message: named.summary(),
-        details: out.clone(),
-    };
+    let (answer, out) = (&named.answer, text::suite::answer(named, options));
+    let findings = answer.findings.iter();
+    let mut cases = Vec::from_iter(findings.map(|it| finding_case(named, it, options)));
+    // Some CI servers fail a report that has no case.
+    if named.expects_failure || cases.is_empty() {
+        cases.push(Case {
+            name: if named.expects_failure {
+                AS_EXPECTED
+            } else {
+                "no findings"
+            },
+            location: None,
+            status: if answer.is_dry_run {
+                Status::Skipped
+            } else {
+                named.outcome().into()
+            },
+            message: named.summary(),
+            details: out.clone(),
+        });
+    }
     Group {
         name: &named.name,
-        cases: vec![case],
+        cases,
         out,
-        err: String::new(),
+        err: warnings(&answer.warnings),
+    }
+}
+
+fn finding_case<'a>(named: &NamedAnswer, finding: &'a Finding, options: TextOptions) -> Case<'a> {
+    let accepted = finding
+        .reason()
+        .map(|reason| format!(" (accepted: {reason})"));
+    Case {
+        name: &finding.id,
+        location: finding.location().filter(|place| place.is_in_a_file()),
+        status: match finding.status {
+            crate::Status::Resolved => Status::Passed,
+            _ if named.expects_failure => Status::Skipped,
+            crate::Status::Fails => Status::Failure,
+            crate::Status::Undecided => Status::Error,
+            crate::Status::Tolerated | crate::Status::Accepted(_) => Status::Skipped,
+        },
+        message: finding.message.clone() + &accepted.unwrap_or_default(),
+        details: text::answer::finding(finding, options),
     }
 }
 
@@ -125,7 +163,7 @@ fn cases(check: &Check, options: TextOptions) -> Vec<Case<'_>> {
             name: if expects_proof {
                 "nothing is degraded"
             } else {
-                "the verdict is as expected"
+                AS_EXPECTED
             },
             location: None,
             status: check.outcome().into(),

@@ -1,10 +1,7 @@
 //! GitHub's and GitLab's Markdown, for a pull-request comment or a job summary.
 
-mod audit;
-mod diff;
+mod answer;
 mod inline;
-mod log;
-mod scan;
 
 use rbacproof_properties::Verdict;
 use rbacproof_source::printable;
@@ -15,7 +12,7 @@ use crate::render::outline::Counterexample;
 use crate::report::answer::NamedAnswer;
 use crate::report::changes::Line;
 use crate::report::wording::{self, count};
-use crate::{Answer, Check, Fix, MissingPermission, Outcome, Report, Suite};
+use crate::{Check, Fix, Hint, Outcome, Report, Suite};
 
 /// An escalation can lack hundreds of permissions, and a comment has room for 65,536 characters.
 const MAX_ROWS: usize = 40;
@@ -111,7 +108,7 @@ impl Page {
                 "in the baseline, and no longer checked".to_owned(),
             ]
         });
-        self.table(["Check", "Outcome", "Verdict"], checks.chain(dropped));
+        self.table(&["Check", "Outcome", "Verdict"], checks.chain(dropped));
     }
 
     fn member(&mut self, name: &str, summary: &str) {
@@ -124,13 +121,7 @@ impl Page {
         if let Some(news) = &named.news {
             self.changes(news.lines());
         }
-        match &named.answer {
-            Answer::Scan(report) => scan::write(self, report),
-            Answer::Audit(report) => audit::write(self, report),
-            Answer::Diff(report) => diff::write(self, report),
-            Answer::Log(report) => log::write(self, report),
-        }
-        self.blocks.extend_from_slice(named.answer.assumptions());
+        answer::write(self, &named.answer);
     }
 
     fn check(&mut self, check: &Check) {
@@ -140,7 +131,9 @@ impl Page {
             self.changes(changes.lines());
         }
         self.missing(report);
-        self.hints(&report.missing);
+        self.hints(&Vec::from_iter(
+            report.hints().into_iter().map(|(hint, _)| hint),
+        ));
         if let Some(fix) = &report.fix {
             self.fix(fix);
         }
@@ -176,7 +169,7 @@ impl Page {
             let lines = Vec::from_iter(meaning.chain(symptom).chain(problems));
             [code(&property.name), verdict, lines.join("<br>")]
         });
-        self.table(["Property", "Verdict", "Meaning"], rows);
+        self.table(&["Property", "Verdict", "Meaning"], rows);
     }
 
     fn changes(&mut self, lines: Vec<Line>) {
@@ -189,7 +182,7 @@ impl Page {
             "" => [line.label, prose(&line.subject), line.note],
             note => [line.label, code(&line.subject), prose(note)],
         });
-        self.table(["Change", "What", "Note"], rows);
+        self.table(&["Change", "What", "Note"], rows);
     }
 
     fn missing(&mut self, report: &Report) {
@@ -209,15 +202,14 @@ impl Page {
                 why.unwrap_or("it makes this call").to_owned(),
             ]
         });
-        self.table(["Effect", "Who", "Permission", "Why"], rows);
+        self.table(&["Effect", "Who", "Permission", "Why"], rows);
     }
 
-    fn hints(&mut self, missing: &[MissingPermission]) {
-        let hints = crate::report::remedy::hints(missing);
+    fn hints(&mut self, hints: &[&Hint]) {
         if !hints.is_empty() {
             self.heading("Likely causes");
         }
-        for (hint, _) in hints.iter().take(MAX_ROWS) {
+        for hint in hints.iter().take(MAX_ROWS) {
             let place = code(&hint.location.to_string());
             self.blocks.push(format!(
                 "At {place}, {}. Help: {}.",
@@ -241,15 +233,18 @@ impl Page {
     fn fix(&mut self, fix: &Fix) {
         self.heading("The fix");
         self.blocks.push(fix.outcome().to_owned());
-        let cautions = fix
-            .cautions
-            .iter()
-            .map(|caution| format!("**Caution:** {}", prose(caution)));
-        self.blocks
-            .extend(cautions.chain(fix.notes.iter().map(|note| prose(note))));
+        self.cautions(&fix.cautions);
+        self.blocks.extend(fix.notes.iter().map(|note| prose(note)));
         self.fold("The objects", |page| {
             page.blocks.push(block("yaml", &fix.yaml))
         });
+    }
+
+    fn cautions(&mut self, cautions: &[String]) {
+        let cautions = cautions
+            .iter()
+            .map(|it| format!("**Caution:** {}", prose(it)));
+        self.blocks.extend(cautions);
     }
 
     fn run(&mut self, run: &Counterexample<'_>) {
@@ -283,7 +278,7 @@ impl Page {
         });
         let rows = [["protocol".to_owned(), explored]].into_iter().chain(rows);
         self.fold("What this verdict covers", |page| {
-            page.table(["Aspect", "Covered"], rows)
+            page.table(&["Aspect", "Covered"], rows)
         });
     }
 
@@ -307,16 +302,15 @@ impl Page {
         }
     }
 
-    fn table<const N: usize>(&mut self, head: [&str; N], rows: impl Iterator<Item = [String; N]>) {
+    fn table(&mut self, head: &[&str], rows: impl Iterator<Item: AsRef<[String]>>) {
         // A pipe ends a cell even inside a code span.
-        let line = |cells: [&str; N]| {
-            format!(
-                "| {} |",
-                cells.map(|cell| cell.replace('|', r"\|")).join(" | ")
-            )
+        let line = |cells: &[String]| {
+            let cells = Vec::from_iter(cells.iter().map(|cell| cell.replace('|', r"\|")));
+            format!("| {} |", cells.join(" | "))
         };
-        let rows = rows.map(|row| line(row.each_ref().map(String::as_str)));
-        self.abridged(vec![line(head), line(["---"; N])], rows.collect());
+        let rule = vec!["---"; head.len()];
+        let head = [head, rule.as_slice()].map(|cells| format!("| {} |", cells.join(" | ")));
+        self.abridged(head.to_vec(), rows.map(|row| line(row.as_ref())).collect());
     }
 
     fn abridged(&mut self, mut shown: Vec<String>, lines: Vec<String>) {

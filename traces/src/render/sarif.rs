@@ -1,17 +1,16 @@
 //! SARIF 2.1.0, for code scanning. Section numbers are those of the OASIS standard.
 
-mod answers;
+mod answer;
 mod fixes;
 mod objects;
 mod results;
-mod rules;
-mod scan;
 
 use indexmap::IndexMap;
 use rbacproof_source::json;
 use serde_json::{Value, json};
 
 use crate::Suite;
+use crate::report::rules::Rule;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -26,13 +25,13 @@ pub(crate) fn render(suite: &Suite) -> String {
     let of_answers = suite
         .answers
         .iter()
-        .map(|it| (answers::of(it), it.name.as_str()));
+        .map(|it| (answer::of(it), it.name.as_str()));
     let mut rules = IndexMap::new();
     let mut results = Vec::new();
-    for (findings, name) in of_checks.chain(of_answers) {
-        results.extend(findings.into_iter().map(|finding| {
-            let (index, _) = rules.insert_full(finding.rule.id, finding.rule);
-            finding.into_result(index, label(name))
+    for (alerts, name) in of_checks.chain(of_answers) {
+        results.extend(alerts.into_iter().map(|alert| {
+            let (index, _) = rules.insert_full(alert.rule.id, alert.rule);
+            alert.into_result(index, label(name))
         }));
     }
     let checks = suite.checks().iter().map(|check| {
@@ -56,7 +55,7 @@ pub(crate) fn render(suite: &Suite) -> String {
                 "driver": {
                     "name": "rbacproof",
                     "semanticVersion": env!("CARGO_PKG_VERSION"),
-                    "rules": rules.values().map(rules::Rule::descriptor).collect::<Value>(),
+                    "rules": rules.values().map(descriptor).collect::<Value>(),
                 },
             },
             "columnKind": "unicodeCodePoints",
@@ -64,4 +63,16 @@ pub(crate) fn render(suite: &Suite) -> String {
             "properties": properties,
         }],
     }))
+}
+
+/// A `reportingDescriptor` (section 3.49).
+fn descriptor(rule: &Rule) -> Value {
+    json!({
+        "id": rule.id,
+        "shortDescription": {"text": rule.title},
+        "fullDescription": {"text": rule.help},
+        "help": {"text": rule.help},
+        "defaultConfiguration": {"level": rule.level},
+        "properties": {"tags": ["kubernetes", "rbac"]},
+    })
 }

@@ -1,25 +1,22 @@
 //! The report for a terminal: the verdict first, then the causes, then the evidence.
 
-mod audit;
-mod diff;
+pub(crate) mod answer;
 mod hints;
 mod lesson;
-mod log;
 mod page;
 mod run;
-mod scan;
 pub(crate) mod suite;
 
 use indexmap::IndexMap;
 use rbacproof_properties::{Effect, Verdict};
 
-use self::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
+use self::page::{BOLD, DIM, PLAIN, Page};
+use super::tone::Tone;
 use crate::report::wording;
 use crate::{PropertyReport, Report};
 
 /// How to lay out the text.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct TextOptions {
     /// Use ANSI colours.
     pub colour: bool,
@@ -47,11 +44,7 @@ impl Report {
 }
 
 fn headline(page: &mut Page, property: &PropertyReport) {
-    let style = match property.verdict {
-        Verdict::Proved => GOOD,
-        Verdict::Violated => BAD,
-        Verdict::Unknown => WARN,
-    };
+    let style = Tone::of_verdict(&property.verdict).style();
     let verdict = format!("{:<10}", wording::verdict(property.verdict).to_uppercase());
     let (name, meaning) = (&property.name, format!(": {}", property.meaning()));
     page.line(0, &[(style, &verdict), (BOLD, name), (PLAIN, &meaning)]);
@@ -79,10 +72,7 @@ fn missing(page: &mut Page, report: &Report) {
             groups.entry(key).or_default().push(it);
         }
         for alike in groups.values() {
-            let style = match alike[0].effect {
-                Effect::Blocks => BAD,
-                Effect::Degrades => WARN,
-            };
+            let style = Tone::of_effect(&alike[0].effect).style();
             let effect = format!("{:<10}", wording::effect(alike[0].effect));
             let why = alike[0].reason.explanation();
             let why = why.map_or_else(String::new, |why| format!("  ({why})"));

@@ -1,84 +1,23 @@
-//! An earlier JSON report of any command, and which findings have come and gone since.
+//! An earlier JSON report of any command, and what has come and gone since.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rbacproof_source::{Diagnostic, Source};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::Value;
 
-use super::answer::NamedAnswer;
 use super::changes::{Line, Trend};
 use super::stored::{check_schema, parse};
-use crate::{Outcome, Permission, Suite};
+use crate::{Changes, Finding, Outcome, Permission, Suite};
 
 /// A stored report to compare with.
 #[derive(Clone, Debug)]
-pub struct Baseline(Stored);
-
-#[derive(Clone, Debug)]
-enum Stored {
-    Answer(Findings),
-    Suite(Suite, Vec<NamedFindings>),
-}
-
-#[derive(Deserialize)]
-struct Answers {
-    #[serde(default)]
-    answers: Vec<NamedFindings>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-struct NamedFindings {
-    name: String,
-    report: Findings,
-}
-
-/// As much of an answer's JSON as tells one finding from another.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(untagged)]
-enum Findings {
-    Scan {
-        #[serde(rename = "sites")]
-        _sites: IgnoredAny,
-        missing: Vec<Lacking>,
-        wiring: Vec<Said>,
-    },
-    Audit {
-        findings: Vec<Said>,
-        #[serde(default)]
-        wiring: Vec<Said>,
-        #[serde(default)]
-        unknown: Vec<Said>,
-    },
-    Diff {
-        gained: Vec<Permission>,
-        lost: Vec<Permission>,
-        escalations: Vec<Said>,
-        #[serde(default)]
-        unknown: Vec<Said>,
-    },
-    Log {
-        refusals: Vec<Refused>,
-    },
-}
-
-#[derive(Clone, Debug, Deserialize)]
-struct Lacking {
-    form: String,
-    #[serde(flatten)]
-    permission: Permission,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-struct Said {
-    id: String,
-    message: String,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-struct Refused {
-    stands: bool,
-    message: String,
+pub struct Baseline {
+    /// Its checks. They have no name to match if it is the report of a single one.
+    checks: Suite,
+    /// The fingerprints of each answer's findings, by the answer's name.
+    answers: IndexMap<String, IndexSet<String>>,
+    /// What made it, in words.
+    origin: String,
 }
 
 /// How an answer differs from its baseline.
@@ -89,76 +28,6 @@ pub(crate) struct News {
     gone: Vec<String>,
 }
 
-/// What a finding is about, in words that outlive edits to the files.
-pub(crate) mod subject {
-    use crate::Permission;
-
-    pub(crate) fn lack(form: &str, permission: &Permission) -> String {
-        let (user, request) = (&permission.user, permission.request());
-        format!("In {form}, {user} lacks `{request}`")
-    }
-
-    pub(crate) fn change(is_gain: bool, permission: &Permission) -> String {
-        let verb = if is_gain { "gains" } else { "loses" };
-        format!("{} {verb} `{}`", permission.user, permission.request())
-    }
-
-    pub(crate) fn of_audit(id: &str, message: &str) -> String {
-        format!("{message} (`{id}`)")
-    }
-}
-
-impl Findings {
-    fn command(&self) -> &'static str {
-        match self {
-            Self::Scan { .. } => "scan",
-            Self::Audit { .. } => "audit",
-            Self::Diff { .. } => "diff",
-            Self::Log { .. } => "why",
-        }
-    }
-
-    fn subjects(&self) -> IndexSet<String> {
-        let message = |it: &Said| it.message.clone();
-        let audited = |it: &Said| subject::of_audit(&it.id, &it.message);
-        match self {
-            Self::Scan {
-                missing, wiring, ..
-            } => {
-                let missing = missing
-                    .iter()
-                    .map(|it| subject::lack(&it.form, &it.permission));
-                missing.chain(wiring.iter().map(message)).collect()
-            }
-            Self::Audit {
-                findings,
-                wiring,
-                unknown,
-            } => {
-                let findings = findings.iter().chain(unknown).map(audited);
-                findings.chain(wiring.iter().map(message)).collect()
-            }
-            Self::Diff {
-                gained,
-                lost,
-                escalations,
-                unknown,
-            } => {
-                let gained = gained.iter().map(|it| subject::change(true, it));
-                let lost = lost.iter().map(|it| subject::change(false, it));
-                gained
-                    .chain(lost)
-                    .chain(escalations.iter().chain(unknown).map(audited))
-                    .collect()
-            }
-            Self::Log { refusals } => {
-                let standing = refusals.iter().filter(|it| it.stands);
-                standing.map(|it| it.message.clone()).collect()
-            }
-        }
-    }
-}
-
 impl Baseline {
     /// Opens what the JSON format wrote, in this version or an earlier one.
     ///
@@ -167,10 +36,21 @@ impl Baseline {
     /// If it is not such a report, or has a schema that this version does not know.
     pub fn from_json(source: &Source) -> Result<Self, Diagnostic> {
         check_schema(source)?;
-        Ok(Self(match parse(source) {
-            Ok(findings) => Stored::Answer(findings),
-            Err(_) => Stored::Suite(Suite::from_json(source)?, parse::<Answers>(source)?.answers),
-        }))
+        let json: Value = parse(source)?;
+        if let Some(command) = command(&json) {
+            return Ok(Self {
+                checks: Suite::from_iter([]),
+                answers: IndexMap::from([(command.to_owned(), fingerprints(&json))]),
+                origin: format!("`{command}`"),
+            });
+        }
+        let answers = json["answers"].as_array().into_iter().flatten();
+        let answers = answers
+            .filter_map(|it| Some((it["name"].as_str()?.to_owned(), fingerprints(&it["report"]))));
+        Ok(Self {
+            answers: answers.collect(),
+            ..Suite::from_json(source)?.into()
+        })
     }
 
     /// Notes in each member of `suite` how it differs from the one of that name here.
@@ -179,52 +59,104 @@ impl Baseline {
     ///
     /// If the two come from different commands.
     pub fn compare(&self, suite: &mut Suite) -> Result<(), Diagnostic> {
-        let now = suite.lone_answer().map(|it| it.answer.command());
-        let then = match &self.0 {
-            Stored::Answer(old) if now == Some(old.command()) => {
-                suite
-                    .answers
-                    .iter_mut()
-                    .for_each(|it| it.compare_with(Some(old)));
-                return Ok(());
-            }
-            Stored::Suite(checks, answers) if now.is_none() => {
-                suite.compare_with(checks)?;
-                for new in &mut suite.answers {
-                    let old = answers.iter().find(|old| old.name == new.name);
-                    new.compare_with(old.map(|old| &old.report));
-                }
-                let names = answers.iter().map(|old| old.name.clone());
-                let is_dropped = |name: &String| suite.answers.iter().all(|it| it.name != *name);
-                suite
-                    .dropped
-                    .extend(Vec::from_iter(names.filter(is_dropped)));
-                return Ok(());
-            }
-            Stored::Answer(old) => old.command(),
-            Stored::Suite(..) => "check",
-        };
-        let now = now.unwrap_or("check");
-        let message = format!("the baseline is a report of `{then}`, but this is one of `{now}`");
-        Err(Diagnostic::error(message).help("make the baseline with the same command"))
+        let (then, now) = (&self.origin, origin(suite));
+        if *then != now {
+            let message = format!("the baseline is a report of {then}, but this is one of {now}");
+            return Err(Diagnostic::error(message).help("make the baseline with the same command"));
+        }
+        let (is_lone, checks) = (suite.is_lone(), self.checks.checks());
+        for check in &mut suite.checks {
+            let before = checks.iter().find(|old| is_lone || old.name == check.name);
+            check.changes = Some(Changes::between(before.map(|it| &it.report), &check.report));
+        }
+        for named in &mut suite.answers {
+            let before = self.answers.get(&named.name).cloned().unwrap_or_default();
+            let after = fingerprints(&named.answer.json);
+            let is_whole = named.answer.outcome() != Outcome::Undecided;
+            let gone = before.difference(&after).filter(|_| is_whole);
+            named.news = Some(News {
+                new: after.difference(&before).cloned().collect(),
+                gone: gone.cloned().collect(),
+            });
+        }
+        let names = checks.iter().map(|it| &it.name).chain(self.answers.keys());
+        let dropped = names.filter(|name| !is_lone && suite.members().all(|it| it.name != *name));
+        suite.dropped = dropped.cloned().collect();
+        Ok(())
     }
 }
 
-impl NamedAnswer {
-    fn compare_with(&mut self, baseline: Option<&Findings>) {
-        // By way of JSON, so that both sides are read by the same rules.
-        let now = Findings::deserialize(json!(self.answer)).ok();
-        let [before, after] =
-            [baseline, now.as_ref()].map(|it| it.map(Findings::subjects).unwrap_or_default());
-        let is_whole = self.answer.outcome() != Outcome::Undecided;
-        self.news = Some(News {
-            new: after.difference(&before).cloned().collect(),
-            gone: before
-                .difference(&after)
-                .filter(|_| is_whole)
-                .cloned()
+impl From<Suite> for Baseline {
+    fn from(suite: Suite) -> Self {
+        let answers = suite.answers.iter();
+        Self {
+            answers: answers
+                .map(|it| (it.name.clone(), fingerprints(&it.answer.json)))
                 .collect(),
-        });
+            origin: origin(&suite),
+            checks: suite,
+        }
+    }
+}
+
+fn origin(suite: &Suite) -> String {
+    match suite.lone_answer() {
+        Some(named) => format!("`{}`", named.answer.command),
+        None if suite.is_lone() => "a single check".to_owned(),
+        None => "a project".to_owned(),
+    }
+}
+
+/// The command that wrote an answer. Older reports do not say, but each has a field of its own.
+fn command(json: &Value) -> Option<&str> {
+    let marks = [
+        ("sites", "scan"),
+        ("findings", "audit"),
+        ("gained", "diff"),
+        ("refusals", "why"),
+    ];
+    let marked = marks.into_iter().find(|(key, _)| json.get(key).is_some());
+    (json["command"].as_str()).or(marked.map(|(_, command)| command))
+}
+
+fn fingerprints(json: &Value) -> IndexSet<String> {
+    let fields = json.as_object().into_iter().flatten();
+    let of_lists = fields.flat_map(|(list, entries)| {
+        let entries = entries.as_array().into_iter().flatten();
+        entries.filter_map(move |entry| fingerprint(list, entry))
+    });
+    of_lists.collect()
+}
+
+/// What an entry of a JSON list is about, if it is a finding, in words that outlive edits to the
+/// files. Stored reports and SARIF alerts are matched by these, so they may not change.
+fn fingerprint(list: &str, entry: &Value) -> Option<String> {
+    let text = |key: &str| entry[key].as_str();
+    let holder = |verb: &str| {
+        let permission = Permission::deserialize(entry).ok()?;
+        Some(format!(
+            "{} {verb} `{}`",
+            permission.user,
+            permission.request()
+        ))
+    };
+    match list {
+        "missing" => Some(format!("In {}, {}", text("form")?, holder("lacks")?)),
+        "gained" => holder("gains"),
+        "lost" => holder("loses"),
+        "refusals" if entry["stands"] != true => None,
+        "refusals" | "wiring" => text("message").map(str::to_owned),
+        "causes" => text("id").map(str::to_owned),
+        "findings" | "escalations" | "unknown" => {
+            Some(format!("{} (`{}`)", text("message")?, text("id")?))
+        }
+        _ => None,
+    }
+}
+
+impl Finding {
+    pub(crate) fn fingerprint(&self) -> String {
+        fingerprint(self.list(), &self.entry()).unwrap_or_else(|| self.id.clone())
     }
 }
 

@@ -12,7 +12,6 @@ use crate::{MissingPermission, Permission, PropertyReport, Report};
 /// How a report differs from an earlier one, its baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Changes {
     /// The properties whose verdict is another, and those that only one report has.
     pub flipped: Vec<Flip>,
@@ -28,7 +27,6 @@ pub struct Changes {
 
 /// A property whose verdict changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Flip {
     /// The property's name.
     pub name: String,

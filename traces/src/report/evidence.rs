@@ -8,7 +8,6 @@ use crate::{Location, Permission, Reason};
 /// A permission that the server looked for, and what it found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Decision {
     /// What was asked, such as `get pods named web in shop`. One rule can answer several questions.
     pub requests: Vec<String>,
@@ -21,12 +20,10 @@ pub struct Decision {
 /// What gives a user a permission.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "by", rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Grant {
     /// The user is in `system:masters`.
     Masters,
     /// A rule that the user holds through a binding.
-    #[non_exhaustive]
     Rule {
         /// The binding's kind and name.
         binding: String,
@@ -51,7 +48,6 @@ pub enum Grant {
 /// An object that the protocol touches, through a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct ObjectHistory {
     /// As a protocol writes it. A `*` stands for the generated part of a name.
     pub object: String,
@@ -62,7 +58,6 @@ pub struct ObjectHistory {
 /// How an object is from some step on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct ObjectVersion {
     /// How many steps have been taken.
     pub after: usize,
@@ -76,7 +71,6 @@ pub struct ObjectVersion {
 /// A permission that some step of the protocol takes, whether or not a run gets that far.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct NeededPermission {
     /// The narrowest grant that will do.
     #[serde(flatten)]
@@ -93,7 +87,6 @@ pub struct NeededPermission {
 /// A step that takes a permission.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Use {
     /// Whose step it is, as `actor.task`.
     pub task: String,

@@ -11,7 +11,6 @@ const MAX_LINE: usize = 400;
 /// A line that was evidently meant to grant a missing permission, or that makes it necessary.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Hint {
     /// Its kind. Ids are stable, and the manual has an entry for each.
     pub id: String,
@@ -29,7 +28,6 @@ pub struct Hint {
 
 /// A line of input, in three pieces.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Excerpt {
     /// What comes before the text at fault.
     pub before: String,
@@ -41,7 +39,6 @@ pub struct Excerpt {
 
 /// Whole lines that take the place of others. None has its line break.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Edit {
     /// The file, as it was named.
     pub file: String,
@@ -56,7 +53,6 @@ pub struct Edit {
 /// The least roles and bindings that grant what is missing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Fix {
     /// The objects, as `rbacproof fix` prints them.
     pub yaml: String,
@@ -136,7 +132,7 @@ impl Fix {
             yaml: fix.yaml.clone(),
             verdict: fix.verdict,
             cautions: fix.cautions.clone(),
-            notes: fix.notes.clone(),
+            notes: fix.all_notes(),
         })
     }
 }

@@ -48,7 +48,7 @@ impl Suite {
     pub(crate) fn to_json(&self) -> String {
         json::pretty(&match (self.lone(), self.lone_answer()) {
             (Some(check), _) => with_changes(json!(check.report), check.changes.as_ref()),
-            (_, Some(named)) => with_changes(json!(named.answer), named.news.as_ref()),
+            (_, Some(named)) => with_changes(named.answer.json.clone(), named.news.as_ref()),
             _ => self.all_to_json(),
         })
     }
@@ -66,10 +66,10 @@ impl Suite {
         let answers = self.answers.iter().map(|named| {
             let entry = json!({
                 "name": named.name,
-                "command": named.answer.command(),
+                "command": named.answer.command,
                 "expect": named.expects_failure.then_some(Verdict::Violated),
                 "outcome": named.outcome(),
-                "report": named.answer,
+                "report": named.answer.json,
             });
             with_changes(entry, named.news.as_ref())
         });

@@ -1,7 +1,6 @@
 //! Several checks, shown together. Every format renders a suite; a lone report is a suite of one.
 
 use rbacproof_properties::{PropertyKind, Verdict};
-use rbacproof_rbac::Diagnostic;
 use serde::Serialize;
 
 use super::answer::NamedAnswer;
@@ -20,7 +19,6 @@ pub struct Suite {
 
 /// A report with a name, and the verdict that it ought to have.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Check {
     /// Its name.
     pub name: String,
@@ -92,7 +90,7 @@ impl From<Report> for Suite {
 impl From<Answer> for Suite {
     fn from(answer: Answer) -> Self {
         let mut suite = Self::from_iter([]);
-        suite.push_answer(answer.command(), false, answer);
+        suite.push_answer(answer.command, false, answer);
         Self {
             lone: true,
             ..suite
@@ -157,32 +155,6 @@ impl Suite {
             outcome: it.outcome(),
             summary: it.summary(),
         }))
-    }
-
-    /// Notes in each check how it differs from the check of that name in `baseline`.
-    ///
-    /// # Errors
-    ///
-    /// If one is a bare report and the other has named checks.
-    pub fn compare_with(&mut self, baseline: &Self) -> Result<(), Diagnostic> {
-        if self.lone != baseline.lone {
-            let [then, now] = [baseline.lone, self.lone]
-                .map(|lone| if lone { "a single check" } else { "a project" });
-            let message = format!("the baseline is the report of {then}, but this is {now}");
-            return Err(Diagnostic::error(message).help("make the baseline with the same command"));
-        }
-        let is_same = |a: &Check, b: &Check| self.lone || a.name == b.name;
-        for check in &mut self.checks {
-            let before = baseline.checks.iter().find(|old| is_same(old, check));
-            check.changes = Some(Changes::between(
-                before.map(|old| &old.report),
-                &check.report,
-            ));
-        }
-        let is_dropped = |old: &&Check| !self.checks.iter().any(|check| is_same(old, check));
-        let dropped = baseline.checks.iter().filter(is_dropped);
-        self.dropped = dropped.map(|old| old.name.clone()).collect();
-        Ok(())
     }
 
     /// The only check, if the suite was made from a bare report.

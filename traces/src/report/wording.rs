@@ -8,8 +8,8 @@ use rbacproof_properties::{Effect, PropertyKind, Verdict};
 use rbacproof_rbac::Request;
 
 use crate::{
-    Assumption, Changes, Check, Coverage, Fix, Location, Outcome, PropertyReport, Reason, Report,
-    Step, Suite,
+    Answer, Assumption, Changes, Check, Coverage, Fix, Location, Outcome, PropertyReport, Reason,
+    Report, Status, Step, Suite,
 };
 
 /// `a`, `a and b`, `a, b and c`.
@@ -32,12 +32,22 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{plural}", grouped.collect::<String>())
 }
 
-/// One of our phrases, with a capital letter and a full stop.
-pub(crate) fn sentence(mut phrase: String) -> String {
-    if let Some(first) = phrase.get_mut(..1) {
-        first.make_ascii_uppercase();
+/// As [`count`], unless there are none.
+pub(crate) fn some(number: usize, noun: &str) -> Option<String> {
+    (number > 0).then(|| count(number, noun))
+}
+
+/// As in `2 things are unknown`, if any are.
+pub(crate) fn unknown(answer: &Answer) -> Option<String> {
+    match answer
+        .open()
+        .filter(|it| it.status == Status::Undecided)
+        .count()
+    {
+        0 => None,
+        1 => Some("1 thing is unknown".to_owned()),
+        count => Some(format!("{count} things are unknown")),
     }
-    phrase + "."
 }
 
 /// Permissions in few lines, as in `get, list pods named a, b in shop`.

@@ -1,7 +1,6 @@
 //! The table of who needs which permission.
 
 use indexmap::IndexMap;
-use rbacproof_properties::Effect;
 
 use super::Tone;
 use crate::report::wording;
@@ -118,15 +117,6 @@ impl Row<'_> {
             (Some(effect), _) => (Tone::of_effect(&effect), wording::effect(effect)),
             (None, Some(_)) => (Tone::Good, "granted"),
             (None, None) => (Tone::Plain, "not granted"),
-        }
-    }
-}
-
-impl Tone {
-    pub(super) fn of_effect(effect: &Effect) -> Self {
-        match effect {
-            Effect::Blocks => Self::Bad,
-            Effect::Degrades => Self::Warn,
         }
     }
 }

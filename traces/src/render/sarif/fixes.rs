@@ -18,16 +18,15 @@ pub(super) fn of_hint(hint: &Hint) -> Option<Value> {
     can_be_made.then(|| fix(&hint.help, files))
 }
 
-pub(super) fn of_report(objects: &Fix) -> Value {
-    of_objects(objects, objects.outcome())
+pub(super) fn of_report(fix: &Fix) -> Value {
+    of_objects(fix.outcome().to_owned(), &fix.yaml, &fix.cautions)
 }
 
-pub(super) fn of_objects(objects: &Fix, outcome: &str) -> Value {
-    let mut description = outcome.to_owned();
-    description.extend(objects.cautions.iter().map(|it| format!(" Caution: {it}")));
+pub(super) fn of_objects(mut description: String, yaml: &str, cautions: &[String]) -> Value {
+    description.extend(cautions.iter().map(|it| format!(" Caution: {it}")));
     let insertion = json!({
         "deletedRegion": {"charOffset": 0, "charLength": 0},
-        "insertedContent": {"text": objects.yaml},
+        "insertedContent": {"text": yaml},
     });
     fix(&description, [(NEW_FILE, vec![insertion])])
 }

@@ -5,17 +5,17 @@ use serde_json::{Value, json};
 
 use super::fixes;
 use super::objects::{annotated, code_flow, location, message};
-use super::rules::{self, Level, Rule};
+use crate::report::rules::{self, Level, Rule};
 use crate::report::wording;
 use crate::{Check, Location, MissingPermission, Outcome, PropertyReport, Report, Warning};
 
 /// A `result` (section 3.27).
-pub(super) struct Finding<'a> {
+pub(super) struct Alert<'a> {
     pub rule: Rule<'a>,
     pub level: Level,
     text: String,
     /// What it is about, in a form that outlives edits to the files.
-    pub identity: String,
+    pub fingerprint: String,
     place: Location,
     /// Whether the baseline lacks it, if there is a baseline that can tell.
     pub is_new: Option<bool>,
@@ -24,36 +24,33 @@ pub(super) struct Finding<'a> {
     pub fixes: Vec<Value>,
 }
 
-pub(super) fn of(check: &Check) -> Vec<Finding<'_>> {
+pub(super) fn of(check: &Check) -> Vec<Alert<'_>> {
     let report = &check.report;
-    let mut findings = Vec::new();
+    let mut alerts = Vec::new();
     if check.expects_proof() {
         let properties = report.properties.iter();
         let open = properties.filter(|property| property.verdict != Verdict::Proved);
-        findings.extend(open.map(|open| property(check, open)));
-        findings.extend(report.missing.iter().map(|lack| missing(check, lack)));
+        alerts.extend(open.map(|open| property(check, open)));
+        alerts.extend(report.missing.iter().map(|lack| missing(check, lack)));
         // Once only, since it is for all of them and can be long.
         let cured = [
             rules::GOAL_VIOLATED,
             rules::PERMISSION_BLOCKS,
             rules::PERMISSION_DEGRADES,
         ];
-        if let Some(first) = findings
-            .iter_mut()
-            .find(|found| cured.contains(&found.rule))
-        {
+        if let Some(first) = alerts.iter_mut().find(|found| cured.contains(&found.rule)) {
             first.fixes.extend(report.fix.iter().map(fixes::of_report));
         }
     } else if check.outcome() != Outcome::Passed {
         let text = format!("The check is {}.", check.summary());
         let (rule, place) = (rules::VERDICT_UNEXPECTED, place(report, []));
-        findings.push(Finding::new(rule, text, String::new(), place));
+        alerts.push(Alert::new(rule, text, String::new(), place));
     }
-    findings.extend(report.warnings.iter().map(|found| warning(report, found)));
-    findings
+    alerts.extend(report.warnings.iter().map(|found| warning(report, found)));
+    alerts
 }
 
-fn property<'a>(check: &Check, property: &PropertyReport) -> Finding<'a> {
+fn property<'a>(check: &Check, property: &PropertyReport) -> Alert<'a> {
     let report = &check.report;
     let rule = match property.kind {
         _ if property.verdict == Verdict::Unknown => rules::VERDICT_UNKNOWN,
@@ -81,48 +78,53 @@ fn property<'a>(check: &Check, property: &PropertyReport) -> Finding<'a> {
     let candidates = candidates.chain(failures.iter().flat_map(|step| &step.location));
     let place = place(report, candidates.chain(&property.location));
 
-    let mut finding = Finding::new(rule, text, property.name.clone(), place);
-    finding.flows = Vec::from_iter(
+    let mut alert = Alert::new(rule, text, property.name.clone(), place);
+    alert.flows = Vec::from_iter(
         property
             .trace
             .iter()
-            .flat_map(|it| code_flow(it, &finding.place)),
+            .flat_map(|it| code_flow(it, &alert.place)),
     );
-    finding.relate(property.location.as_ref(), "the property");
+    alert.relate(property.location.as_ref(), "the property");
     let flips = check.changes.as_ref().map(|changes| &changes.flipped);
-    finding.is_new = flips.map(|flips| flips.iter().any(|flip| flip.name == property.name));
-    finding
+    alert.is_new = flips.map(|flips| flips.iter().any(|flip| flip.name == property.name));
+    alert
 }
 
-fn missing<'a>(check: &Check, missing: &MissingPermission) -> Finding<'a> {
+fn missing<'a>(check: &Check, missing: &MissingPermission) -> Alert<'a> {
     let rule = match missing.effect {
         Effect::Blocks => rules::PERMISSION_BLOCKS,
         Effect::Degrades => rules::PERMISSION_DEGRADES,
     };
     let permission = &missing.permission;
-    let identity = format!("{} lacks `{}`", permission.user, permission.request());
+    let fingerprint = format!("{} lacks `{}`", permission.user, permission.request());
     let why = missing.reason.explanation().map(|why| format!(": {why}"));
-    let mut text = format!("{identity}{}.", why.unwrap_or_default());
+    let mut text = format!("{fingerprint}{}.", why.unwrap_or_default());
     for hint in &missing.hints {
         text += &format!(" Likely cause: {}. Help: {}.", hint.message, hint.help);
     }
 
-    let mut finding = Finding::new(rule, text, identity, place(&check.report, places(missing)));
+    let mut alert = Alert::new(
+        rule,
+        text,
+        fingerprint,
+        place(&check.report, places(missing)),
+    );
     if check.fails_on_degradation() {
-        finding.level = Level::Error;
+        alert.level = Level::Error;
     }
     for hint in &missing.hints {
-        finding.relate(Some(&hint.location), &hint.message);
-        finding.fixes.extend(fixes::of_hint(hint));
+        alert.relate(Some(&hint.location), &hint.message);
+        alert.fixes.extend(fixes::of_hint(hint));
     }
-    finding.relate(missing.location.as_ref(), "the step that needs it");
+    alert.relate(missing.location.as_ref(), "the step that needs it");
     let changes = check.changes.as_ref();
-    finding.is_new = changes.map(|changes| changes.newly_missing.contains(missing));
-    finding
+    alert.is_new = changes.map(|changes| changes.newly_missing.contains(missing));
+    alert
 }
 
-fn warning<'a>(report: &Report, warning: &'a Warning) -> Finding<'a> {
-    Finding::of_warning(warning, place(report, &warning.location))
+fn warning<'a>(report: &Report, warning: &'a Warning) -> Alert<'a> {
+    Alert::of_warning(warning, place(report, &warning.location))
 }
 
 /// The manifest line that should grant it, and then the step that needs it.
@@ -144,20 +146,16 @@ fn place<'a>(report: &'a Report, candidates: impl IntoIterator<Item = &'a Locati
         .or(candidates.first())
         .copied()
         .or_else(|| stated.next());
-    found.cloned().unwrap_or_else(|| Location {
-        file: format!("<{}>", report.protocol),
-        line: 1,
-        column: 1,
-    })
+    (found.cloned()).unwrap_or_else(|| Location::of_line(&format!("<{}>", report.protocol), 1))
 }
 
-impl<'a> Finding<'a> {
-    pub(super) fn new(rule: Rule<'a>, text: String, identity: String, place: Location) -> Self {
+impl<'a> Alert<'a> {
+    pub(super) fn new(rule: Rule<'a>, text: String, fingerprint: String, place: Location) -> Self {
         Self {
             rule,
             level: rule.level,
             text,
-            identity,
+            fingerprint,
             place,
             is_new: None,
             related: Vec::new(),
@@ -194,7 +192,7 @@ impl<'a> Finding<'a> {
             "level": self.level,
             "message": message(&format!("{prefix}{}", self.text)),
             "locations": [location(&self.place)],
-            "partialFingerprints": {"subject/v1": format!("{prefix}{}", self.identity)},
+            "partialFingerprints": {"subject/v1": format!("{prefix}{}", self.fingerprint)},
         });
         if let Some(is_new) = self.is_new {
             result["baselineState"] = json!(if is_new { "new" } else { "unchanged" });

@@ -14,24 +14,22 @@ pub(super) fn hints(page: &mut Page, missing: &[MissingPermission]) {
         } else {
             page.line(0, &[]);
         }
-        one(
-            page,
-            2,
-            (WARN, "hint"),
-            hint,
-            Some(("explains: ", requests(&explained))),
-        );
+        one(page, 2, hint, Some(requests(&explained)));
     }
 }
 
-/// `context` is one more note, with its label.
-pub(super) fn one(
-    page: &mut Page,
-    indent: usize,
-    (style, level): (anstyle::Style, &str),
-    hint: &Hint,
-    context: Option<(&str, String)>,
-) {
+/// `explained` names the permissions that it is about.
+pub(super) fn one(page: &mut Page, indent: usize, hint: &Hint, explained: Option<String>) {
+    let title = format!("hint[{}]", hint.id);
+    page.line(
+        indent,
+        &[(WARN, &title), (BOLD, ": "), (BOLD, &hint.message)],
+    );
+    source(page, indent, hint, explained);
+}
+
+/// All of a hint but its message: the line, the help and the edits.
+pub(super) fn source(page: &mut Page, indent: usize, hint: &Hint, explained: Option<String>) {
     let location = &hint.location;
     let last_lines = (hint.edits.iter()).map(|edit| {
         edit.line
@@ -40,11 +38,6 @@ pub(super) fn one(
     let width = last_lines.fold(location.line, usize::max).to_string().len();
     let gutter = |number: &str, mark: &str| format!("{number:>width$} {mark} ");
 
-    let title = format!("{level}[{}]", hint.id);
-    page.line(
-        indent,
-        &[(style, &title), (BOLD, ": "), (BOLD, &hint.message)],
-    );
     let place = format!("{location}:{}", location.column);
     page.line(indent + width, &[(DIM, "--> "), (PLAIN, &place)]);
     if let Some(excerpt) = &hint.excerpt {
@@ -65,8 +58,8 @@ pub(super) fn one(
             &[(DIM, &gutter("", "=")), (BOLD, label), (PLAIN, text)],
         );
     };
-    if let Some((label, text)) = &context {
-        note(page, *label, text);
+    if let Some(text) = &explained {
+        note(page, "explains: ", text);
     }
     note(page, "help: ", &hint.help);
 

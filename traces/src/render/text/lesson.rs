@@ -1,13 +1,13 @@
 //! A lesson for a terminal, in two parts, so that the learner can think between them.
 
-use rbacproof_audit::Audit;
+use rbacproof_audit::{Audit, Severity};
 use rbacproof_properties::{Options, check};
 use rbacproof_rbac::{Diagnostic, Source};
 use similar::{ChangeTag, DiffTag, TextDiff};
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page};
 use crate::explain::lesson::Files;
-use crate::{AuditReport, Lesson, Report, TextOptions, warnings};
+use crate::{Answer, Lesson, Report, TextOptions, warnings};
 
 impl Lesson {
     /// The name and title of each lesson, and how to go on.
@@ -81,7 +81,8 @@ impl Lesson {
         let mut outputs = vec![("check", warnings.chain([report]).collect::<String>())];
         if self.script.audit {
             let audit = Audit::of_protocol(&setup, &bounds)?;
-            outputs.push(("audit", AuditReport::new(&audit).to_text(options)));
+            let answer = Answer::of_audit(&audit, &[], Severity::Low, &[]);
+            outputs.push(("audit", super::answer::render(&answer, options)));
         }
         let mut text = String::new();
         for (subcommand, output) in outputs {

@@ -3,6 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use rbacproof_source::printable;
 
+use crate::render::tone::Tone;
+
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
@@ -11,6 +13,17 @@ pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(super) const WARN: Style = AnsiColor::Yellow.on_default().bold();
 pub(super) const ADDED: Style = AnsiColor::Green.on_default();
 pub(super) const REMOVED: Style = AnsiColor::Red.on_default();
+
+impl Tone {
+    pub(super) fn style(self) -> Style {
+        match self {
+            Self::Good => GOOD,
+            Self::Warn => WARN,
+            Self::Bad => BAD,
+            Self::Plain => BOLD,
+        }
+    }
+}
 
 pub(super) struct Page {
     text: String,

@@ -1,11 +1,12 @@
 //! A suite as text: the reports that need reading, then a line for each check.
 
 use super::TextOptions;
-use super::page::{BAD, BOLD, GOOD, PLAIN, Page, WARN};
+use super::page::{BOLD, PLAIN, Page, WARN};
+use crate::render::tone::Tone;
 use crate::report::answer::NamedAnswer;
 use crate::report::baseline::News;
-use crate::report::changes::{Changes, Line, Trend};
-use crate::{Answer, Check, Outcome, Suite};
+use crate::report::changes::{Changes, Line};
+use crate::{Check, Suite};
 
 pub(crate) fn render(suite: &Suite, options: TextOptions) -> String {
     let checks = suite
@@ -34,20 +35,8 @@ pub(crate) fn body(check: &Check, options: TextOptions) -> String {
 
 /// As [`body`].
 pub(crate) fn answer(named: &NamedAnswer, options: TextOptions) -> String {
-    let report = match &named.answer {
-        Answer::Scan(scan) => super::scan::render(scan, options),
-        Answer::Audit(audit) => audit.to_text(options),
-        Answer::Diff(diff) => diff.to_text(options),
-        Answer::Log(log) => log.to_text(options),
-    };
-    let assumed = String::from_iter(
-        named
-            .answer
-            .assumptions()
-            .iter()
-            .map(|line| format!("{line}\n")),
-    );
-    report + &assumed + &changes(named.news.as_ref().map(News::lines), options)
+    let report = super::answer::render(&named.answer, options);
+    report + &changes(named.news.as_ref().map(News::lines), options)
 }
 
 fn changes(lines: Option<Vec<Line>>, options: TextOptions) -> String {
@@ -60,11 +49,7 @@ fn changes(lines: Option<Vec<Line>>, options: TextOptions) -> String {
         page.line(2, &[(PLAIN, "nothing changed")]);
     }
     for line in lines {
-        let style = match line.trend {
-            Trend::Better => GOOD,
-            Trend::Worse => BAD,
-            Trend::Neither => WARN,
-        };
+        let style = Tone::of_trend(&line.trend).style();
         let label = format!("{:<19}", line.label);
         let colon = if line.note.is_empty() { "" } else { ": " };
         page.line(
@@ -90,11 +75,7 @@ fn summary(suite: &Suite, options: TextOptions) -> String {
     let mut page = Page::new(options.colour);
     page.line(0, &[(BOLD, &suite.tally())]);
     for member in suite.members() {
-        let style = match member.outcome {
-            Outcome::Passed => GOOD,
-            Outcome::Undecided => WARN,
-            Outcome::Failed => BAD,
-        };
+        let style = Tone::of_outcome(member.outcome).style();
         let word = format!("{:<11}", member.outcome.word().to_uppercase());
         let summary = format!(": {}", member.summary);
         page.line(2, &[(style, &word), (BOLD, member.name), (PLAIN, &summary)]);

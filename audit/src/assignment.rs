@@ -1,21 +1,9 @@
-//! What an answer depends on and the input does not tell.
+//! Who is given which role, for the roles whose rules the input does not tell.
 
 use std::collections::BTreeMap;
 
-use rbacproof_rbac::{Kind, Manifests, Object, Span};
-
-/// Something that keeps a diff, an audit or an installation from passing.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Doubt {
-    /// The name by which a reviewer can accept it.
-    pub id: String,
-    /// What is not known.
-    pub message: String,
-    /// How to settle it.
-    pub help: String,
-    /// The line that raises it.
-    pub span: Option<Span>,
-}
+use rbacproof_rbac::{Kind, Manifests, Object};
+use rbacproof_source::{Cause, Diagnostic, ids};
 
 /// A subject, a role that a binding gives it, and where.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,19 +57,16 @@ impl Assignment {
     }
 
     /// `verb` says what the holder has to do with the role, as in `gains`.
-    pub(crate) fn doubt(&self, binding: &Object, verb: &str, help: &str) -> Doubt {
+    pub(crate) fn cause(&self, binding: &Object, verb: &str, help: &str) -> Cause {
         let (holder, (kind, role)) = (&self.holder, &self.role);
         let (place, suffix) = match self.namespace.as_str() {
             "" => ("cluster-wide".to_owned(), String::new()),
             namespace => (format!("in {namespace}"), format!("/{namespace}")),
         };
-        Doubt {
-            id: format!("unknown-role/{holder}/{kind}:{role}{suffix}"),
-            message: format!(
-                "{holder} {verb} {kind} {role} {place}, and that role is not in the input"
-            ),
-            help: help.to_owned(),
-            span: binding.origin.role_ref.clone(),
-        }
+        let message =
+            format!("{holder} {verb} {kind} {role} {place}, and that role is not in the input");
+        let error = Diagnostic::error(message).at_some(binding.origin.role_ref.as_ref());
+        let subject = format!("{holder}/{kind}:{role}{suffix}");
+        Cause::new(ids::UNKNOWN_ROLE, &subject, &error.help(help))
     }
 }

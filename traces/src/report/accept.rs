@@ -5,11 +5,10 @@ use rbacproof_source::yaml::strict::{self, Fields};
 use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Diagnostic, Source, Span};
 
-const SHAPE: &str = "write `accept: [{id: ID, reason: WHY}]`, with the id that the audit shows";
+const SHAPE: &str = "write `accept: [{id: ID, reason: WHY}]`, with the id that the report shows";
 
 /// A finding that somebody has reviewed, and why it may stay.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Acceptance {
     /// The finding's id.
     pub id: String,

@@ -1,0 +1,275 @@
+//! What a scan finds in one install form.
+
+use std::sync::Arc;
+
+use rbacproof_audit::Severity;
+use rbacproof_properties::{Effect, Missing, Verdict};
+use rbacproof_rbac::hint::Miswiring;
+use rbacproof_source::yaml::write::comment;
+use rbacproof_source::{Cause, Diagnostic, Span};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::report::wording::list;
+use crate::{
+    Acceptance, Confidence, Excerpt, Finding, Fix, Hint, Location, Objects, Permission, Place,
+    Reason, Row, Status, Title, Warning, rules,
+};
+
+/// What a scan has found in one install form. It serializes as that form's entry in the JSON.
+#[derive(Debug, Default, Serialize)]
+pub struct FormFindings {
+    pub(super) name: String,
+    kind: &'static str,
+    /// Whether any of it could be read.
+    read: bool,
+    /// Why it could not be rendered, and the remedy.
+    problem: Option<Warning>,
+    pairs: Vec<Pair>,
+    /// The programs that make calls, and that nothing here runs.
+    unpaired: Vec<String>,
+    fix: Option<Fix>,
+    #[serde(skip)]
+    missing: Vec<Lacking>,
+    #[serde(skip)]
+    pub(super) wiring: Vec<Miswiring>,
+}
+
+/// What the source says of a call that is refused.
+#[derive(Clone, Debug)]
+pub struct RefusedCall<'a> {
+    /// Where it is made.
+    pub spans: &'a [Span],
+    /// The condition under which it is made or refused.
+    pub when: Option<&'a str>,
+    /// The reason that a comment gives for setting it aside.
+    pub set_aside: Option<&'a str>,
+    /// The `+kubebuilder:rbac` line that would grant what it lacks.
+    pub marker: Option<String>,
+}
+
+/// A program, and the account that it runs as.
+#[derive(Debug, Serialize)]
+struct Pair {
+    program: String,
+    args: Vec<String>,
+    user: String,
+    reason: String,
+}
+
+/// A permission that the form lacks. It serializes as that finding's entry in the JSON.
+#[derive(Debug, Serialize)]
+struct Lacking {
+    id: String,
+    #[serde(flatten)]
+    permission: Permission,
+    effect: Effect,
+    when: Option<String>,
+    reason: Reason,
+    form: String,
+    /// Those that `effect` and `when` are about come first.
+    calls: Vec<CallSite>,
+    hints: Vec<Hint>,
+    marker: Option<String>,
+    /// The reason that the source gives for setting it aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comment: Option<String>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+struct CallSite {
+    #[serde(flatten)]
+    location: Location,
+    excerpt: Option<Excerpt>,
+}
+
+impl FormFindings {
+    /// A form that has not been read. `problem` says why it cannot be rendered.
+    pub fn new(name: &str, kind: &'static str, problem: Option<&Diagnostic>) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            problem: problem.map(Warning::new),
+            ..Self::default()
+        }
+    }
+
+    /// Records that it was read, and is wired like this.
+    pub fn read(&mut self, wiring: &[Miswiring], unpaired: &[String]) {
+        (self.read, self.wiring, self.unpaired) = (true, wiring.to_vec(), unpaired.to_vec());
+    }
+
+    /// Records who runs a program, and how that was decided.
+    pub fn pair(&mut self, program: &str, args: &[String], user: &str, reason: &str) {
+        self.pairs.push(Pair {
+            program: program.into(),
+            args: args.to_vec(),
+            user: user.into(),
+            reason: reason.into(),
+        });
+    }
+
+    /// Records a permission that a call lacks. One that several lack is listed once, as the gravest.
+    /// Says whether it is open: neither set aside nor accepted.
+    pub fn lacks(
+        &mut self,
+        missing: &Missing,
+        call: RefusedCall,
+        acceptances: &[Acceptance],
+    ) -> bool {
+        let site = |span| CallSite {
+            location: Location::from(span),
+            excerpt: Excerpt::new(span),
+        };
+        let permission = Permission::new(&missing.user, &missing.permission);
+        let id = format!("missing/{}@{}", permission.id(), self.name);
+        let is_open = call.set_aside.is_none() && acceptances.iter().all(|own| own.id != id);
+        let mut new = Lacking {
+            id,
+            permission,
+            effect: missing.effect,
+            when: call.when.map(String::from),
+            reason: Reason::from(&missing.need),
+            form: self.name.clone(),
+            calls: call.spans.iter().map(site).collect(),
+            hints: missing.hints.iter().map(Hint::new).collect(),
+            marker: call.marker,
+            comment: call.set_aside.map(String::from),
+        };
+        let is_same =
+            |own: &&mut Lacking| (&own.permission, &own.comment) == (&new.permission, &new.comment);
+        let Some(known) = self.missing.iter_mut().find(is_same) else {
+            self.missing.push(new);
+            return is_open;
+        };
+        if new.rank() < known.rank() {
+            std::mem::swap(known, &mut new);
+        }
+        new.calls.retain(|call| !known.calls.contains(call));
+        known.calls.extend(new.calls);
+        is_open
+    }
+
+    /// Records the objects that grant what is missing.
+    pub fn fix(&mut self, fix: &rbacproof_properties::Fix) {
+        self.fix = Fix::new(fix).map(|mut fix| {
+            let outcome = if fix.verdict == Verdict::Proved {
+                fix.notes.clear();
+                "Checked: with these objects added, the calls that they are for go through."
+            } else {
+                "These objects grant what is missing, but a call still fails with them."
+            };
+            // The comment above the objects speaks of a protocol, which the user has not seen.
+            let start = fix.yaml.find("\n---\n").map_or(fix.yaml.len(), |at| at + 1);
+            fix.yaml.replace_range(..start, &comment(outcome));
+            fix
+        });
+    }
+
+    /// Its missing permissions, the gravest first.
+    pub(super) fn findings(&self, is_strict: bool) -> Vec<Finding> {
+        let objects = self.fix.as_ref().map(|fix| {
+            let notes = String::from_iter(fix.notes.iter().map(|note| comment(note)));
+            Arc::new(Objects {
+                title: format!("The fix for {}", self.name),
+                yaml: notes + &fix.yaml,
+                cautions: fix.cautions.clone(),
+            })
+        });
+        let section = format!("Missing permissions in {} ({})", self.name, self.kind);
+        let mut missing = Vec::from_iter(&self.missing);
+        missing.sort_by_key(|it| it.rank());
+        Vec::from_iter(missing.into_iter().map(|lacking| {
+            let mut finding = lacking.finding(is_strict);
+            finding.listing.section.clone_from(&section);
+            finding.fix.objects.clone_from(&objects);
+            finding
+        }))
+    }
+
+    /// Its problem, at the form itself if no line is at fault.
+    pub(super) fn placed_problem(&self) -> Option<Warning> {
+        let mut problem = self.problem.clone()?;
+        (problem.location).get_or_insert_with(|| Location::of_line(&self.name, 1));
+        Some(problem)
+    }
+
+    /// What was read of it. A problem that is among the `causes` is not told again.
+    pub(super) fn row(&self, causes: &[Cause]) -> Row {
+        let state = match (&self.problem, self.read) {
+            (None, _) => "",
+            (Some(_), true) => ", read only in part",
+            (Some(_), false) => ", NOT read",
+        };
+        let mut notes = Vec::new();
+        if let Some(problem) = &self.problem
+            && (causes.iter()).all(|it| it.diagnostic.message() != problem.message)
+        {
+            let place = String::from_iter(problem.location.iter().map(|it| format!("{it}: ")));
+            notes.push(place + &problem.message);
+            let help = problem.help.iter().flat_map(|help| help.lines());
+            notes.extend(help.map(|line| format!("  {line}")));
+        }
+        for pair in &self.pairs {
+            let command = [std::slice::from_ref(&pair.program), &pair.args].concat();
+            notes.push(format!("`{}` runs as {}", command.join(" "), pair.user));
+            notes.push(format!("  {}", pair.reason));
+        }
+        if !self.unpaired.is_empty() {
+            let programs = list(self.unpaired.iter().map(|own| format!("`{own}`")));
+            notes.push(format!("nothing here runs {programs}"));
+        }
+        Row::new([format!("{} ({}){state}", self.name, self.kind)], notes)
+    }
+}
+
+impl Lacking {
+    /// The gravest is the least.
+    fn rank(&self) -> (bool, Effect) {
+        (self.when.is_some(), self.effect)
+    }
+
+    fn finding(&self, is_strict: bool) -> Finding {
+        let (rule, label, severity) = match (self.effect, &self.when) {
+            (Effect::Blocks, None) => (rules::CALL_REFUSED, "blocks", Severity::High),
+            (Effect::Blocks, Some(_)) => {
+                (rules::CALL_MAY_BE_REFUSED, "may block", Severity::Medium)
+            }
+            (Effect::Degrades, _) => (rules::CALL_MAY_BE_REFUSED, "degrades", Severity::Low),
+        };
+        let (user, request) = (&self.permission.user, self.permission.request());
+        let why = self.reason.explanation();
+        let mut message = format!("In {}, {user} lacks `{request}`", self.form);
+        message.extend(why.map(|why| format!(": {why}")));
+
+        let mut finding = Finding::new(rule, self.id.clone(), label, message);
+        let (list, status) = match &self.comment {
+            Some(reason) => ("setAside", Status::Accepted(reason.clone())),
+            None => (
+                "missing",
+                Status::failing_if(is_strict || rule == rules::CALL_REFUSED),
+            ),
+        };
+        (finding.severity, finding.status) = (severity, status);
+        if self.when.is_some() {
+            (finding.confidence, finding.condition) = (Confidence::Conditional, self.when.clone());
+        }
+        finding.places.extend(self.calls.iter().map(|call| {
+            let line = call.excerpt.as_ref();
+            let line = line.map(|it| format!("{}{}{}", it.before, it.marked, it.after));
+            Place {
+                location: call.location.clone(),
+                text: line.map(|line| line.trim().to_owned()),
+            }
+        }));
+        (finding.fix.hints, finding.fix.marker) = (self.hints.clone(), self.marker.clone());
+        finding.listing.who.clone_from(user);
+        finding.listing.title = Title::Permission(request);
+        finding
+            .listing
+            .aside
+            .extend(why.map(|why| format!("({why})")));
+        finding.view = Some((list, json!(self)));
+        finding
+    }
+}
