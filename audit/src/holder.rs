@@ -1,10 +1,12 @@
 //! All that one identity holds, in every namespace at once.
 
+pub(crate) mod constraint;
+
 use indexmap::IndexSet;
 use rbacproof_rbac::{Object, Policy, Release, Request, Rule, Span, User};
 
 use super::Means;
-use super::constraint::Constraint;
+use constraint::Constraint;
 
 const ACCOUNTS: &str = "system:serviceaccounts";
 

@@ -4,7 +4,6 @@
 
 mod aggregates;
 mod assignment;
-mod constraint;
 pub mod diff;
 mod finding;
 mod holder;
@@ -23,8 +22,8 @@ use rbacproof_source::Cause;
 
 use crate::assignment::Assignment;
 use crate::diff::extend_by_key;
-pub use constraint::dormant_impersonation;
 pub use finding::{Finding, Hop, Means, Severity, Substance, Target, Technique, Unused};
+pub use holder::constraint::dormant_impersonation;
 pub(crate) use holder::member_of;
 use inventory::Inventory;
 pub use replacement::Replacement;

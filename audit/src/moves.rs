@@ -8,10 +8,10 @@ mod roles;
 
 use rbacproof_rbac::{Object, Policy};
 
-use super::constraint::Constraint;
 use super::holder::{Holder, Scope, everything};
 use super::{Means, Target, Technique};
 use super::{aggregates::Aggregates, inventory::Inventory};
+use crate::holder::constraint::Constraint;
 
 pub(crate) struct Move<'a> {
     pub technique: Technique,

@@ -19,7 +19,7 @@ use crate::machine::program::{Invariant, Program};
 use crate::machine::reduction::Eager;
 use crate::machine::snapshot::Snapshots;
 use crate::machine::state::{SNAPSHOT, State};
-use crate::{Address, Assumed, Assumption, Lack, Need, Sequel, Setup, Verb, names, parts};
+use crate::{Address, Assumed, Assumption, Lack, Need, Sequel, Setup, Verb, names};
 
 /// The state machine of a protocol on a cluster.
 pub struct Model {
@@ -79,16 +79,7 @@ impl Model {
         })
     }
 
-    fn has_independent_tenants(setup: &Setup) -> bool {
-        let mut invariants = setup.protocol.0.invariants.iter();
-        // No manifest can name a tenant that stands for any namespace, so all are treated alike.
-        setup.is_for_any_namespace()
-            && !invariants.any(|invariant| invariant.spans_tenants())
-            && compile(setup, 2)
-                .is_ok_and(|it| parts::are_independent(&Self::from_program(setup, it)))
-    }
-
-    fn from_program(setup: &Setup, program: Program) -> Self {
+    pub(crate) fn from_program(setup: &Setup, program: Program) -> Self {
         let snapshots = Snapshots::new(&program, &setup.policy);
         Self {
             setup: setup.clone(),

@@ -1,6 +1,4 @@
 //! Cuts a model into parts that can be searched one at a time. `docs/how-it-works/proofs.md` has the argument.
-//!
-//! This is for `rbacproof-properties`, and may change in any release.
 
 mod cut;
 mod footprint;
@@ -21,7 +19,6 @@ use cut::Cut;
 use footprint::Footprints;
 pub use run::Lasso;
 pub use slice::{Detour, Slice};
-pub(crate) use tenants::are_independent;
 pub use trial::Trial;
 
 /// The smallest thing that a search can prove.

@@ -8,6 +8,7 @@ mod condition;
 mod guess;
 mod mentions;
 mod parse;
+mod parse_step;
 mod permission;
 mod schema;
 mod selector;
@@ -20,11 +21,10 @@ use std::sync::Arc;
 
 use rbacproof_rbac::{Diagnostic, Source, Span};
 
-pub(crate) use call::Reach;
 pub(crate) use condition::{Claim, Condition, TaskName};
 pub(crate) use permission::Permission;
 pub(crate) use selector::{Mark, Selector};
-pub(crate) use step::{Action, Branch, OnError, Step};
+pub(crate) use step::{Action, Branch, OnError, Reach, Step};
 pub(crate) use text::{Scope, Text};
 
 use crate::Verb;

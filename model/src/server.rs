@@ -9,19 +9,20 @@ mod apply;
 mod archive;
 mod new_object;
 mod plan;
+mod planning;
 mod rbac;
 mod routing;
 mod validation;
 
 use rbacproof_rbac::{Policy, Request, Status, User};
 
-use admission::Phase;
 pub use admission::start_failures;
 pub(crate) use admission::{
     Admission, GROUP as ADMISSION_GROUP, Start, is_part_of_claim_status, is_selected, is_shared,
     items, pod_source,
 };
 pub(crate) use archive::Archive;
+use plan::Phase;
 pub(crate) use plan::{Calls, Fact, Plan, Planner, Query};
 pub(crate) use rbac::{bypass, to_hold};
 

@@ -1,57 +1,13 @@
 //! A whole check, and what comes out of it.
 
-use rbacproof_model::{LEFTOVERS, Leftover, Model, Setup};
-use rbacproof_rbac::{Diagnostic, Span};
-use serde::{Deserialize, Serialize};
+use rbacproof_model::{Leftover, Model, Setup};
+use rbacproof_rbac::Diagnostic;
 
 use crate::diagnose::{Diagnosis, diagnose, hints};
-use crate::search::{Claim, Search, Until};
+use crate::judgement::{judgements, until};
+use crate::search::Search;
 use crate::{Fix, Missing, Options, Part, Preferences, Run, Stop, fix, namesakes};
-
-/// The answer for one property, or for several. A worse answer compares greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// It holds in every fair run.
-    Proved,
-    /// No counterexample was found, and yet there may be one.
-    Unknown,
-    /// There is a counterexample.
-    Violated,
-}
-
-/// What a property claims.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum PropertyKind {
-    /// Something eventually becomes true and stays true.
-    Goal,
-    /// An identity never holds a permission.
-    Invariant,
-    /// A settled run has no duplicate or orphan.
-    Leftovers,
-}
-
-/// The verdict on one property.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Judgement {
-    /// The property's name.
-    pub name: String,
-    /// What it claims.
-    pub kind: PropertyKind,
-    /// Its number among the model's properties of that kind.
-    pub number: usize,
-    /// Where the protocol states it.
-    pub span: Option<Span>,
-    /// Whether it holds.
-    pub verdict: Verdict,
-    /// The run in which it does not.
-    pub counterexample: Option<Run>,
-    /// For a property that holds for most names of a tenant: names for which it is not proved.
-    pub namesakes: Vec<String>,
-}
+use crate::{Judgement, PropertyKind, Verdict};
 
 /// All that a check found.
 #[non_exhaustive]
@@ -152,43 +108,4 @@ pub fn repair(
         stop: outcome.stop.filter(|_| !is_proved),
         diagnosis_stop: diagnosis.stop,
     })
-}
-
-/// How far a search has to go to judge every property.
-pub(crate) fn until(options: &Options) -> Until {
-    if options.strict {
-        Until::Complete
-    } else {
-        Until::EverythingFails
-    }
-}
-
-pub(crate) fn judgements(Search { model, outcome }: &Search) -> Vec<Judgement> {
-    let stated = model.goals().chain(model.invariants());
-    let names = stated.map(|property| (property.name, Some(property.span)));
-    let claims = outcome.claims.iter().zip(names.chain([(LEFTOVERS, None)]));
-    claims
-        .map(|(claim, (name, span))| judge(model, claim, name, span))
-        .collect()
-}
-
-fn judge(model: &Model, claim: &Claim, name: &str, span: Option<&Span>) -> Judgement {
-    let is_decided = model.undecided().is_none();
-    let counterexample = claim.counterexample.clone().filter(|_| is_decided);
-    let verdict = if counterexample.is_some() {
-        Verdict::Violated
-    } else if is_decided && claim.is_proved && model.doubts().is_empty() {
-        Verdict::Proved
-    } else {
-        Verdict::Unknown
-    };
-    Judgement {
-        name: name.to_owned(),
-        kind: claim.kind,
-        number: claim.number,
-        span: span.cloned(),
-        verdict,
-        counterexample,
-        namesakes: Vec::new(),
-    }
 }

@@ -10,12 +10,14 @@ mod remarks;
 
 use std::sync::Arc;
 
-use rbacproof_model::{Faults, Lack, Need, Setup};
+use rbacproof_model::{Faults, Setup};
 use rbacproof_rbac::edit::Draft;
 use rbacproof_rbac::{Diagnostic, Manifests, Object, Request, Source};
 
-use crate::check::{judgements, until};
+use crate::Preferences;
 use crate::diagnose::{Diagnosis, Refusals, TRIED_ONE_BY_ONE, diagnose, granting, trials};
+use crate::judgement::{judgements, until};
+use crate::preferences::is_named_bind;
 use crate::search::{Search, Until};
 use crate::{Effect, Missing, Options, PropertyKind, Stop, Verdict};
 pub use corrections::{Corrections, correct};
@@ -23,35 +25,6 @@ use remarks::cautions;
 
 /// In a longer fix, a permission that only degrades gets no search of its own.
 const MAX_SEARCHED: usize = 40;
-
-/// What a fix may grant.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Preferences {
-    /// Leave out the permissions that only degrade.
-    pub required_only: bool,
-    /// To hand out a role, grant `bind` on its name and not what is in it.
-    pub bind: bool,
-    /// To write and hand out a role, grant `escalate` and `bind` and not what is in it.
-    pub escalate: bool,
-    /// Grant `escalate` to write an `aggregationRule`, which nothing less allows.
-    pub aggregation: bool,
-}
-
-impl Preferences {
-    /// The permission to grant so that the call is no longer refused.
-    pub(crate) fn remedy(self, lack: &Lack) -> Request {
-        match lack.need() {
-            Need::Escalation { bypass, .. } if self.escalate => bypass.clone(),
-            Need::Escalation { bypass, .. } if self.bind && is_named_bind(bypass) => bypass.clone(),
-            _ => lack.permission(),
-        }
-    }
-}
-
-fn is_named_bind(bypass: &Request) -> bool {
-    bypass.verb == "bind" && !bypass.name.is_empty()
-}
 
 /// Roles and bindings that grant what is missing.
 #[derive(Clone, Debug)]

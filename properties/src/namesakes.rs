@@ -5,7 +5,7 @@
 
 use rbacproof_model::Setup;
 
-use crate::check::judgements;
+use crate::judgement::judgements;
 use crate::search::{Search, Until};
 use crate::{Judgement, Options, PropertyKind, Verdict};
 

@@ -4,6 +4,7 @@
 //! add what later versions bring, by their source. Each row starts with the releases that have it, so
 //! that only the rows of one release are ever parsed.
 
+mod bootstrap;
 pub(crate) mod catalog;
 pub(crate) mod plural;
 pub(crate) mod resource;
@@ -13,11 +14,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{LazyLock, OnceLock};
 
-use indexmap::IndexMap;
-use serde_json::Value;
-
 use crate::api::go_format::{go_json, quote};
-use crate::{Catalog, Diagnostic, Kind, Object, Policy, Request, Resource};
+use crate::{Catalog, Diagnostic, Request, Resource};
 
 /// The version of the default [`Release`].
 pub const KUBERNETES_VERSION: &str = "1.35";
@@ -87,27 +85,6 @@ impl Release {
         (self.minor > NEWEST.minor).then(|| {
             format!("Kubernetes {self} behaves as {NEWEST}, the newest version that is modelled")
         })
-    }
-
-    /// The roles and bindings of a new cluster.
-    pub fn policy(self) -> Policy {
-        static POLICIES: [OnceLock<Policy>; COUNT] = [const { OnceLock::new() }; COUNT];
-        let read = || {
-            // No error can be lost here: a test counts the objects and rules of each release.
-            let rows = self.rows(&POLICY).filter_map(|row| {
-                let item: Value = serde_json::from_str(row).ok()?;
-                Object::from_json(Kind::from_name(item["kind"].as_str()?)?, &item).ok()
-            });
-            let mut objects = IndexMap::<_, Object>::new();
-            for row in rows {
-                objects
-                    .entry((row.kind, row.namespace.clone(), row.name.clone()))
-                    .and_modify(|known| known.rules.extend(row.rules.iter().cloned()))
-                    .or_insert(row);
-            }
-            Policy::from_entries(self.modelled(), Vec::new()).with(objects.into_values())
-        };
-        POLICIES[self.index()].get_or_init(read).clone()
     }
 
     /// The built-in resources.

@@ -3,7 +3,7 @@
 use rbacproof_rbac::{Impersonation, MASTERS, Request, User};
 
 use super::{Choice, Gain, Move};
-use crate::constraint::Constraint;
+use crate::holder::constraint::Constraint;
 use crate::holder::{Holder, Scope};
 use crate::{Means, Target, Technique};
 

@@ -9,7 +9,7 @@ use rbacproof_rbac::{Object, Policy, Subject, User, service_account_user};
 use rustc_hash::FxHashMap;
 
 use crate::Target;
-use crate::constraint::Constraint;
+use crate::holder::constraint::Constraint;
 use crate::holder::{Holder, Scope, account_namespace, is_default, member_of};
 use crate::moves::impersonation::is_of_mode;
 use crate::moves::{self, Choice, Gain, Move};

@@ -6,19 +6,12 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::slots::Slots;
+use super::slots::{Slots, Tracked};
 use crate::Call;
 use crate::api::contents::{Contents, FieldValues};
 use crate::machine::change::{Change, Changes};
-use crate::machine::state::{Field, Test};
+use crate::machine::state::Test;
 use crate::server::{Plan, Query};
-
-/// One field of one object.
-pub(super) struct Tracked {
-    field: Field,
-    /// What the numbers from one on stand for. Zero is any other value, or one that is not known.
-    values: IndexSet<Value>,
-}
 
 fn number(values: &IndexSet<Value>, value: Option<&Value>) -> usize {
     let index = value.and_then(|value| values.get_index_of(value));

@@ -4,24 +4,12 @@
 //! elsewhere, or does not force. Any other apply is a patch.
 
 use indexmap::{IndexMap, IndexSet};
-use serde_json::Value;
 
-use super::slots::Slots;
+use super::slots::{Managed, Slots};
 use crate::api::parts::Part;
 use crate::machine::change::Change;
 use crate::machine::state::{Field, Test};
 use crate::{Call, Setup};
-
-/// One part of one object.
-pub(super) struct Managed {
-    /// Zero while the object lacks the part.
-    value: Field,
-    /// For a part outside `metadata`: what the numbers from one on stand for.
-    values: IndexSet<Value>,
-    /// Whether each manager that applies the part has it. The key `None` is for all who write it
-    /// in another way, the installer of the manifests among them.
-    managers: IndexMap<Option<String>, Field>,
-}
 
 impl Managed {
     /// Whether the `value` that `call` sends for this part is the one that is there.

@@ -1,13 +1,11 @@
 //! Gives each object its fields, and turns patterns into tests on them.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rbacproof_rbac::Span;
+use serde_json::Value;
 
-use super::contents::Tracked;
 use super::declared;
 use super::inventory::{Entry, Inventory, Start};
-use super::managers::Managed;
-use super::waking::Write;
 use crate::api::call::Labels;
 use crate::api::parts::Part;
 use crate::api::pattern::{Mark, Pattern};
@@ -334,4 +332,31 @@ fn meanings(entry: &Entry) -> Vec<Meaning> {
     labels
         .chain(entry.marks.iter().cloned().map(Meaning::Mark))
         .collect()
+}
+
+/// One part of one object.
+pub(super) struct Managed {
+    /// Zero while the object lacks the part.
+    pub(super) value: Field,
+    /// For a part outside `metadata`: what the numbers from one on stand for.
+    pub(super) values: IndexSet<Value>,
+    /// Whether each manager that applies the part has it. The key `None` is for all who write it
+    /// in another way, the installer of the manifests among them.
+    pub(super) managers: IndexMap<Option<String>, Field>,
+}
+
+/// A write to an object that another task watches.
+pub(super) struct Write {
+    pub(super) call: Call,
+    /// The number of its exchange, if only that tells it from another write.
+    pub(super) exchange: Option<usize>,
+    /// Set once the object has had it.
+    pub(super) made: Field,
+}
+
+/// One field of one object.
+pub(super) struct Tracked {
+    pub(super) field: Field,
+    /// What the numbers from one on stand for. Zero is any other value, or one that is not known.
+    pub(super) values: IndexSet<Value>,
 }

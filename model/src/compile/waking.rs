@@ -4,20 +4,11 @@
 //! contents is not modelled. A write is taken to change them the first time that it is made, and
 //! to wake every task but its own. Made again, it finds them as it wants them.
 
-use super::slots::Slots;
+use super::slots::{Slots, Write};
 use crate::Call;
 use crate::api::pattern::Pattern;
 use crate::machine::change::Change;
 use crate::machine::state::{Field, Test};
-
-/// A write to an object that another task watches.
-pub(super) struct Write {
-    call: Call,
-    /// The number of its exchange, if only that tells it from another write.
-    exchange: Option<usize>,
-    /// Set once the object has had it.
-    made: Field,
-}
 
 impl Write {
     fn is(&self, exchange: usize, call: &Call) -> bool {

@@ -1,14 +1,15 @@
 //! A run, told step by step in the names that users know.
 
 use rbacproof_rbac::{Diagnostic, Object, Request, Span, User};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::Sequel;
 use crate::api::call::map_text;
 use crate::api::reply::{Effect, Outcome};
 use crate::machine::program::{Op, Program, Purpose, Task};
 use crate::machine::system::{CallError, Twist};
 use crate::{Action, Address, Call, Fault, Lack, Model, State, System, names};
-use rustc_hash::FxHashMap;
 
 /// What a real server says when its store does not answer, whether or not the write went through.
 const TIMEOUT: &str = "etcdserver: request timed out";
@@ -104,25 +105,6 @@ pub enum Mishap {
     Restart,
     /// The answer was one from a moment before: a cache, or the server itself, had not caught up.
     Stale,
-}
-
-/// What a task does after a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Sequel {
-    /// It takes the answer as it is.
-    Proceeds,
-    /// It goes on in spite of an error.
-    Ignores,
-    /// It makes the same call again.
-    Retries,
-    /// It starts over because of an error.
-    Requeues,
-    /// It stops, and is not done.
-    Aborts,
-    /// It starts over because something changed.
-    Reruns,
 }
 
 /// A task that is waiting for something that is not so.

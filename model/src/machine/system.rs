@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 use std::hash::Hash;
 
+use serde::{Deserialize, Serialize};
+
 use crate::api::reply::Effect;
 
 /// A transition system made of tasks, with faults.
@@ -103,4 +105,23 @@ impl Twist {
 pub(crate) enum CallError {
     BeforeEffect,
     AfterEffect,
+}
+
+/// What a task does after a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Sequel {
+    /// It takes the answer as it is.
+    Proceeds,
+    /// It goes on in spite of an error.
+    Ignores,
+    /// It makes the same call again.
+    Retries,
+    /// It starts over because of an error.
+    Requeues,
+    /// It stops, and is not done.
+    Aborts,
+    /// It starts over because something changed.
+    Reruns,
 }

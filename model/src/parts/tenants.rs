@@ -2,11 +2,13 @@
 
 use super::footprint::{Cell, Footprints};
 use crate::Model;
+use crate::Setup;
+use crate::compile::compile;
 use crate::server::is_shared;
 
 /// `pair` is the model of two tenants that stand for any new namespaces. All tenants are then
 /// alike, so what holds between these two holds between any.
-pub(crate) fn are_independent(pair: &Model) -> bool {
+fn are_independent(pair: &Model) -> bool {
     let footprints = &Footprints::new(pair);
     let tasks = &pair.program.tasks;
     let writers = |cell: Cell| {
@@ -33,4 +35,14 @@ pub(crate) fn are_independent(pair: &Model) -> bool {
         .exchanges()
         .any(|(_, it)| is_shared(pair.setup(), &it.call));
     steps_read_own && writes_read_own && properties_read_one && !shares_admission
+}
+
+impl Model {
+    pub(crate) fn has_independent_tenants(setup: &Setup) -> bool {
+        let mut invariants = setup.protocol.0.invariants.iter();
+        // No manifest can name a tenant that stands for any namespace, so all are treated alike.
+        setup.is_for_any_namespace()
+            && !invariants.any(|invariant| invariant.spans_tenants())
+            && compile(setup, 2).is_ok_and(|it| are_independent(&Self::from_program(setup, it)))
+    }
 }

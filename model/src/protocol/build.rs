@@ -24,7 +24,7 @@ mod write;
 use rbacproof_rbac::Request;
 use serde_json::{Value, json};
 
-pub use super::{call::Reach, guess::Guess, step::OnError};
+pub use super::{guess::Guess, step::OnError, step::Reach};
 use crate::{Address, Faults};
 pub use step::{Condition, On, Step};
 

@@ -1,39 +1,22 @@
 //! A step that is one API call.
 
 use rbacproof_rbac::{Diagnostic, yaml::Node};
+use rbacproof_source::yaml::strict::{Fields, boolean, choice, entries, list, scalar};
 
 use super::selector::{Mark, Selector, labels};
+use super::step::{Options, Reach};
 use super::text::Variables;
 use super::{Action, Verb};
 use crate::Propagation;
-use rbacproof_source::yaml::strict::{Fields, boolean, choice, entries, list, scalar};
 
 /// The keys that change an object's metadata, which a subresource leaves alone.
 const METADATA: [&str; 4] = ["labels", "owner", "addFinalizer", "removeFinalizer"];
-
-/// How far an informer's list and watch reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Reach {
-    /// The namespace of its object.
-    Namespace,
-    /// All namespaces.
-    Cluster,
-}
 
 impl Reach {
     pub(super) fn read(fields: &Fields<'_>, key: &str) -> Result<Option<Self>, Diagnostic> {
         let options = [("cluster", Self::Cluster), ("namespace", Self::Namespace)];
         fields.read(key, |node| choice(node, key, &options))
     }
-}
-
-/// The options of a request that the step gives.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Options {
-    pub force: Option<bool>,
-    pub propagation: Option<Propagation>,
 }
 
 const PROPAGATIONS: [(&str, Propagation); 3] = [

@@ -2,15 +2,16 @@
 
 use indexmap::IndexMap;
 use rbacproof_rbac::{Diagnostic, Source, Span, yaml, yaml::Node};
+use rbacproof_source::yaml::strict::{Fields, choice, scalar};
 
 use super::client::{self, CLIENTS, Client};
 use super::guess::Caveats;
+use super::permission::user;
 use super::text::{RESERVED, Variables, is_name_character, reject_placeholders};
 use super::{
-    Action, Actor, Condition, Definition, Goal, Invariant, Permission, Step, Task, Text, shorthand,
+    Action, Actor, Condition, Definition, Goal, Invariant, Permission, Step, Task, shorthand,
 };
 use crate::LEFTOVERS;
-use rbacproof_source::yaml::strict::{Fields, choice, scalar};
 
 pub(super) const PROTOCOL: &[&str] = &[
     "protocol",
@@ -165,20 +166,6 @@ fn actor(name: String, node: &Node, variables: Variables<'_>) -> Result<Actor, D
         shorthand::elect_leader(&actor.name, &mut actor.tasks, node, variables)?;
     }
     Ok(actor)
-}
-
-pub(super) fn user(node: &Node, variables: Variables<'_>) -> Result<Text, Diagnostic> {
-    let user = variables.text(node)?;
-    let account = user.expanded().strip_prefix("system:serviceaccount:");
-    let malformed = |rest: &str| rest.split(':').count() != 2 || rest.split(':').any(str::is_empty);
-    if user.is_empty() || account.is_some_and(malformed) {
-        return Err(
-            Diagnostic::error(format!("`{}` is not a user name", user.written()))
-                .at(node.span())
-                .help("a ServiceAccount is `system:serviceaccount:NAMESPACE:NAME`"),
-        );
-    }
-    Ok(user)
 }
 
 fn task(

@@ -3,7 +3,6 @@
 use rbacproof_rbac::{Diagnostic, misspelt_verb, yaml::Node};
 use rbacproof_source::yaml::strict::{Fields, scalar};
 
-use super::parse::user;
 use super::text::Variables;
 use super::{Selector, Text};
 
@@ -50,4 +49,18 @@ impl Permission {
             subresource: fields.read("subresource", |node| Ok(scalar(node)?.to_owned()))?,
         })
     }
+}
+
+pub(super) fn user(node: &Node, variables: Variables<'_>) -> Result<Text, Diagnostic> {
+    let user = variables.text(node)?;
+    let account = user.expanded().strip_prefix("system:serviceaccount:");
+    let malformed = |rest: &str| rest.split(':').count() != 2 || rest.split(':').any(str::is_empty);
+    if user.is_empty() || account.is_some_and(malformed) {
+        return Err(
+            Diagnostic::error(format!("`{}` is not a user name", user.written()))
+                .at(node.span())
+                .help("a ServiceAccount is `system:serviceaccount:NAMESPACE:NAME`"),
+        );
+    }
+    Ok(user)
 }

@@ -1,14 +1,14 @@
 //! The language as a JSON Schema, for editors.
 
+use rbacproof_source::schema::{Glossary, by_name, document, list_of, refer};
 use serde_json::{Value, json};
 
 use super::Protocol;
 use super::client::CLIENTS;
 use super::condition::CONDITIONS;
 use super::parse::{ACTOR, INVARIANT, PROTOCOL, TASK};
+use super::parse_step::{STEPS, TRIGGER};
 use super::shorthand::ELECTION;
-use super::step::{STEPS, TRIGGER};
-use rbacproof_source::schema::{Glossary, by_name, document, list_of, refer};
 
 #[rustfmt::skip]
 const KEYS: Glossary = Glossary(&[

@@ -1,12 +1,12 @@
 //! The calls that client-go and controller-runtime make for a program, written out as plain steps.
 
 use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+use rbacproof_source::yaml::strict::{Fields, choice};
 
-use super::call::Options;
+use super::step::Options;
 use super::text::Variables;
 use super::{Action, Branch, Claim, Mark, OnError, Selector, Step, Task, TaskName, Text, Verb};
 use crate::api::reply::Outcome;
-use rbacproof_source::yaml::strict::{Fields, choice};
 
 pub(super) const ELECTION: &[&str] = &["lease", "in"];
 

@@ -1,15 +1,14 @@
 //! One step of a task.
 
-use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+use rbacproof_rbac::Span;
 use serde_json::Value;
 
-use super::call::{self, Reach};
-use super::condition::{Claim, Condition, TaskName};
-use super::selector::{Mark, Selector};
-use super::text::{Text, Variables};
-use super::{Verb, shorthand};
+use super::Verb;
+use super::condition::Condition;
+use super::selector::Selector;
+use super::text::Text;
+use crate::Propagation;
 use crate::api::reply::Outcome;
-use rbacproof_source::yaml::strict::{Fields, Kinds, choice, expected, list, scalar};
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -32,7 +31,7 @@ pub(crate) enum Action {
         body: Option<Value>,
         /// The read is answered from an informer's cache.
         cached: Option<Reach>,
-        options: call::Options,
+        options: Options,
     },
     /// An informer. With `gone`, it waits until nothing matches.
     Await {
@@ -76,204 +75,20 @@ pub(crate) enum Branch {
     Error,
 }
 
-const STATUS: &[&str] = &["in", "onNotFound", "onError"];
-#[rustfmt::skip]
-const CHANGE: &[&str] = &[
-    "in", "subresource", "labels", "object", "owner", "addFinalizer", "removeFinalizer", "onNotFound", "onError",
-];
-#[rustfmt::skip]
-pub(super) const STEPS: Kinds = Kinds { what: "a step", kinds: &[
-    ("get", &["in", "subresource", "cached", "onFound", "onNotFound", "onDeleting", "onError"]),
-    ("list", &["in", "labels", "cached", "onError"]),
-    ("watch", &["in", "labels", "onError"]),
-    ("create", &["in", "subresource", "labels", "object", "owner", "addFinalizer", "onExists", "onNotFound", "onError"]),
-    ("update", CHANGE),
-    ("patch", CHANGE),
-    ("apply", &["in", "subresource", "labels", "object", "owner", "addFinalizer", "removeFinalizer", "force", "onNotFound", "onError"]),
-    ("delete", &["in", "subresource", "propagationPolicy", "onNotFound", "onError"]),
-    ("deletecollection", &["in", "labels", "propagationPolicy", "onError"]),
-    ("await", &["in", "labels", "scope", "gone", "deleting"]),
-    ("after", &[]),
-    ("until", &[]),
-    ("review", &["in", "groups", "rules", "onAllowed", "onDenied", "onError"]),
-    ("updateStatus", STATUS),
-    ("patchStatus", STATUS),
-    ("event", &["in", "group"]),
-]};
-pub(super) const TRIGGER: &[&str] = &["changed", "in", "scope"];
-
-const BRANCHES: [(&str, Outcome); 5] = [
-    ("onFound", Outcome::Success),
-    ("onAllowed", Outcome::Success),
-    ("onNotFound", Outcome::NotFound),
-    ("onExists", Outcome::Exists),
-    ("onDenied", Outcome::Denied),
-];
-
-impl Step {
-    pub(super) fn new(action: Action, on_error: OnError, span: &Span) -> Self {
-        Self {
-            action,
-            only_when: None,
-            on_error,
-            retries_by_default: false,
-            branches: Vec::new(),
-            span: span.clone(),
-        }
-    }
-
-    pub(super) fn with_branch(mut self, outcome: Outcome, branch: Branch) -> Self {
-        self.branches.push((outcome, branch));
-        self
-    }
-
-    pub(super) fn parse_list(
-        node: &Node,
-        variables: Variables<'_>,
-    ) -> Result<Vec<Self>, Diagnostic> {
-        let mut steps = Vec::new();
-        for item in list(node)? {
-            match STEPS.read(item)? {
-                ("event", about, fields) => {
-                    steps.extend(shorthand::event(about, &fields, variables)?)
-                }
-                (kind, value, fields) => steps.push(Self::parse(kind, value, &fields, variables)?),
-            }
-        }
-        Ok(steps)
-    }
-
-    fn parse(
-        kind: &str,
-        value: &Node,
-        fields: &Fields<'_>,
-        variables: Variables<'_>,
-    ) -> Result<Self, Diagnostic> {
-        let status = |verb| {
-            Selector::parse(value, fields, variables).map(|target| shorthand::status(verb, target))
-        };
-        let verb = Verb::from_name(kind);
-        let action = match (verb, kind) {
-            (Some(verb), _) => call::parse(verb, value, fields, variables)?,
-            (_, "updateStatus") => status(Verb::Update)?,
-            (_, "patchStatus") => status(Verb::Patch)?,
-            (_, "await") => informer(value, fields, variables)?,
-            (_, "review") => review(value, fields, variables)?,
-            (_, "after") => Action::Until(Claim::Done(TaskName::parse(value)?).into()),
-            _ => Action::Until(Condition::parse(value, variables)?),
-        };
-        let on_error = fields.read("onError", on_error)?;
-        let is_call = matches!(
-            action,
-            Action::Call { cached: None, .. } | Action::Review { .. }
-        );
-        let mut step = Self::new(
-            action,
-            on_error.unwrap_or(OnError::Retry),
-            fields.node().span(),
-        );
-        step.retries_by_default = is_call && on_error.is_none();
-        for (key, outcome) in BRANCHES {
-            let read = |node| Ok((outcome, branch(node, key, variables)?));
-            step.branches.extend(fields.read(key, read)?);
-        }
-        match fields.optional("onDeleting")? {
-            Some(node) => shorthand::on_deleting(step, branch(node, "onDeleting", variables)?),
-            None => Ok(step),
-        }
-    }
-
-    /// One item of a task's `rerunOn`.
-    pub(super) fn parse_trigger(node: &Node, variables: Variables<'_>) -> Result<Self, Diagnostic> {
-        let fields = Fields::new(node, "a `rerunOn` item", TRIGGER)?;
-        let action = informer(fields.required("changed")?, &fields, variables)?;
-        Ok(Self::new(action, OnError::Retry, node.span()))
-    }
-
-    /// The steps in written order, each followed by those of its branches.
-    pub(crate) fn flatten(steps: &[Self]) -> Vec<&Self> {
-        let mut all = Vec::new();
-        for step in steps {
-            all.push(step);
-            for (_, branch) in &step.branches {
-                all.extend(Self::flatten(branch.steps()));
-            }
-        }
-        all
-    }
+/// How far an informer's list and watch reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Reach {
+    /// The namespace of its object.
+    Namespace,
+    /// All namespaces.
+    Cluster,
 }
 
-impl Branch {
-    pub(crate) fn steps(&self) -> &[Step] {
-        match self {
-            Self::Steps(steps) => steps,
-            Self::Error => &[],
-        }
-    }
-}
-
-fn informer(
-    path: &Node,
-    fields: &Fields<'_>,
-    variables: Variables<'_>,
-) -> Result<Action, Diagnostic> {
-    let mut target = Selector::parse(path, fields, variables)?;
-    if fields.optional("deleting")?.is_some() {
-        target
-            .marks
-            .push((Mark::Deleting, fields.flag("deleting")?));
-    }
-    Ok(Action::Await {
-        target,
-        reach: Reach::read(fields, "scope")?.unwrap_or(Reach::Namespace),
-        gone: fields.flag("gone")?,
-    })
-}
-
-fn review(
-    user: &Node,
-    fields: &Fields<'_>,
-    variables: Variables<'_>,
-) -> Result<Action, Diagnostic> {
-    let rules = fields.required("rules")?;
-    list(rules)?;
-    let groups = fields.optional("groups")?;
-    if let Some(groups) = groups.filter(|_| user.scalar_text() == Some("self")) {
-        return Err(Diagnostic::error("a review of `self` sends no groups")
-            .at(groups.span())
-            .help("the server knows the caller's"));
-    }
-    Ok(Action::Review {
-        groups: groups
-            .map(|_| fields.each("groups", |group| variables.text(group)))
-            .transpose()?,
-        user: (scalar(user)? != "self")
-            .then(|| variables.text(user))
-            .transpose()?,
-        namespace: fields
-            .read("in", |node| variables.text(node))?
-            .unwrap_or_default(),
-        rules: variables.json(rules)?,
-    })
-}
-
-fn on_error(node: &Node) -> Result<OnError, Diagnostic> {
-    let options = [
-        ("retry", OnError::Retry),
-        ("requeue", OnError::Requeue),
-        ("abort", OnError::Abort),
-        ("ignore", OnError::Ignore),
-    ];
-    choice(node, "onError", &options)
-}
-
-fn branch(node: &Node, key: &str, variables: Variables<'_>) -> Result<Branch, Diagnostic> {
-    if node.as_seq().is_some() {
-        Step::parse_list(node, variables).map(Branch::Steps)
-    } else if node.as_str() == Some("error") {
-        Ok(Branch::Error)
-    } else {
-        Err(expected("a list of steps, or `error`", node)
-            .help(format!("`{key}: []` goes on to the next step")))
-    }
+/// The options of a request that the step gives.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Options {
+    pub force: Option<bool>,
+    pub propagation: Option<Propagation>,
 }

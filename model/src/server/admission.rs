@@ -29,8 +29,8 @@ use std::sync::Arc;
 use rbacproof_rbac::{Diagnostic, Other, Span, User};
 use rustc_hash::FxHashMap;
 
-use super::{Handling, Planner};
-use crate::api::reply::Reply;
+use super::Planner;
+use super::plan::Phase;
 use crate::{Call, Setup, names};
 pub(crate) use claim_status::is_part_of_claim_status;
 pub(crate) use cluster::items;
@@ -71,23 +71,6 @@ const PURE_PLUGINS: &[(Phase, PurePlugin)] = &[
     (Phase::Validating, webhooks::validate),
     (Phase::Validating, resource_quota::admit),
 ];
-
-/// Where on the request path a check runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
-    /// Before the authorizer is asked.
-    Received,
-    /// Right after the authorizer's yes, for reads too.
-    Authorized,
-    /// For a write, before the object is validated.
-    Mutating,
-    /// For a write, where the server validates the object.
-    Metadata,
-    /// For a write, last before it is stored.
-    Validating,
-}
-
-pub(super) type Check = Box<dyn Fn(&mut Handling<'_>) -> Result<(), Reply> + Send + Sync>;
 
 pub(super) fn plan(planner: &mut Planner<'_>) -> Result<(), Diagnostic> {
     PLUGINS.iter().try_for_each(|plugin| plugin(planner))

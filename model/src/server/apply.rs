@@ -2,7 +2,7 @@
 
 use rbacproof_rbac::{Diagnostic, Status};
 
-use super::admission::Phase;
+use super::plan::Phase;
 use super::{Planner, Query};
 use crate::api::parts::Part;
 use crate::api::pattern::Mark;

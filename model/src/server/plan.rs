@@ -10,13 +10,11 @@ use rbacproof_rbac::{Diagnostic, Request, Span, User};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::Value;
 
-use super::admission::{self, Admission, Check, Phase};
-use super::{Handling, apply, rbac, routing, validation};
+use super::Handling;
 use crate::api::contents::FieldValues;
 use crate::api::parts::Part;
 use crate::api::pattern::Pattern;
 use crate::api::reply::Reply;
-use crate::machine::program::Purpose;
 use crate::notes::Notes;
 use crate::{Address, Call, Lack, Need, Setup, Verb};
 
@@ -170,42 +168,6 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub(crate) fn finish(
-        mut self,
-        purpose: &Purpose,
-        admission: Option<&Admission>,
-    ) -> Result<Plan, Diagnostic> {
-        routing::plan_authentication(&mut self);
-        routing::plan(&mut self, purpose);
-        apply::plan(&mut self);
-        match purpose {
-            Purpose::Informer => drop(self.permission(self.call.watch_request(), Need::Watch)),
-            Purpose::Review { user, requests, .. } => {
-                let asked = requests.iter().map(|request| Lack {
-                    user: user.clone(),
-                    ..self.plan.call.about(request.clone(), Need::Review)
-                });
-                self.plan.others.extend(asked);
-            }
-            Purpose::Plain => {
-                admission::plan(&mut self).map_err(|error| error.at(self.span))?;
-                rbac::plan(&mut self);
-                validation::plan(&mut self);
-            }
-            Purpose::Start(start) => {
-                // The actor itself asks for nothing yet.
-                self.plan.call.user = User::named("system:kube-controller-manager");
-                start.plan(&mut self);
-                return Ok(self.plan);
-            }
-        }
-        if let Some(admission) = admission {
-            let user = self.plan.call.user.clone();
-            admission.plan(&mut self, &user);
-        }
-        Ok(self.plan)
-    }
-
     /// Lists a permission that the caller may need, and returns it to be asked about.
     pub(super) fn permission(&mut self, request: Request, need: Need) -> Lack {
         let permission = self.plan.call.about(request, need);
@@ -269,3 +231,20 @@ impl<'a> Planner<'a> {
         self.plan.checks.push((phase, Box::new(check)));
     }
 }
+
+/// Where on the request path a check runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Before the authorizer is asked.
+    Received,
+    /// Right after the authorizer's yes, for reads too.
+    Authorized,
+    /// For a write, before the object is validated.
+    Mutating,
+    /// For a write, where the server validates the object.
+    Metadata,
+    /// For a write, last before it is stored.
+    Validating,
+}
+
+pub(super) type Check = Box<dyn Fn(&mut Handling<'_>) -> Result<(), Reply> + Send + Sync>;

@@ -2,7 +2,7 @@
 
 use rbacproof_rbac::{Diagnostic, Policy, Resource, Route, Status};
 
-use super::admission::Phase;
+use super::plan::Phase;
 use super::{Planner, Query};
 use crate::api::address::qualified;
 use crate::api::pattern::{Mark, Pattern};

@@ -9,7 +9,7 @@ mod schema;
 
 use rbacproof_rbac::{Diagnostic, Resource, Span, Status};
 
-use super::admission::Phase;
+use super::plan::Phase;
 use super::{Planner, Query, new_object};
 use crate::api::address::qualified;
 use crate::api::pattern::{Mark, Pattern};

@@ -5,6 +5,7 @@ mod body;
 mod objects;
 mod pod;
 mod quantity;
+mod refusal;
 mod view;
 
 pub(super) use attributes::{Attributes, Operation};
@@ -14,4 +15,5 @@ pub(crate) use objects::Objects;
 pub(super) use pod::{APP_ARMOR, Pod, Side};
 pub(crate) use quantity::Quantity;
 pub(super) use quantity::Resources;
-pub(super) use view::{Question, Refusal, Standpoint, View};
+pub(super) use refusal::Refusal;
+pub(super) use view::{Question, Standpoint, View};

@@ -3,6 +3,8 @@
 
 mod absent;
 mod hook;
+mod pod;
+mod stage;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -16,7 +18,8 @@ use super::survey::{Rule, Survey};
 use super::{Phase, Planner, Verdict, line};
 use crate::{Address, Call, Setup};
 pub(crate) use absent::Absent;
-pub(crate) use hook::{Hook, Stage, has_hooks};
+pub(crate) use hook::{Hook, has_hooks};
+pub(crate) use stage::Stage;
 pub(crate) use workload::{Workload, pod_source};
 
 /// One thing that must go right before an actor's first step.

@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::{ELIDED, invalid_object};
 use crate::api::contents::{Contents, FieldValues, NODE_PORTS, port_number};
 use crate::api::reply::Reply;
-use crate::server::admission::{Phase, items};
+use crate::server::admission::items;
+use crate::server::plan::Phase;
 use crate::server::{Planner, Query};
 use crate::{Address, Verb};
 

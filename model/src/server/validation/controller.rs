@@ -6,7 +6,8 @@ use rbacproof_rbac::{Catalog, Diagnostic};
 use super::{ELIDED, invalid_object};
 use crate::api::pattern::Mark;
 use crate::api::reply::Reply;
-use crate::server::admission::{Phase, text};
+use crate::server::admission::text;
+use crate::server::plan::Phase;
 use crate::server::{Planner, Query};
 use crate::{Address, Call, Verb};
 

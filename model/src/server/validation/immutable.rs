@@ -8,7 +8,8 @@ use super::immutable_fields::{Rule, When, built_in};
 use super::{ELIDED, invalid_object, schema};
 use crate::api::contents::{Contents, FieldValues};
 use crate::api::reply::Reply;
-use crate::server::admission::{Phase, Quantity};
+use crate::server::admission::Quantity;
+use crate::server::plan::Phase;
 use crate::server::{Planner, Query};
 
 pub(super) fn plan(planner: &mut Planner<'_>) {

@@ -4,17 +4,10 @@ use std::sync::Arc;
 
 use rbacproof_rbac::{Request, User, service_account_user};
 
-use super::term::{Term, unsupported};
+use super::term::{Check, Term, unsupported};
 use super::{Evaluator, Outcome};
 use crate::server::admission::cluster::Attributes;
 use crate::{Lack, Need};
-
-/// Whom an access check is about, and as much of the request as has been named.
-#[derive(Clone)]
-pub(super) struct Check {
-    user: User,
-    request: Request,
-}
 
 impl Check {
     pub(super) fn of(user: &User) -> Self {

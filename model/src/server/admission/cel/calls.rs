@@ -6,8 +6,7 @@ use kube_cel::KubeCelExt;
 use kube_cel::cel::common::ast::{CallExpr, Expr, operators};
 use kube_cel::cel::{Context, ExecutionError, IdedExpr, Value as Atom};
 
-use super::term::{Rest, Term, any, unsupported};
-use super::walk::{index, lookup};
+use super::term::{Rest, Term, any, index, lookup, unsupported};
 use super::{BUDGET, Evaluator, Failure, Outcome};
 use crate::names;
 

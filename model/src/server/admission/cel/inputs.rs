@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::authorizer::Check;
+use super::term::Check;
 use super::term::{Rest, Term, unsupported};
 use super::{Evaluator, Failure, Outcome, Parameter};
 use crate::server::admission::cluster::{Body, Given, Operation, entries, items, text};

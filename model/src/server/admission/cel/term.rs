@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use kube_cel::cel::Value as Atom;
 use kube_cel::cel::objects::{Key, OptionalValue};
+use rbacproof_rbac::{Request, User};
 use serde_json::Value;
 
-use super::authorizer::Check;
 use super::{Failure, Outcome};
 
 /// The fields that the server fills in where a manifest has none, with values that it cannot tell.
@@ -276,4 +276,32 @@ impl From<bool> for Term {
     fn from(truth: bool) -> Self {
         Self::Atom(Atom::Bool(truth))
     }
+}
+
+/// `operand[?key]`.
+pub(super) fn lookup(operand: &Term, key: &Term) -> Result<Option<Term>, Failure> {
+    match operand {
+        Term::Optional(None) => Ok(None),
+        Term::Optional(Some(inner)) => inner.get(key),
+        plain => plain.get(key),
+    }
+}
+
+/// `operand[key]`. Once a chain of fields is optional, the rest of it is too.
+pub(super) fn index(operand: &Term, key: &Term) -> Outcome {
+    match (lookup(operand, key)?, operand, key) {
+        (found, Term::Optional(_), _) => Ok(Term::Optional(found.map(Arc::new))),
+        (Some(found), ..) => Ok(found),
+        (None, _, Term::Atom(Atom::Int(index))) => {
+            Err(Failure::Error(format!("index out of bounds: {index}")))
+        }
+        (None, ..) => Err(Failure::Error(format!("no such key: {}", key.as_str()?))),
+    }
+}
+
+/// Whom an access check is about, and as much of the request as has been named.
+#[derive(Clone)]
+pub(super) struct Check {
+    pub(super) user: User,
+    pub(super) request: Request,
 }

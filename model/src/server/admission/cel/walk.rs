@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, operators};
 use kube_cel::cel::{IdedExpr, Value as Atom};
 
-use super::term::{Rest, Term, all, any, unsupported};
+use super::term::{Rest, Term, all, any, index, lookup, unsupported};
 use super::{Evaluator, Failure, MAX_DEPTH, Outcome};
 
 /// Whether it is a type that a mutation builds: `JSONPatch`, `Object`, or a part such as `Object.spec`.
@@ -200,26 +200,5 @@ fn members(range: &Term) -> Result<Vec<(Term, Term)>, Failure> {
         }
         Term::Map(..) => Err(Failure::LeftOut),
         _ => unsupported("it loops over something that is not a list or a map"),
-    }
-}
-
-/// `operand[?key]`.
-pub(super) fn lookup(operand: &Term, key: &Term) -> Result<Option<Term>, Failure> {
-    match operand {
-        Term::Optional(None) => Ok(None),
-        Term::Optional(Some(inner)) => inner.get(key),
-        plain => plain.get(key),
-    }
-}
-
-/// `operand[key]`. Once a chain of fields is optional, the rest of it is too.
-pub(super) fn index(operand: &Term, key: &Term) -> Outcome {
-    match (lookup(operand, key)?, operand, key) {
-        (found, Term::Optional(_), _) => Ok(Term::Optional(found.map(Arc::new))),
-        (Some(found), ..) => Ok(found),
-        (None, _, Term::Atom(Atom::Int(index))) => {
-            Err(Failure::Error(format!("index out of bounds: {index}")))
-        }
-        (None, ..) => Err(Failure::Error(format!("no such key: {}", key.as_str()?))),
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Diagnostic, Span, Status};
+use rbacproof_rbac::{Diagnostic, Span};
 
 use super::objects::Write;
 use super::{Body, Objects};
@@ -28,31 +28,6 @@ pub(crate) enum Question {
     Recounted,
     /// Its contents are this one of [`Objects::versions`].
     IsVersion(Address, usize),
-}
-
-/// A plugin's no.
-#[derive(Clone)]
-pub(crate) struct Refusal {
-    pub status: Status,
-    /// What is wrong, at the line to change, with what to change as its help.
-    pub cause: Diagnostic,
-    /// The permissions that may turn it into a yes.
-    pub lacks: Vec<Lack>,
-}
-
-impl Refusal {
-    pub(crate) fn new(
-        status: Status,
-        place: &Span,
-        cause: impl Into<String>,
-        help: impl Into<String>,
-    ) -> Box<Self> {
-        Box::new(Self {
-            status,
-            cause: Diagnostic::error(cause).at(place).help(help),
-            lacks: Vec::new(),
-        })
-    }
 }
 
 /// Who looks at the cluster, and when.

@@ -2,7 +2,7 @@
 
 use rbacproof_rbac::{Impersonation, Manifests, Request, Rule};
 
-use super::holder::{Held, Holder, Scope};
+use super::{Held, Holder, Scope};
 
 /// The rules of the impersonator that have an `impersonate-on` verb of one mode.
 #[derive(Clone, PartialEq, Eq, Hash)]
