@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use clap::builder::StyledStr;
 use clap::{Parser, Subcommand};
-use rbacproof_rbac::{Diagnostic, KUBERNETES_VERSION};
+use rbacproof_rbac::KUBERNETES_VERSION;
+use rbacproof_source::Diagnostic;
 
 use crate::commands;
 use crate::exit::Exit;

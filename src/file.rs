@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use rbacproof_rbac::Diagnostic;
 use rbacproof_rbac::edit::Revision;
+use rbacproof_source::Diagnostic;
 use tempfile::{Builder, NamedTempFile};
 
 /// Replaces the file in one step. A link is followed, and an existing file keeps its permissions.

@@ -10,7 +10,8 @@ pub(crate) mod question;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rbacproof_rbac::{Diagnostic, Manifests};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Diagnostic;
 
 /// Reads manifests and shows their warnings. `namespace` places the objects that name none.
 pub(crate) fn manifests(

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use crate::console;
 use crate::exit::Exit;

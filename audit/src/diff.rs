@@ -5,8 +5,8 @@ use std::hash::Hash;
 
 use indexmap::IndexMap;
 use rbacproof_properties::covering::{Covering, is_wider};
-use rbacproof_rbac::{Grant, Kind, Manifests, Object, Policy, Request, Rule, Span, Subject, User};
-use rbacproof_source::Cause;
+use rbacproof_rbac::{Grant, Kind, Manifests, Object, Policy, Request, Rule, Subject, User};
+use rbacproof_source::{Cause, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assignment::Assignment;
@@ -36,7 +36,6 @@ const AGGREGATE_TO: &str = "aggregate-to";
 /// # Ok::<(), rbacproof_rbac::Diagnostic>(())
 /// ```
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Diff {
     /// What the new manifests allow and the old ones do not.
     pub gained: Vec<Change>,
@@ -50,7 +49,6 @@ pub struct Diff {
 
 /// One permission that a holder has on one side only.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Change {
     /// A user's name, `group:NAME`, or `ClusterRole NAME` for whoever is bound to a default role.
     pub holder: String,

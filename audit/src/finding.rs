@@ -4,12 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use rbacproof_properties::Danger;
-use rbacproof_rbac::{Impersonation, Request, Rule, Span};
+use rbacproof_rbac::{Impersonation, Request, Rule};
+use rbacproof_source::Span;
 use serde::{Deserialize, Serialize};
 
 /// One excess of access that one identity has.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Finding {
     /// A unique id. It changes when the finding's content does, but not when lines move.
     pub id: String,
@@ -25,7 +25,6 @@ pub enum Substance {
     /// A shortest way to permissions that the identity does not hold. It has at least one hop.
     Escalation(Vec<Hop>),
     /// What one binding grants and the protocol has no use for.
-    #[non_exhaustive]
     Unused {
         /// The binding, as in `RoleBinding shop/worker`.
         binding: String,
@@ -93,7 +92,6 @@ impl FromStr for Severity {
 
 /// One move on the way to more permissions.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Hop {
     /// The kind of move.
     pub technique: Technique,
@@ -117,7 +115,6 @@ impl Hop {
 
 /// A kind of move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Technique {
     /// No move at all: the identity holds every permission.
     Holds,
@@ -170,7 +167,6 @@ impl Technique {
 
 /// A permission that a move takes, and where it comes from.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Means {
     /// The permission.
     pub request: Request,
@@ -182,7 +178,6 @@ pub struct Means {
 
 /// What a move gains. An empty namespace stands for every namespace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Target {
     /// Every permission, everywhere.
     ClusterAdmin,
@@ -193,7 +188,6 @@ pub enum Target {
     /// All that a group holds.
     Group(String),
     /// The rules of a role.
-    #[non_exhaustive]
     Role {
         /// The role, as in `ClusterRole edit`.
         role: String,
@@ -278,7 +272,6 @@ pub(crate) fn slug(object: &str) -> String {
 
 /// A permission that is granted and not needed, or not all of it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Unused {
     /// The permission. An empty name or namespace means any.
     pub permission: Request,

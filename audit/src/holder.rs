@@ -3,7 +3,8 @@
 pub(crate) mod constraint;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Object, Policy, Release, Request, Rule, Span, User};
+use rbacproof_rbac::{Object, Policy, Release, Request, Rule, User};
+use rbacproof_source::Span;
 
 use super::Means;
 use constraint::Constraint;

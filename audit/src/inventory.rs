@@ -1,7 +1,7 @@
 //! The workloads and token Secrets of the manifests. They show whether a move's precondition holds.
 
-use rbacproof_rbac::yaml::Node;
 use rbacproof_rbac::{Manifests, Other, Workload};
+use rbacproof_source::yaml::Node;
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]

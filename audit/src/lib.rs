@@ -17,8 +17,8 @@ use std::cmp::Reverse;
 
 use rbacproof_model::{Model, Setup};
 use rbacproof_properties::{Exploration, Options};
-use rbacproof_rbac::{Diagnostic, Manifests, Policy};
-use rbacproof_source::Cause;
+use rbacproof_rbac::{Manifests, Policy};
+use rbacproof_source::{Cause, Diagnostic};
 
 use crate::assignment::Assignment;
 use crate::diff::extend_by_key;
@@ -45,7 +45,6 @@ pub use replacement::Replacement;
 /// # Ok::<(), rbacproof_rbac::Diagnostic>(())
 /// ```
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Audit {
     /// The findings, the gravest first.
     pub findings: Vec<Finding>,

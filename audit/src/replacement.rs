@@ -2,14 +2,14 @@
 
 use rbacproof_model::Setup;
 use rbacproof_properties::{Danger, Options, Verdict, check};
-use rbacproof_rbac::{Diagnostic, Object};
+use rbacproof_rbac::Object;
+use rbacproof_source::Diagnostic;
 use rustc_hash::FxHashSet;
 
 use super::{Finding, Substance};
 
 /// What a protocol's actors need in place of their roles with wildcards.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Replacement {
     /// The bindings to take the actors out of, as in `ClusterRoleBinding operator`.
     pub bindings: Vec<String>,

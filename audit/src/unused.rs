@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use rbacproof_model::{Model, Reliance};
+use rbacproof_model::{Model, RequiredRule};
 use rbacproof_properties::{Exploration, Options, reached_steps};
-use rbacproof_rbac::{Diagnostic, Object, Policy, Request, Rule, Span, User};
-use rbacproof_source::digest;
+use rbacproof_rbac::{Object, Policy, Request, Rule, User};
+use rbacproof_source::{Diagnostic, Span, digest};
 use rustc_hash::FxHashSet;
 
 use super::finding::slug;
@@ -21,7 +21,7 @@ pub(crate) fn findings(
 ) -> Result<(Vec<Finding>, Exploration), Diagnostic> {
     let (reached, exploration) = reached_steps(model, options)?;
     let usage = Usage {
-        reliances: model.reliances(),
+        required_rules: model.required_rules(),
         reached,
     };
     let policy = &model.setup().policy;
@@ -47,14 +47,14 @@ pub(crate) fn findings(
 }
 
 struct Usage {
-    reliances: Vec<Reliance>,
+    required_rules: Vec<RequiredRule>,
     reached: Option<FxHashSet<usize>>,
 }
 
 impl Usage {
     fn unused(&self, user: &User, binding: &Object, role: &Object) -> Vec<Unused> {
         // The binding may serve other actors too.
-        let reliances: Vec<_> = (self.reliances.iter())
+        let required_rules: Vec<_> = (self.required_rules.iter())
             .filter(|it| binding.counts_in(&it.namespace) && binding.names(&it.user))
             .collect();
         let mut seen = FxHashSet::default();
@@ -64,7 +64,7 @@ impl Usage {
             let rules = std::slice::from_ref(rule);
             for permission in Policy::empty().uncovered(user, &binding.namespace, rules) {
                 if seen.insert(permission.clone()) {
-                    unused.extend(self.judge(permission, span, &reliances));
+                    unused.extend(self.judge(permission, span, &required_rules));
                 }
             }
         }
@@ -75,15 +75,15 @@ impl Usage {
         &self,
         permission: Request,
         span: Option<&Span>,
-        reliances: &[&Reliance],
+        required_rules: &[&RequiredRule],
     ) -> Option<Unused> {
         let (mut needed, mut unreached) = (BTreeSet::new(), None);
-        for reliance in reliances {
-            let Some(part) = overlap(&permission, &reliance.rule) else {
+        for required_rule in required_rules {
+            let Some(part) = overlap(&permission, &required_rule.rule) else {
                 continue;
             };
-            if !self.is_reached(reliance) {
-                unreached = unreached.or(reliance.step.clone());
+            if !self.is_reached(required_rule) {
+                unreached = unreached.or(required_rule.step.clone());
             } else if part.allows(&permission) {
                 return None;
             } else {
@@ -98,8 +98,8 @@ impl Usage {
         })
     }
 
-    fn is_reached(&self, reliance: &Reliance) -> bool {
-        let known = self.reached.as_ref().zip(reliance.step.as_ref());
+    fn is_reached(&self, required_rule: &RequiredRule) -> bool {
+        let known = self.reached.as_ref().zip(required_rule.step.as_ref());
         known.is_none_or(|(reached, step)| reached.contains(&step.range().start))
     }
 }

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use rbacproof_model::{Model, Protocol, Setup};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 use serde_json::{Map, Value, json};
 use stateright::{Checker, Model as _};
 

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use http::Method;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 

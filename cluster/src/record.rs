@@ -21,7 +21,8 @@ use std::time::{Duration, Instant};
 pub use rbacproof_learn::recorded::Fault;
 use rbacproof_learn::recorded::Study;
 use rbacproof_model::{Faults, Protocol};
-use rbacproof_rbac::{Diagnostic, Manifests};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Diagnostic;
 
 use plane::Plane;
 pub use report::Recorded;
@@ -32,7 +33,6 @@ const FAULTLESS_RUNS: usize = 2;
 
 /// What to record.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Scenario {
     /// The program and its arguments.
     pub program: Vec<OsString>,

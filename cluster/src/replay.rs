@@ -23,7 +23,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rbacproof_model::Address;
 use rbacproof_properties::Findings;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use crate::Connection;
 use crate::client::Client;
@@ -49,7 +49,6 @@ pub struct Replay {
 
 /// How a replay ended.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Played {
     /// The answers, or why there are none.
     pub report: Result<Report, Diagnostic>,

@@ -5,9 +5,9 @@ mod relevance;
 
 use std::path::{Path, PathBuf};
 
-use rbacproof_rbac::{GROUP, Source};
+use rbacproof_rbac::GROUP;
 use rbacproof_source::tree::tidy;
-use rbacproof_source::{Cause, Diagnostic, ids, tree, unreadable};
+use rbacproof_source::{Cause, Diagnostic, Source, ids, tree, unreadable};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::helm;

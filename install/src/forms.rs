@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use rbacproof_rbac::{GROUP, Manifests, Object, Source};
+use rbacproof_rbac::{GROUP, Manifests, Object};
 use rbacproof_source::yaml::{self, Node};
-use rbacproof_source::{Cause, Diagnostic, ids};
+use rbacproof_source::{Cause, Diagnostic, Source, ids};
 
 use crate::Chart;
 use crate::discover::{self, Form, Found};

@@ -11,14 +11,14 @@ use std::collections::HashSet;
 
 use rbacproof_model::build::{Actor, Condition, Draft, On, OnError, Step, literal};
 use rbacproof_model::{Address, Verb};
-use rbacproof_rbac::{Diagnostic, Manifests, Span};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::{Diagnostic, Span};
 
 use item::Item;
 pub(crate) use order::is_in_crds;
 
 /// The program that installs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Installer {
     /// Helm 4, which applies on the server.
     Helm4,
@@ -60,7 +60,6 @@ pub struct Rendering {
 /// # Ok::<(), rbacproof_rbac::Diagnostic>(())
 /// ```
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Installation {
     /// The program.
     pub installer: Installer,

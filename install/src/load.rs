@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use rbacproof_rbac::{Diagnostic, Manifests, Source};
-use rbacproof_source::yaml;
+use rbacproof_rbac::Manifests;
+use rbacproof_source::{Diagnostic, Source, yaml};
 
 use crate::Chart;
 use crate::discover::{self, Form};

@@ -4,8 +4,8 @@
 use std::path::PathBuf;
 
 use rbacproof_model::Address;
-use rbacproof_rbac::{Diagnostic, Manifests, Source, Span};
-use rbacproof_source::{Cause, ids};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::{Cause, Diagnostic, Source, Span, ids};
 
 use crate::Chart;
 use crate::helm::contents::Contents;

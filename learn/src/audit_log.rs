@@ -22,8 +22,8 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use rbacproof_model::{Model, Protocol, Setup};
-use rbacproof_rbac::{Diagnostic, Manifests, unreadable};
-use rbacproof_source::ids;
+use rbacproof_rbac::Manifests;
+use rbacproof_source::{Diagnostic, ids, unreadable};
 
 use crate::fold::{Onboarding, Run};
 use crate::observed::Observed;

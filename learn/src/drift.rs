@@ -5,7 +5,8 @@ use std::fmt;
 
 use indexmap::IndexSet;
 use rbacproof_model::{Call, Intent, Verb};
-use rbacproof_rbac::{Diagnostic, Object, Policy, Request, User};
+use rbacproof_rbac::{Object, Policy, Request, User};
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use crate::fold::Run;
@@ -14,7 +15,6 @@ use crate::observed::{History, Observed};
 
 /// How far a log and a protocol have come apart.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Drift {
     /// In the order of the log.
     pub unaccounted: Vec<Unaccounted>,
@@ -40,7 +40,6 @@ impl Drift {
 
 /// A call in the log for which the protocol has no step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Unaccounted {
     /// Who made it.
     pub user: String,

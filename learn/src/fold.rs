@@ -19,8 +19,8 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use rbacproof_model::build::onboarding::{self, Frame};
 use rbacproof_model::build::{Actor, Draft, Guess, OnError};
-use rbacproof_rbac::{Diagnostic, Kind, MASTERS};
-use rbacproof_source::some_of;
+use rbacproof_rbac::{Kind, MASTERS};
+use rbacproof_source::{Diagnostic, some_of};
 
 use crate::observed::{History, Observed, Period};
 use naming::Naming;
@@ -37,7 +37,6 @@ const ADMIN_GROUPS: [&str; 2] = [MASTERS, "kubeadm:cluster-admins"];
 
 /// Whose calls to learn.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Focus {
     /// The users, as the log names them. A call made by or as one of them counts.
     pub users: Vec<String>,

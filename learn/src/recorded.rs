@@ -10,7 +10,8 @@ use std::fmt;
 
 use rbacproof_model::build::{Draft, Guess};
 use rbacproof_model::{Faults, Protocol};
-use rbacproof_rbac::{Diagnostic, Request};
+use rbacproof_rbac::Request;
+use rbacproof_source::Diagnostic;
 
 use crate::fold::for_tenant;
 use crate::generated::{self, SOME};
@@ -62,7 +63,6 @@ impl Fault {
 
 /// One run of the program, for one tenant.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Trial {
     /// The name of the tenant.
     pub tenant: String,

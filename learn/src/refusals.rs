@@ -54,7 +54,6 @@ pub struct Refusals {
 
 /// Where and how often a refusal is in the logs.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Sightings {
     /// How many times.
     pub count: u64,
@@ -68,7 +67,6 @@ pub struct Sightings {
 
 /// Refusals that have one cause, judged under a policy.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Refusal {
     /// Where the logs have them.
     pub sightings: Sightings,

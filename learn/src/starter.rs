@@ -4,7 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 use rbacproof_model::build::onboarding;
 use rbacproof_model::build::{Actor, Condition, Step, literal};
 use rbacproof_model::{Address, Call, Verb};
-use rbacproof_rbac::{Diagnostic, Manifests, Policy, Request, User, service_account_user};
+use rbacproof_rbac::{Manifests, Policy, Request, User, service_account_user};
+use rbacproof_source::Diagnostic;
 
 use crate::observed::Labels;
 

@@ -7,5 +7,5 @@ pub(crate) mod intent;
 pub(crate) mod leftovers;
 mod namesakes;
 mod provisions;
-pub(crate) mod reliance;
+pub(crate) mod required_rule;
 mod writes;

@@ -12,14 +12,17 @@ pub(crate) mod system;
 
 use std::sync::OnceLock;
 
-use rbacproof_rbac::{Diagnostic, Object, Policy, Request, Span, User};
+use rbacproof_rbac::{Object, Policy, Request, User};
+use rbacproof_source::{Diagnostic, Span};
 
 use crate::compile::compile;
 use crate::machine::program::{Invariant, Program};
 use crate::machine::reduction::Eager;
 use crate::machine::snapshot::Snapshots;
 use crate::machine::state::{SNAPSHOT, State};
-use crate::{Address, Assumed, Assumption, Lack, Need, Sequel, Setup, Verb, names};
+use crate::{
+    Address, Assumed, Assumption, Continuation, Need, RequiredPermission, Setup, Verb, names,
+};
 
 /// The state machine of a protocol on a cluster.
 pub struct Model {
@@ -36,7 +39,6 @@ pub struct Model {
 
 /// A goal or an invariant of the protocol.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Property<'a> {
     /// Its key in the protocol.
     pub name: &'a str,
@@ -209,7 +211,7 @@ impl Model {
     }
 
     /// What the step of `task` is refused for.
-    pub fn lacks(&self, state: &State, task: usize) -> &[Lack] {
+    pub fn lacks(&self, state: &State, task: usize) -> &[RequiredPermission] {
         let op = self.program.tasks[task].op(state);
         self.answers(state, op)
             .first()
@@ -221,14 +223,14 @@ impl Model {
         let op = self.program.tasks[task].op(state);
         self.answers(state, op).first().is_none_or(|answer| {
             !matches!(
-                op.jump(answer.reply.outcome).sequel,
-                Sequel::Retries | Sequel::Requeues | Sequel::Aborts
+                op.jump(answer.reply.outcome).continuation,
+                Continuation::Retries | Continuation::Requeues | Continuation::Aborts
             )
         })
     }
 
     /// Whether nothing has made up for `lack`: neither a grant, nor the call going through after all.
-    pub fn still_lacks(&self, state: &State, lack: &Lack) -> bool {
+    pub fn still_lacks(&self, state: &State, lack: &RequiredPermission) -> bool {
         let policy = self.policy(state);
         let Address {
             namespace, name, ..

@@ -5,14 +5,12 @@
 //! [`Notes::doubt`] rules out a proof.
 
 use indexmap::IndexMap;
-use rbacproof_rbac::{Diagnostic, Span};
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, Span, ids};
 
 use crate::names;
 
 /// Something that a verdict takes to be so, because the input cannot tell.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Assumed {
     /// An object that is taken to exist, or else a statement.
     pub what: String,

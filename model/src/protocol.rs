@@ -19,7 +19,7 @@ mod text;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rbacproof_rbac::{Diagnostic, Source, Span};
+use rbacproof_source::{Diagnostic, Source, Span};
 
 pub(crate) use condition::{Claim, Condition, TaskName};
 pub(crate) use permission::Permission;

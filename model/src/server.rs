@@ -28,7 +28,7 @@ pub(crate) use rbac::{bypass, to_hold};
 
 use crate::api::reply::{Effect, Outcome, Reply};
 use crate::machine::program::{Exchange, Purpose};
-use crate::{Address, Call, Lack, Need, Verb, names};
+use crate::{Address, Call, Need, RequiredPermission, Verb, names};
 
 /// One call on its way through the server.
 pub(crate) struct Handling<'a> {
@@ -39,7 +39,7 @@ pub(crate) struct Handling<'a> {
     pub policy: Policy,
     pub archive: &'a Archive,
     /// Stands between the server and `policy`, because the real authorizer can lag.
-    pub authorizer: &'a mut dyn FnMut(&Lack) -> bool,
+    pub authorizer: &'a mut dyn FnMut(&RequiredPermission) -> bool,
 }
 
 impl<'a> Handling<'a> {
@@ -138,7 +138,8 @@ impl<'a> Handling<'a> {
         let mut reply = Reply::success(201, Effect::None);
         let asked = || self.exchange.plan.needed_for(&Need::Review);
         if !asked().all(|permission| (self.authorizer)(permission)) {
-            let is_lacking = |it: &&Lack| insists && !self.policy.allows(&it.user, &it.request);
+            let is_lacking =
+                |it: &&RequiredPermission| insists && !self.policy.allows(&it.user, &it.request);
             reply.outcome = Outcome::Denied;
             reply.lacks = asked().filter(is_lacking).cloned().collect();
         }
@@ -147,7 +148,7 @@ impl<'a> Handling<'a> {
 
     fn authorize(
         &mut self,
-        permission: &Lack,
+        permission: &RequiredPermission,
         refusal: fn(&Policy, &User, &Request) -> Status,
     ) -> Result<(), Reply> {
         if (self.authorizer)(permission) {

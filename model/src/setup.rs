@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use rbacproof_rbac::{Diagnostic, Manifests, Other, Policy, Resource};
+use rbacproof_rbac::{Manifests, Other, Policy, Resource};
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use crate::protocol::Invariant;
@@ -12,7 +13,6 @@ use crate::{Address, Protocol, names};
 
 /// A protocol, the cluster that it runs on, and what may go wrong there.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Setup {
     /// Who does what, and what should come true.
     pub protocol: Protocol,
@@ -148,7 +148,6 @@ impl Setup {
 ///
 /// It parses from a list such as `errors,lag`, or `all`, or `none`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Faults {
     /// A call fails with 500, and a write may take effect all the same.
     pub errors: bool,
@@ -219,7 +218,6 @@ impl FromStr for Faults {
 
 /// An admission plugin that is off by default and changes which permissions a call needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Plugin {
     /// Guards `ownerReferences`. OpenShift turns it on.
     OwnerReferencesPermissionEnforcement,

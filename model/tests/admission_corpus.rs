@@ -8,7 +8,8 @@ use std::io::{BufRead, BufReader};
 
 use flate2::read::GzDecoder;
 use rbacproof_model::{Action, Model, Protocol, Setup, start_failures};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 use serde_json::{Value, json};
 
 const CORPUS: &str = concat!(

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rbacproof_model::build::{Actor, Condition, Draft, On, OnError, Reach, Step, literal};
 use rbacproof_model::{Address, Call, Model, Setup, Verb};
-use rbacproof_rbac::{Manifests, Request, Source};
+use rbacproof_rbac::{Manifests, Request};
+use rbacproof_source::Source;
 
 fn draft(actor: Actor) -> Draft {
     let mut draft = Draft::new("test");

@@ -6,7 +6,9 @@ mod schema;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use rbacproof_rbac::{Diagnostic, Release, Source, Span, yaml, yaml::Node};
+use rbacproof_rbac::Release;
+use rbacproof_source::yaml::{self, Node};
+use rbacproof_source::{Diagnostic, Source, Span};
 
 pub use self::question::{InstallQuestion, Question};
 use rbacproof_install::Chart;

@@ -1,7 +1,7 @@
 //! A whole check, and what comes out of it.
 
 use rbacproof_model::{Leftover, Model, Setup};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use crate::diagnose::{Diagnosis, diagnose, hints};
 use crate::judgement::{judgements, until};
@@ -10,7 +10,6 @@ use crate::{Fix, Missing, Options, Part, Preferences, Run, Stop, fix, namesakes}
 use crate::{Judgement, PropertyKind, Verdict};
 
 /// All that a check found.
-#[non_exhaustive]
 pub struct Findings {
     /// The model that was explored. It can narrate the runs below.
     pub model: Model,

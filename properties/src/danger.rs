@@ -92,7 +92,6 @@ pub const WRITE_MUTATIONS: Access = Access::new(
 /// assert_eq!(Danger::of(&secrets.named("licence")), None);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Danger {
     /// It has `*` for its verb, API group or resource.
     Wildcard,

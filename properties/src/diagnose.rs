@@ -11,9 +11,10 @@ mod trials;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rbacproof_model::{Event, Faults, Lack, Need, Setup};
+use rbacproof_model::{Event, Faults, Need, RequiredPermission, Setup};
 use rbacproof_rbac::hint::Hint;
-use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Request, Subject, User};
+use rbacproof_rbac::{Kind, Object, Policy, Request, Subject, User};
+use rbacproof_source::Diagnostic;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +35,6 @@ const ROLE_PREFIX: &str = "missing/";
 
 /// A permission that the manifests should grant and do not.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Missing {
     /// Who needs it.
     pub user: String,
@@ -49,7 +49,7 @@ pub struct Missing {
     /// The lines that were evidently meant to grant it, or that make it necessary.
     pub hints: Vec<Hint>,
     /// What that step lacked. It differs from `permission` where that is a way around it.
-    pub(crate) lack: Lack,
+    pub(crate) lack: RequiredPermission,
 }
 
 /// What comes of a missing permission.
@@ -163,7 +163,7 @@ struct Known {
 
 impl Known {
     /// What to grant for something that is lacking in spite of all that has been granted.
-    fn remedy(&self, lack: &Lack) -> Request {
+    fn remedy(&self, lack: &RequiredPermission) -> Request {
         let key = (lack.user(), self.preferences.remedy(lack));
         // The protocol has deleted the grant, as a rule along with its namespace.
         if self.granted.contains(&key) {
@@ -173,7 +173,7 @@ impl Known {
         }
     }
 
-    fn is_new(&self, lack: &Lack) -> bool {
+    fn is_new(&self, lack: &RequiredPermission) -> bool {
         !self.granted.contains(&(lack.user(), self.remedy(lack)))
     }
 }

@@ -1,7 +1,7 @@
 //! The model, written out for another checker.
 
 use rbacproof_model::Setup;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use crate::Options;
 use crate::search::{Search, Until};

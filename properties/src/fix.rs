@@ -12,7 +12,8 @@ use std::sync::Arc;
 
 use rbacproof_model::{Faults, Setup};
 use rbacproof_rbac::edit::Draft;
-use rbacproof_rbac::{Diagnostic, Manifests, Object, Request, Source};
+use rbacproof_rbac::{Manifests, Object, Request};
+use rbacproof_source::{Diagnostic, Source};
 
 use crate::Preferences;
 use crate::diagnose::{Diagnosis, Refusals, TRIED_ONE_BY_ONE, diagnose, granting, trials};
@@ -28,7 +29,6 @@ const MAX_SEARCHED: usize = 40;
 
 /// Roles and bindings that grant what is missing.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Fix {
     /// The permissions that it grants.
     pub grants: Vec<Missing>,

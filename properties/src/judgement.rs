@@ -1,14 +1,13 @@
 //! From what a search saw to a verdict on each property.
 
 use rbacproof_model::{LEFTOVERS, Model};
-use rbacproof_rbac::Span;
+use rbacproof_source::Span;
 
 use crate::search::{Claim, Search, Until};
 use crate::{Options, PropertyKind, Run, Verdict};
 
 /// The verdict on one property.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Judgement {
     /// The property's name.
     pub name: String,

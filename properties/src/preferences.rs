@@ -1,11 +1,10 @@
 //! What a fix may grant.
 
-use rbacproof_model::{Lack, Need};
+use rbacproof_model::{Need, RequiredPermission};
 use rbacproof_rbac::Request;
 
 /// What a fix may grant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Preferences {
     /// Leave out the permissions that only degrade.
     pub required_only: bool,
@@ -19,7 +18,7 @@ pub struct Preferences {
 
 impl Preferences {
     /// The permission to grant so that the call is no longer refused.
-    pub(crate) fn remedy(self, lack: &Lack) -> Request {
+    pub(crate) fn remedy(self, lack: &RequiredPermission) -> Request {
         match lack.need() {
             Need::Escalation { bypass, .. } if self.escalate => bypass.clone(),
             Need::Escalation { bypass, .. } if self.bind && is_named_bind(bypass) => bypass.clone(),

@@ -10,7 +10,6 @@ use crate::{Options, Stop};
 /// How far the runs of a protocol were explored. Unless they were [`Exploration::Complete`], every
 /// step of the protocol is taken to be reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Exploration {
     /// The goals hold, and every run was seen.
     Complete,

@@ -17,7 +17,6 @@ pub enum Verdict {
 /// What a property claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum PropertyKind {
     /// Something eventually becomes true and stays true.
     Goal,

@@ -4,7 +4,8 @@
 
 use rbacproof_model::{Protocol, Setup};
 use rbacproof_properties::{Findings, Options, Verdict, check};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 
 /// Alice holds all of the Role that she creates. Both of their rules list `size` verbs.
 fn create_role(size: usize, goal: &str) -> Findings {

@@ -29,10 +29,11 @@ mod splice;
 use std::ops::Range;
 use std::rc::Rc;
 
+use rbacproof_source::Span;
 use serde_json::Value;
 
+use crate::Object;
 use crate::manifests::document_ranges;
-use crate::{Object, Span};
 pub use rbacproof_source::yaml::write::comment;
 use rbacproof_source::yaml::{Loader, Node, write};
 pub use revision::{Hunk, Revision};
@@ -60,7 +61,6 @@ impl Edit {
 
 /// An object to be written, with comments on its rules.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Draft {
     /// The object.
     pub object: Object,

@@ -7,15 +7,15 @@ mod wiring;
 
 use std::ops::Range;
 
+use rbacproof_source::{Excerpt, Span};
+
 use crate::edit::{Draft, Editor, Revision};
 use crate::query::miss::{self, Difference, Miss};
-use crate::{Manifests, Object, Policy, Request, Span, User};
-use rbacproof_source::Excerpt;
+use crate::{Manifests, Object, Policy, Request, User};
 pub use wiring::{Miswiring, wiring};
 
 /// A mistake in the user's text, and how to correct it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Hint {
     /// Its kind. Ids are stable, and the manual has an entry for each.
     pub id: &'static str,
@@ -53,8 +53,7 @@ impl Hint {
 
 /// A permission that a user lacks, and what is known of the call that needs it.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Wanted<'a> {
+pub struct RefusedRequest<'a> {
     /// Who lacks it.
     pub user: &'a User,
     /// The narrowest grant that a manifest can state.
@@ -67,7 +66,7 @@ pub struct Wanted<'a> {
     pub bypass: Option<&'a Request>,
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> RefusedRequest<'a> {
     /// A permission that is needed just as it is.
     pub fn new(user: &'a User, permission: &'a Request) -> Self {
         Self {
@@ -108,14 +107,14 @@ impl<'a> Proofreader<'a> {
     }
 
     /// The mistakes that best explain why the permission is missing: none, one or two.
-    pub fn hints(&mut self, wanted: Wanted) -> Vec<Hint> {
+    pub fn hints(&mut self, wanted: RefusedRequest) -> Vec<Hint> {
         let mistakes = self.context.mistakes(wanted).into_iter();
         mistakes.filter_map(|mistake| self.hint(mistake)).collect()
     }
 
     /// The rule of the manifests that differs in one way only from what is wanted, though it may be
     /// just as it was meant.
-    pub fn nearest(&mut self, wanted: Wanted) -> Option<Hint> {
+    pub fn nearest(&mut self, wanted: RefusedRequest) -> Option<Hint> {
         let misses = miss::all(self.context.policy, wanted.user, wanted.permission);
         self.hint(misses.iter().find_map(|miss| rule::nearest(miss, wanted))?)
     }
@@ -135,7 +134,7 @@ impl<'a> Proofreader<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn mistakes(self, wanted: Wanted) -> Vec<Mistake<'a>> {
+    fn mistakes(self, wanted: RefusedRequest) -> Vec<Mistake<'a>> {
         let misses = miss::all(self.policy, wanted.user, wanted.permission).into_iter();
         let mut explanations: Vec<_> = [
             aggregation::overwritten(self, wanted),
@@ -168,12 +167,12 @@ impl<'a> Context<'a> {
     }
 
     /// Explanations of why a `bind` that would have done in place of the permission does not count.
-    fn bind_mistakes(self, wanted: Wanted) -> Vec<Vec<Mistake<'a>>> {
+    fn bind_mistakes(self, wanted: RefusedRequest) -> Vec<Vec<Mistake<'a>>> {
         let Some(bind) = wanted.bypass.filter(|bypass| bypass.verb == "bind") else {
             return Vec::new();
         };
         let bind = bind.clone().in_namespace(&wanted.permission.namespace);
-        let wanted = Wanted::new(wanted.user, &bind);
+        let wanted = RefusedRequest::new(wanted.user, &bind);
         let misses = miss::all(self.policy, wanted.user, &bind).into_iter();
         misses
             .filter_map(|miss| self.explain(&miss, wanted))
@@ -181,7 +180,7 @@ impl<'a> Context<'a> {
     }
 
     /// One typo for each way in which a grant falls short, if each looks like one.
-    fn explain(self, miss: &Miss<'a>, wanted: Wanted) -> Option<Vec<Mistake<'a>>> {
+    fn explain(self, miss: &Miss<'a>, wanted: RefusedRequest) -> Option<Vec<Mistake<'a>>> {
         let binding = miss.grant.binding()?;
         let mistakes = miss.differences.iter().map(|difference| {
             let said = difference.describe(binding, wanted.user, wanted.permission);

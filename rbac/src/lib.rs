@@ -8,12 +8,6 @@ mod policy;
 pub mod query;
 mod release;
 
-/// YAML and JSON as kubectl reads them, with a position on every value.
-pub mod yaml {
-    pub use rbacproof_source::yaml::{Node, Value, parse};
-}
-
-#[doc(hidden)]
 pub use api::go_format;
 pub use api::impersonation::Impersonation;
 pub use api::json::DecodeError;
@@ -32,9 +26,8 @@ pub use manifests::{
 pub use policy::Policy;
 pub use policy::authorizer::{Allowed, Grant};
 pub use policy::write::{Cause, NamespaceState, Refusal, Write, WriteVerb};
-pub use rbacproof_source::{
-    Diagnostic, Source, Span, closest, printable, printable_json, unreadable,
-};
+// The types that reading manifests takes and gives, so that a test needs no other crate.
+pub use rbacproof_source::{Diagnostic, Source};
 pub use release::catalog::Catalog;
 pub use release::plural::plurals;
 pub use release::resource::{Resource, Route};

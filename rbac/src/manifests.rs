@@ -23,13 +23,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rbacproof_source::ids;
-
 use crate::edit::Revision;
-use crate::{Catalog, Diagnostic, Object, Policy, Release, Source};
+use crate::{Catalog, Object, Policy, Release};
 pub use cluster::{Cluster, ClusterContents};
 pub use lints::{curly_quote, misspelt_verb};
 pub use other::Other;
+use rbacproof_source::{Diagnostic, Source, ids};
 use reader::Reader;
 pub use workload::{Container, Workload};
 

@@ -14,7 +14,9 @@ pub use listing::{list, who_can, who_can_json};
 pub use namespaces::Namespaces;
 pub use question::{Question, Scope, select};
 
-use crate::{Object, Source, Span, printable};
+use rbacproof_source::{Source, Span, printable};
+
+use crate::Object;
 
 /// Where something was written. Without a span it is part of the default policy.
 fn place(span: Option<&Span>) -> String {

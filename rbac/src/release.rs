@@ -14,8 +14,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{LazyLock, OnceLock};
 
+use rbacproof_source::Diagnostic;
+
 use crate::api::go_format::{go_json, quote};
-use crate::{Catalog, Diagnostic, Request, Resource};
+use crate::{Catalog, Request, Resource};
 
 /// The version of the default [`Release`].
 pub const KUBERNETES_VERSION: &str = "1.35";

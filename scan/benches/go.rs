@@ -12,8 +12,9 @@ use std::time::Instant;
 use std::{fs, io};
 
 use rbacproof_code::Repository;
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
 use rbacproof_scan::Scan;
+use rbacproof_source::Source;
 
 const STEPS_PER_CONTROLLER: usize = 20;
 

@@ -5,8 +5,9 @@ use rbacproof_install::Install;
 use rbacproof_model::build::Draft;
 use rbacproof_model::{Setup, start_failures};
 use rbacproof_properties::{Effect, Findings, Missing, Options, Verdict};
-use rbacproof_rbac::hint::{self, Miswiring, Proofreader, Wanted};
-use rbacproof_rbac::{Diagnostic, Manifests, User};
+use rbacproof_rbac::hint::{self, Miswiring, Proofreader, RefusedRequest};
+use rbacproof_rbac::{Manifests, User};
+use rbacproof_source::Diagnostic;
 use rbacproof_traces::{FormFindings, RefusedCall, ScanFindings};
 
 use crate::{Call, Scan, causes, protocol};
@@ -130,7 +131,7 @@ impl Checker<'_> {
             let user = User::named(&missing.user);
             missing
                 .hints
-                .extend(proofreader.nearest(Wanted::new(&user, &missing.permission)));
+                .extend(proofreader.nearest(RefusedRequest::new(&user, &missing.permission)));
         }
         Ok(found.missing)
     }

@@ -6,7 +6,8 @@ use std::path::Path;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rbacproof_audit::{Audit, Severity, dormant_impersonation};
 use rbacproof_project::NamedCheck;
-use rbacproof_rbac::{Diagnostic, Manifests, hint};
+use rbacproof_rbac::{Manifests, hint};
+use rbacproof_source::Diagnostic;
 use rbacproof_traces::{Acceptance, Answer};
 
 use super::output::{Review, acceptances};

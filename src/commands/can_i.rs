@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
 use rbacproof_rbac::query::{self, Answer, Namespaces};
-use rbacproof_rbac::{Diagnostic, Manifests, NamespaceState, Policy, Source, User, WriteVerb};
-use rbacproof_source::{ids, some_of};
+use rbacproof_rbac::{Manifests, NamespaceState, Policy, User, WriteVerb};
+use rbacproof_source::{Diagnostic, Source, ids, some_of};
 
 use crate::exit::Exit;
 use crate::input::{is_dash, question};

@@ -11,8 +11,8 @@ use rbacproof_install::{Rollout, Target};
 use rbacproof_model::Setup;
 use rbacproof_project::NamedCheck;
 use rbacproof_properties::{Findings, Preferences, Verdict, repair};
-use rbacproof_rbac::{Diagnostic, MASTERS, Manifests};
-use rbacproof_source::{Source, ids, yaml};
+use rbacproof_rbac::{MASTERS, Manifests};
+use rbacproof_source::{Diagnostic, Source, ids, yaml};
 use rbacproof_traces::{Report, warnings};
 
 use super::output::Output;

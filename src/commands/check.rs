@@ -3,7 +3,7 @@
 use rbacproof_model::Setup;
 use rbacproof_project::{NamedCheck, Project, Question};
 use rbacproof_properties::{Verdict, check};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use rbacproof_traces::{Check, Report, Suite, warnings};
 
 use super::output::Output;

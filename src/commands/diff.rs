@@ -6,7 +6,8 @@ use std::slice::from_ref;
 use rbacproof_audit::diff::Diff;
 use rbacproof_install::{Rollout, Target, is_chart};
 use rbacproof_project::NamedCheck;
-use rbacproof_rbac::{Diagnostic, Manifests};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Diagnostic;
 use rbacproof_traces::{Acceptance, Answer};
 
 use super::output::Review;

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 
 use rbacproof_model::{Actors, Model, Setup};
 use rbacproof_properties::check;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use stateright::Model as _;
 
 use super::search::Search;

@@ -1,7 +1,7 @@
 //! `rbacproof export`.
 
 use rbacproof_properties::{Export, promela};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use super::search::Search;
 use crate::console;

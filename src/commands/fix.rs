@@ -7,8 +7,9 @@ use rbacproof_project::{NamedCheck, Question};
 use rbacproof_properties::{
     Corrections, Findings, Options, Preferences, Verdict, check, correct, repair,
 };
+use rbacproof_rbac::Manifests;
 use rbacproof_rbac::edit::Revision;
-use rbacproof_rbac::{Diagnostic, Manifests, Source};
+use rbacproof_source::{Diagnostic, Source};
 use rbacproof_traces::{Check, FixSummary, Format as Form, Report, Suite, TextOptions};
 
 use super::search::Search;
@@ -276,10 +277,12 @@ impl Args {
         setup: &Setup,
         options: &Options,
     ) -> Result<(Findings, FixSummary, Vec<Revision>), Diagnostic> {
-        let mut preferences = Preferences::default();
-        preferences.required_only = self.required_only;
-        preferences.bind = self.bind;
-        preferences.escalate = self.escalate;
+        let preferences = Preferences {
+            required_only: self.required_only,
+            bind: self.bind,
+            escalate: self.escalate,
+            ..Preferences::default()
+        };
 
         let (corrected, corrections) = if self.correct {
             correct(setup, options)?

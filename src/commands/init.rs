@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use crate::exit::Exit;
 use crate::{console, input};

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
-use rbacproof_rbac::{Diagnostic, Source, printable};
+use rbacproof_source::{Diagnostic, Source, printable};
 use rbacproof_traces::Lesson;
 
 use crate::console;

@@ -5,7 +5,7 @@ mod overwrite;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rbacproof_rbac::{Diagnostic, Source};
+use rbacproof_source::{Diagnostic, Source};
 use rbacproof_traces::{Acceptance, Answer, Baseline, Format, Suite, TextOptions};
 
 use crate::exit::Exit;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rbacproof_learn::recorded::Fault;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use super::output::Review;
 use crate::exit::Exit;
@@ -18,7 +18,7 @@ const EXAMPLE: &str = r#"Example:
 
 It starts an API server of its own, from the etcd and kube-apiserver in $KUBEBUILDER_ASSETS or on the PATH.
 
-Exit codes: 0 the tenant got ready in every run, 1 the program stuck under a passing fault or `--against`
+Exit codes: 0 the tenant got ready in every run, 1 the program stuck under a transient fault or `--against`
 promises too much, 2 bad input or usage, 3 interrupted, never ready even without a fault, or `--against`
 has no verdict."#;
 
@@ -154,7 +154,7 @@ impl Args {
                 if spinner.is_hidden() {
                     console::note(&line);
                 }
-                spinner.set_message(rbacproof_rbac::printable(&line).into_owned());
+                spinner.set_message(rbacproof_source::printable(&line).into_owned());
             }
         };
         let outcome = record(&scenario, &manifests, &crate::signal::interrupt(), &notify);

@@ -1,7 +1,7 @@
 //! `rbacproof replay`.
 
 use clap::builder::Resettable;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use super::output::Review;
 use super::search::Search;

@@ -36,22 +36,24 @@ impl Search {
         let spinner = ProgressBar::new_spinner();
         let shown = spinner.clone();
 
-        let mut options = Options::default();
-        options.reduction = !self.no_reduction;
-        options.max_states = self.max_states;
-        options.deadline = self
-            .timeout
-            .and_then(|timeout| started.checked_add(timeout));
-        options.interrupt = interrupt();
-        options.progress = Some(Arc::new(move |states| {
-            if started.elapsed() > PATIENCE {
-                shown.set_message(format!(
-                    "{} states after {} s (Ctrl-C stops)",
-                    HumanCount(states as u64),
-                    started.elapsed().as_secs()
-                ));
-            }
-        }));
+        let options = Options {
+            reduction: !self.no_reduction,
+            max_states: self.max_states,
+            deadline: self
+                .timeout
+                .and_then(|timeout| started.checked_add(timeout)),
+            interrupt: interrupt(),
+            progress: Some(Arc::new(move |states| {
+                if started.elapsed() > PATIENCE {
+                    shown.set_message(format!(
+                        "{} states after {} s (Ctrl-C stops)",
+                        HumanCount(states as u64),
+                        started.elapsed().as_secs()
+                    ));
+                }
+            })),
+            ..Options::default()
+        };
         let result = work(options);
         spinner.finish_and_clear();
         result

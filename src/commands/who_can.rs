@@ -1,7 +1,7 @@
 //! `rbacproof who-can`.
 
-use rbacproof_rbac::{Diagnostic, query};
-use rbacproof_source::json;
+use rbacproof_rbac::query;
+use rbacproof_source::{Diagnostic, json};
 
 use super::TextOrJson;
 use crate::console;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rbacproof_rbac::{Diagnostic, Manifests, Release};
+use rbacproof_rbac::{Manifests, Release};
+use rbacproof_source::Diagnostic;
 
 use super::{charts::Charts, duration};
 

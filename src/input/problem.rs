@@ -6,7 +6,8 @@ use rbacproof_install::Chart;
 use rbacproof_install::{Loader, Rollout, Target};
 use rbacproof_model::{Faults, Protocol, Setup};
 use rbacproof_project::NamedCheck;
-use rbacproof_rbac::{Diagnostic, Manifests};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Diagnostic;
 
 use super::charts::Charts;
 use super::cluster::Cluster;

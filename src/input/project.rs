@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, ArgMatches, Command, FromArgMatches, ValueHint, builder::Resettable};
 use rbacproof_project::{NamedCheck, Project};
-use rbacproof_rbac::{Diagnostic, Source};
+use rbacproof_source::{Diagnostic, Source};
 
 use super::problem::Problem;
 use crate::console;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use rbacproof_rbac::query::{Question, Scope};
-use rbacproof_rbac::{Diagnostic, Manifests, Policy, Request};
-use rbacproof_source::ids;
+use rbacproof_rbac::{Manifests, Policy, Request};
+use rbacproof_source::{Diagnostic, ids};
 
 use super::{cluster::Cluster, warn};
 use crate::console;

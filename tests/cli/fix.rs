@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 use serde_json::json;
 
 use crate::support::{Folder, Output, on_stage, run_with_input, stage};

@@ -187,7 +187,8 @@ fn line_breaks_and_encodings_are_kept() {
 
 #[test]
 fn json_stays_json() {
-    let documents = rbacproof_rbac::yaml::parse(&rbacproof_rbac::Source::new("", usual())).unwrap();
+    let documents =
+        rbacproof_source::yaml::parse(&rbacproof_source::Source::new("", usual())).unwrap();
     let items: Vec<_> = documents.iter().map(|node| node.to_json()).collect();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
     for before in [format!("{list}"), format!("{list:#}\n")] {

@@ -8,7 +8,7 @@ mod readers;
 mod sarif;
 mod suites;
 
-use rbacproof_rbac::Source;
+use rbacproof_source::Source;
 use rbacproof_traces::{Report, Suite};
 
 use crate::support::{Folder, Output};

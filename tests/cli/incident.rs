@@ -1,6 +1,7 @@
 //! The Fission incident, stage by stage.
 
-use rbacproof_rbac::{Manifests, Source, User};
+use rbacproof_rbac::{Manifests, User};
+use rbacproof_source::Source;
 use serde_json::{Value, json};
 
 use crate::support::{Output, on_stage, run, run_with_input, stage};

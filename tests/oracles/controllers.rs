@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use rbacproof_model::{Protocol, Setup};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 
 /// It keeps what has the label `keep`, and refuses accounts in a namespace with the label `strict`.
 const POLICY: &str = r#"

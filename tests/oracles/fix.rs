@@ -5,7 +5,8 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use rbacproof_model::{Faults, Setup};
 use rbacproof_properties::{Findings, Fix, Options, Preferences, Verdict, check, repair};
-use rbacproof_rbac::{Kind, Manifests, Object, Source, Subject, User};
+use rbacproof_rbac::{Kind, Manifests, Object, Subject, User};
+use rbacproof_source::Source;
 
 use crate::random::{Act, Case, Step, cases, config, series};
 
@@ -71,8 +72,9 @@ fn is_left_to_a_binding(findings: &Findings) -> bool {
 }
 
 fn is_left_to_a_misdirected_binding(Findings { model, .. }: &Findings) -> bool {
-    let mut demands = model.demands().into_iter();
-    demands.any(|it| model.provisions(&it.lack) && !model.misdirected_bindings(&it.lack).is_empty())
+    let mut step_permissions = model.step_permissions().into_iter();
+    step_permissions
+        .any(|it| model.provisions(&it.lack) && !model.misdirected_bindings(&it.lack).is_empty())
 }
 
 /// Returns how many permissions the fix grants.

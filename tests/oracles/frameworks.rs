@@ -3,7 +3,7 @@
 use proptest::collection;
 use proptest::prelude::*;
 use rbacproof_model::{Model, Protocol, Setup};
-use rbacproof_rbac::Source;
+use rbacproof_source::Source;
 use serde_json::{Value, json};
 
 use crate::random::{Act, Case, FINALIZER, Habit, Map, Step, cases};

@@ -133,7 +133,7 @@ fn a_fix_that_is_found_in_parts_holds_on_the_whole() {
         let Some(fix) = fix.filter(|fix| fix.verdict == Verdict::Proved) else {
             continue;
         };
-        let source = rbacproof_rbac::Source::new("fix.yaml", fix.yaml);
+        let source = rbacproof_source::Source::new("fix.yaml", fix.yaml);
         let objects = rbacproof_rbac::Manifests::from_sources([source], None).unwrap();
         let (mut setup, mut whole) = (case.setup, options(false));
         setup.policy = setup.policy.with(objects.rbac().iter().cloned());

@@ -5,7 +5,8 @@ use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 use proptest::{collection, option, strategy::ValueTree};
 use rbacproof_model::{Faults, Protocol, Setup};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 use serde_json::{Value, json};
 
 pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";

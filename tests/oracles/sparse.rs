@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use rbacproof_model::{Model, Protocol, Setup};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 use serde_json::{Value, json};
 
 use crate::random::{FINALIZER, RBAC};

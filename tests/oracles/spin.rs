@@ -2,7 +2,8 @@
 
 use rbacproof_model::{Faults, Model, Protocol, Setup};
 use rbacproof_properties::{Export, Options, Verdict, promela};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 use stateright::{Checker, Model as _};
 
 use crate::agreement::findings;
@@ -15,8 +16,10 @@ const ROOM: [&str; 2] = ["-w20", "-m400000"];
 const MAX_STATES: usize = 250_000;
 
 fn export(setup: &Setup) -> Option<String> {
-    let mut options = Options::default();
-    options.max_states = Some(MAX_STATES);
+    let options = Options {
+        max_states: Some(MAX_STATES),
+        ..Options::default()
+    };
     match promela(setup, &options).unwrap() {
         Export::Whole(text) => Some(text),
         Export::Unknown(_) => None,

@@ -100,7 +100,7 @@ fn problems(
             .into_iter()
             .map(|breach| (breach, None))
             .collect(),
-        PropertyKind::Leftovers | _ => model
+        PropertyKind::Leftovers => model
             .leftovers(state)
             .iter()
             .map(|leftover| (format!("left behind: {leftover}"), None))
@@ -135,7 +135,7 @@ impl From<&Need> for Reason {
             Need::OwnerReference => Self::OwnerReference,
             Need::Review => Self::Review,
             Need::Admission | Need::Policy => Self::Admission,
-            Need::Call | _ => Self::Call,
+            Need::Call => Self::Call,
         }
     }
 }

@@ -4,9 +4,6 @@
 //! a list of [`Finding`]s. `explain` builds the data in `report`, and `render` writes that in each
 //! [`Format`].
 
-// Another crate's `non_exhaustive` enum forces a `_` arm, which must not hide a known variant.
-#![warn(clippy::wildcard_enum_match_arm)]
-
 mod explain;
 mod render;
 mod report;
@@ -23,8 +20,9 @@ pub use report::evidence::{Decision, Grant, NeededPermission, ObjectHistory, Obj
 pub use report::finding::{
     Confidence, Finding, Listing, Objects, Place, Remedy, Row, Status, Title,
 };
+pub use report::outcome::Outcome;
 pub use report::remedy::{Edit, Excerpt, Fix, Hint};
-pub use report::suite::{Check, Outcome, Suite};
+pub use report::suite::{Check, Suite};
 pub use report::{
     Assumption, Coverage, Location, MissingPermission, Permission, PropertyReport, Reason, Report,
     Step, Trace, Wait, Warning, rules,

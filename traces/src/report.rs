@@ -6,16 +6,17 @@ pub(crate) mod baseline;
 pub(crate) mod changes;
 pub(crate) mod evidence;
 pub(crate) mod finding;
+pub(crate) mod outcome;
 pub(crate) mod remedy;
 pub mod rules;
 pub(crate) mod stored;
 pub(crate) mod suite;
 pub(crate) mod wording;
 
-use rbacproof_model::{Mishap, Sequel};
+use rbacproof_model::{Continuation, FaultKind};
 use rbacproof_properties::{Effect, PropertyKind, Verdict};
-use rbacproof_rbac::{Request, Span};
-use rbacproof_source::json;
+use rbacproof_rbac::Request;
+use rbacproof_source::{Span, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -138,9 +139,9 @@ pub struct Step {
     /// Whether it fails because of something else, so that no grant for it is missing.
     pub consequence: bool,
     /// The faults that struck.
-    pub faults: Vec<Mishap>,
+    pub faults: Vec<FaultKind>,
     /// What the task does next.
-    pub then: Sequel,
+    pub then: Continuation,
     /// Whether it bears on the verdict. Other steps are folded away.
     pub relevant: bool,
     /// The step in the protocol.

@@ -10,7 +10,7 @@ use http::{HeaderValue, Uri};
 use hyper_util::client::proxy::matcher::Matcher;
 use kube::Config;
 use kube::config::{AuthInfo, Cluster};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use secrecy::ExposeSecret;
 
 pub(super) fn unusable(cause: impl Display) -> Diagnostic {

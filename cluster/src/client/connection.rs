@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use kube::Config;
 use kube::config::{Kubeconfig, KubeconfigError};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use super::config::{self, unusable};
 
 /// How to reach a cluster.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Connection {
     /// The kubeconfig. If absent: those in `KUBECONFIG`, or `~/.kube/config`, or a pod's own.
     pub kubeconfig: Option<PathBuf>,

@@ -1,6 +1,7 @@
 //! The resources that a server serves.
 
-use rbacproof_rbac::{Diagnostic, Resource};
+use rbacproof_rbac::Resource;
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use crate::client::Client;

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use rbacproof_rbac::{Diagnostic, GROUP, Kind, Object, Resource};
+use rbacproof_rbac::{GROUP, Kind, Object, Resource};
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use crate::client::request::{Request, path};

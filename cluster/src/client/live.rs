@@ -1,7 +1,7 @@
 //! Reads what a live cluster holds. Every request here is a `GET`.
 
-use rbacproof_rbac::{ClusterContents, Diagnostic, Kind, Manifests, Release, Resource};
-use rbacproof_source::ids;
+use rbacproof_rbac::{ClusterContents, Kind, Manifests, Release, Resource};
+use rbacproof_source::{Diagnostic, ids};
 use serde_json::Value;
 
 use crate::Connection;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use http::Method;
-use rbacproof_rbac::{Diagnostic, GROUP, Manifests, Other, Resource, User};
-use rbacproof_source::ids;
+use rbacproof_rbac::{GROUP, Manifests, Other, Resource, User};
+use rbacproof_source::{Diagnostic, ids};
 use serde_json::{Value, json};
 
 use crate::client::request::{Request, path};

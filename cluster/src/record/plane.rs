@@ -7,7 +7,8 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
+use rbacproof_source::guard::Folder;
 use serde_json::{Value, json};
 
 use super::Failure;
@@ -15,7 +16,6 @@ use super::process::Process;
 use crate::Connection;
 use crate::client::Client;
 use crate::client::request::Request;
-use rbacproof_source::guard::Folder;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);

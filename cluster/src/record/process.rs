@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use rbacproof_rbac::{Diagnostic, printable};
+use rbacproof_source::guard::watch_over;
+use rbacproof_source::{Diagnostic, printable};
 
 use crate::client::poll;
-use rbacproof_source::guard::watch_over;
 
 /// How much of a process's output is kept. It stays in memory, as it may hold a secret.
 const KEPT_BYTES: usize = 4096;

@@ -16,7 +16,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use kube::client::Body;
 use rbacproof_learn::recorded::{Calls, Exchange, Fault, Sender, Trial};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 

@@ -89,16 +89,16 @@ impl Recorded {
         &self.protocol
     }
 
-    /// It passes if the tenant got ready under every passing fault, and the protocol that the runs
+    /// It passes if the tenant got ready under every transient fault, and the protocol that the runs
     /// were compared with, if any, promises no more than they showed.
     pub fn answer(self, reviewed: &[Acceptance]) -> Answer {
         let passing = self.calls.iter().flat_map(|(_, it)| &it[1..]).flatten();
         let (tried, stuck) = (passing.clone().count(), passing.filter(|it| !**it).count());
         let mut answer = Answer::new("record", self.findings, reviewed);
         answer.summary = match (tried, stuck) {
-            (0, _) => "no passing fault was tried".to_owned(),
-            (_, 0) => format!("the tenant got ready under every passing fault ({tried} tried)"),
-            _ => format!("the program stuck under {stuck} of {tried} passing faults"),
+            (0, _) => "no transient fault was tried".to_owned(),
+            (_, 0) => format!("the tenant got ready under every transient fault ({tried} tried)"),
+            _ => format!("the program stuck under {stuck} of {tried} transient faults"),
         };
         let counts =
             |it: &Finding| it.rule == rules::MODEL_DIFFERS && it.status != Status::Tolerated;

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rbacproof_learn::recorded::{Calls, Fault, Sender, Trial};
-use rbacproof_rbac::{Diagnostic, User};
+use rbacproof_rbac::User;
+use rbacproof_source::Diagnostic;
 use serde_json::json;
 
 use super::plane::{Plane, heed, write_kubeconfig};
@@ -271,7 +272,7 @@ impl Run<'_> {
         self.wait(limit, |_| shell.status().is_some())?;
         Ok(match shell.status() {
             Some(status) if status.success() => Ok(()),
-            _ => Err(shell.last_words(&format!("`{}`", rbacproof_rbac::printable(script)))),
+            _ => Err(shell.last_words(&format!("`{}`", rbacproof_source::printable(script)))),
         })
     }
 

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use rbacproof_learn::recorded::{Fault, Study};
 use rbacproof_model::{Faults, Model, Protocol, Setup};
 use rbacproof_properties::{Options, PropertyKind, Verdict, check};
-use rbacproof_rbac::{Diagnostic, Kind, Manifests, Object, Request, Rule, Subject, User};
+use rbacproof_rbac::{Kind, Manifests, Object, Request, Rule, Subject, User};
+use rbacproof_source::Diagnostic;
 
 /// The longest that one check may take.
 const LIMIT: Duration = Duration::from_secs(30);

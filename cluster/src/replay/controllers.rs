@@ -1,7 +1,7 @@
 //! Which of Kubernetes' controllers a cluster runs. A replay waits for those, and does the work of the others.
 
 use rbacproof_model::Event;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use crate::client::Client;
 use crate::client::list::METADATA;

@@ -1,7 +1,8 @@
 //! Reads the objects on a server, and their metadata.
 
 use rbacproof_model::{Address, Call};
-use rbacproof_rbac::{Diagnostic, Resource, User};
+use rbacproof_rbac::{Resource, User};
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use crate::client::Client;

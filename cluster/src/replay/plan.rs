@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use http::Method;
 use rbacproof_model::{Address, Call, Verb};
-use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Release};
+use rbacproof_rbac::{Kind, Object, Policy, Release};
+use rbacproof_source::Diagnostic;
 use rbacproof_source::yaml::Node;
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ mod findings;
 
 use std::collections::BTreeSet;
 
-use rbacproof_model::{Address, Mishap};
+use rbacproof_model::{Address, FaultKind};
 use serde::Serialize;
 
 use super::answer::Answer;
@@ -64,7 +64,7 @@ pub(super) struct Prediction {
     pub actor: String,
     user: String,
     pub action: String,
-    pub faults: Vec<Mishap>,
+    pub faults: Vec<FaultKind>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -150,7 +150,7 @@ impl From<&Step> for Prediction {
             actor: step.event.actor.clone(),
             user: step.event.user.clone(),
             action: step.action(),
-            faults: step.event.mishaps.clone(),
+            faults: step.event.faults.clone(),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The resources that a run uses: those that the server has, and stand-ins for the rest.
 
 use rbacproof_model::{Address, Call};
-use rbacproof_rbac::{Catalog, Diagnostic, Resource, Route};
+use rbacproof_rbac::{Catalog, Resource, Route};
+use rbacproof_source::Diagnostic;
 use serde_json::{Value, json};
 
 use super::script::Script;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rbacproof_model::{Action, Address, Call, Event, Holding, Model, State, System, Verb};
 use rbacproof_properties::{Findings, Judgement, PropertyKind};
-use rbacproof_rbac::{Diagnostic, Other, Policy, Request, Source, User};
-use rbacproof_source::ids;
+use rbacproof_rbac::{Other, Policy, Request, User};
+use rbacproof_source::{Diagnostic, Source, ids};
 
 use super::answer::Answer;
 use super::controllers::Controller;
@@ -237,7 +237,7 @@ fn steps(model: &Model, actions: &[Action]) -> Vec<Step> {
     (1..)
         .zip(told)
         .filter(|(_, (event, _))| {
-            event.call.is_some() || event.start.is_some() || !event.mishaps.is_empty()
+            event.call.is_some() || event.start.is_some() || !event.faults.is_empty()
         })
         .map(|(number, (mut event, state))| Step {
             number,

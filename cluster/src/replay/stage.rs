@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 
 use http::Method;
 use rbacproof_model::{Address, Call};
-use rbacproof_rbac::{Diagnostic, Kind};
+use rbacproof_rbac::Kind;
+use rbacproof_source::Diagnostic;
 use serde_json::{Value, json};
 
 use super::answer::Answer;

@@ -7,8 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rbacproof_rbac::{Diagnostic, Manifests, Source};
+use rbacproof_rbac::Manifests;
 use rbacproof_source::tree::tidy;
+use rbacproof_source::{Diagnostic, Source};
 
 use super::Form;
 use super::relevance::{self, Words};

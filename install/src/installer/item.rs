@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rbacproof_model::build::{On, OnError, Step, literal};
 use rbacproof_model::{Address, Call, Verb};
-use rbacproof_rbac::{Manifest, Manifests, Span};
+use rbacproof_rbac::{Manifest, Manifests};
+use rbacproof_source::Span;
 use serde_json::{Value, json};
 
 use super::{Installation, Revision, must, redact};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rbacproof_model::Address;
-use rbacproof_rbac::{Diagnostic, Manifests};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Diagnostic;
 
 use super::{Installation, Installer, Item, helm, order};
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 use rbacproof_model::Verb;
-use rbacproof_rbac::{Diagnostic, User};
+use rbacproof_rbac::User;
+use rbacproof_source::Diagnostic;
 
 use super::{Recording, naming};
 use crate::generated::{self, is_generated};

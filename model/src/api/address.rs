@@ -11,7 +11,6 @@ const DEFINITIONS: (&str, &str) = ("apiextensions.k8s.io", "customresourcedefini
 
 /// Where an object lives. Empty text means the core group, cluster scope, or no name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
 pub struct Address {
     /// The API group.
     pub api_group: String,

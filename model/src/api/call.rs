@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rbacproof_rbac::{Catalog, Diagnostic, Kind, Request};
+use rbacproof_rbac::{Catalog, Kind, Request};
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use super::address::qualified;
@@ -31,7 +32,6 @@ pub(crate) fn with_labels(labels: &Labels) -> String {
 
 /// One request to the API server.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Call {
     /// What it does.
     pub verb: Verb,
@@ -57,7 +57,6 @@ pub struct Call {
 
 /// What the garbage collector does with the dependents of a deleted object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-#[non_exhaustive]
 pub enum Propagation {
     /// It deletes them once the owner is gone.
     Background,

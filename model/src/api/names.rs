@@ -4,7 +4,8 @@
 //! grant to `tenant` does not count for *any* tenant. A tag is made of letters and digits, so that
 //! the name still passes the server's validation and is quoted like any other.
 
-use rbacproof_rbac::{Diagnostic, Request, User};
+use rbacproof_rbac::{Request, User};
+use rbacproof_source::Diagnostic;
 
 const OPEN: &str = "q0z9hidden";
 const CLOSE: &str = "nedd1h9z0q";

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rbacproof_rbac::Span;
+use rbacproof_source::Span;
 
 use super::call::{Labels, with_labels};
 use crate::{Address, names};

@@ -1,6 +1,7 @@
 //! What the API server answers.
 
-use rbacproof_rbac::{Diagnostic, Request, Status, User};
+use rbacproof_rbac::{Request, Status, User};
+use rbacproof_source::Diagnostic;
 
 use crate::{Address, names};
 
@@ -40,7 +41,7 @@ pub(crate) struct Reply {
     pub outcome: Outcome,
     pub effect: Effect,
     pub status: Status,
-    pub lacks: Vec<Lack>,
+    pub lacks: Vec<RequiredPermission>,
     /// Why the call fails, where no permission is the reason, and what to change.
     pub cause: Option<Diagnostic>,
     /// Why the model cannot tell what the real server would answer. No verdict is then given.
@@ -64,7 +65,7 @@ impl Reply {
         }
     }
 
-    pub(crate) fn refusal(status: Status, lacks: Vec<Lack>) -> Self {
+    pub(crate) fn refusal(status: Status, lacks: Vec<RequiredPermission>) -> Self {
         Self {
             lacks,
             ..status.into()
@@ -93,7 +94,7 @@ impl From<Status> for Reply {
 
 /// A permission that a call needs. In a refusal, one that its user lacks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Lack {
+pub struct RequiredPermission {
     pub(crate) user: User,
     pub(crate) request: Request,
     pub(crate) need: Need,
@@ -101,7 +102,7 @@ pub struct Lack {
     pub(crate) target: Address,
 }
 
-impl Lack {
+impl RequiredPermission {
     /// Another permission that the same user needs for the same call.
     pub(crate) fn about(&self, request: Request, need: Need) -> Self {
         Self {
@@ -144,14 +145,12 @@ impl Lack {
 
 /// Why a call needs a permission.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Need {
     /// To be made at all.
     Call,
     /// To see changes at once. Without it an informer still catches up, by listing again.
     Watch,
     /// To grant it: nobody may grant what they do not hold.
-    #[non_exhaustive]
     Escalation {
         /// The `bind` or `escalate` permission that would do in its place.
         bypass: Request,

@@ -2,7 +2,6 @@
 
 /// What an API call does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Verb {
     /// Reads one object.
     Get,

@@ -3,8 +3,8 @@
 mod calls;
 mod permissions;
 
-use rbacproof_rbac::{Diagnostic, User};
-use rbacproof_source::ids;
+use rbacproof_rbac::User;
+use rbacproof_source::{Diagnostic, ids};
 
 use super::bound::{Actor, Bound, Claim, Controlled, Leaf, Op, Task};
 use super::resources::Extent;

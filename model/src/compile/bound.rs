@@ -1,7 +1,8 @@
 //! What the first pass makes: tasks and goals for each tenant, with no variable left in them.
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Request, Span, User};
+use rbacproof_rbac::{Request, User};
+use rbacproof_source::Span;
 
 use super::flow::Jumps;
 use super::situation::Situation;

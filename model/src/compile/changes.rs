@@ -1,6 +1,6 @@
 //! Turns a call into the tests that its reply depends on, and the changes that it makes.
 
-use rbacproof_rbac::{Diagnostic, Span};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::bound::Sent;
 use super::declared;

@@ -12,8 +12,8 @@ mod protection;
 mod tokens;
 mod workloads;
 
-use rbacproof_rbac::{Diagnostic, Span, User, service_account_user};
-use rbacproof_source::ids;
+use rbacproof_rbac::{User, service_account_user};
+use rbacproof_source::{Diagnostic, Span, ids};
 
 use super::bound::{Actor, Bound, Claim, Leaf, Op, Sent, Task};
 use super::{Notes, declared, flow};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rbacproof_rbac::{Diagnostic, Span};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::inventory::Start;
 use super::slots::Slots;

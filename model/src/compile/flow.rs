@@ -1,6 +1,6 @@
 //! Control flow: from nested steps to a table of jumps.
 
-use crate::Sequel;
+use crate::Continuation;
 use crate::Verb;
 use crate::api::reply::Outcome;
 use crate::machine::program::Jump;
@@ -25,10 +25,10 @@ pub(super) fn steps(task: &Task) -> Vec<(&Step, Jumps)> {
 pub(super) fn endless() -> Jumps {
     Outcome::ALL.map(|outcome| Jump {
         to: 0,
-        sequel: if outcome == Outcome::Failure {
-            Sequel::Retries
+        continuation: if outcome == Outcome::Failure {
+            Continuation::Retries
         } else {
-            Sequel::Reruns
+            Continuation::Reruns
         },
     })
 }
@@ -37,7 +37,7 @@ pub(super) fn endless() -> Jumps {
 pub(super) fn wake_up(task: &Task) -> Jumps {
     Outcome::ALL.map(|_| Jump {
         to: first_trigger(task),
-        sequel: Sequel::Reruns,
+        continuation: Continuation::Reruns,
     })
 }
 
@@ -80,25 +80,25 @@ impl<'a> Flow<'a> {
     fn jumps(&self, step: &Step, here: usize, next: usize) -> Jumps {
         let proceed = |to| Jump {
             to,
-            sequel: Sequel::Proceeds,
+            continuation: Continuation::Proceeds,
         };
         let retry = Jump {
             to: here,
-            sequel: Sequel::Retries,
+            continuation: Continuation::Retries,
         };
         let failure = match step.on_error {
             OnError::Retry => retry,
             OnError::Requeue => Jump {
                 to: 0,
-                sequel: Sequel::Requeues,
+                continuation: Continuation::Requeues,
             },
             OnError::Abort => Jump {
                 to: self.aborted,
-                sequel: Sequel::Aborts,
+                continuation: Continuation::Aborts,
             },
             OnError::Ignore => Jump {
                 to: next,
-                sequel: Sequel::Ignores,
+                continuation: Continuation::Ignores,
             },
         };
         let deletes = matches!(

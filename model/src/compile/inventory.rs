@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
-use rbacproof_rbac::{Diagnostic, Span};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::bound::{Controlled, Hold};
 use crate::api::call::Labels;

@@ -1,7 +1,7 @@
 //! The third pass: operations and goals in terms of the fields of a state.
 
-use rbacproof_rbac::{Diagnostic, Request, User};
-use rbacproof_source::ids;
+use rbacproof_rbac::{Request, User};
+use rbacproof_source::{Diagnostic, ids};
 
 use super::Notes;
 use super::bound::{self, Bound, Claim, Leaf};
@@ -13,7 +13,7 @@ use crate::api::pattern::{Mark, Pattern};
 use crate::machine::program::{Actor, Exchange, Goal, GoalPart, Op, Program, Task};
 use crate::machine::state::{Field, Layout, Test};
 use crate::server::{Calls, Plan, Planner, Query};
-use crate::{Address, Assumed, Faults, Lack, Need, Setup};
+use crate::{Address, Assumed, Faults, Need, RequiredPermission, Setup};
 
 pub(super) fn program(
     setup: &Setup,
@@ -345,7 +345,7 @@ impl Linker<'_> {
             Claim::Orphaned(_) | Claim::Missing(_) | Claim::Due(..) => String::new(),
         };
         let permission = match &leaf.claim {
-            Claim::Can(user, request, _) => Some(Lack {
+            Claim::Can(user, request, _) => Some(RequiredPermission {
                 user: user.clone(),
                 request: request.clone(),
                 need: Need::Call,

@@ -1,7 +1,7 @@
 //! Checks a step against what is known of its resource.
 
-use rbacproof_rbac::{Catalog, Diagnostic};
-use rbacproof_source::ids;
+use rbacproof_rbac::Catalog;
+use rbacproof_source::{Diagnostic, ids};
 
 use super::Notes;
 use crate::Call;
@@ -48,7 +48,7 @@ pub(super) fn check(
             .filter(|other| other.group == *group)
             .map(|other| other.plural.as_str())
             .collect();
-        if let Some(meant) = rbacproof_rbac::closest(resource, siblings) {
+        if let Some(meant) = rbacproof_source::closest(resource, siblings) {
             let help = format!("did you mean `{}`?", qualified(meant, group));
             notes.warn(
                 ids::UNKNOWN_RESOURCE,
@@ -102,7 +102,7 @@ pub(super) fn check_subresource(
             &format!("for the subresource, write `subresource: {name}`"),
         ),
         Some(part) if resource.is_some() && part != "finalizers" && !known.contains(&part) => {
-            let help = rbacproof_rbac::closest(part, known).map_or_else(
+            let help = rbacproof_source::closest(part, known).map_or_else(
                 || "check its name, or list it under `subresources` in the CRD".to_owned(),
                 |meant| format!("did you mean `{meant}`?"),
             );

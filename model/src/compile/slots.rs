@@ -1,7 +1,7 @@
 //! Gives each object its fields, and turns patterns into tests on them.
 
 use indexmap::{IndexMap, IndexSet};
-use rbacproof_rbac::Span;
+use rbacproof_source::Span;
 use serde_json::Value;
 
 use super::declared;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use rbacproof_rbac::Diagnostic;
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, ids};
 use rustc_hash::FxHashMap;
 
 use super::bound::{Bound, Claim, Leaf, Op, Sent, Task};
@@ -12,7 +11,7 @@ use crate::api::reply::Outcome;
 use crate::machine::program::{Jump, Purpose};
 use crate::notes::Notes;
 use crate::server::{Admission, Start};
-use crate::{Address, Call, Sequel, Setup, Verb};
+use crate::{Address, Call, Continuation, Setup, Verb};
 
 /// Returns what admission needs to plan the calls, if the input has anything for it.
 pub(super) fn add(setup: &Setup, bound: &mut Bound, notes: &mut Notes) -> Option<Admission> {
@@ -84,8 +83,8 @@ impl Task {
                 here + 1
             };
             let jumps = Outcome::ALL.map(|outcome| match outcome {
-                Outcome::Success => (next, Sequel::Proceeds),
-                _ => (here, Sequel::Retries),
+                Outcome::Success => (next, Continuation::Proceeds),
+                _ => (here, Continuation::Retries),
             });
             let guard = start.awaited.iter().map(|workload| Leaf {
                 claim: Claim::Exists(Pattern::new(workload.clone(), &start.span)),
@@ -96,7 +95,7 @@ impl Task {
             self.ops.push(Op {
                 guard: guard.collect(),
                 call: Some(Sent::new(read, Purpose::Start(Arc::clone(start)))),
-                jumps: jumps.map(|(to, sequel)| Jump { to, sequel }),
+                jumps: jumps.map(|(to, continuation)| Jump { to, continuation }),
                 span: start.span.clone(),
             });
         }

@@ -1,7 +1,7 @@
 //! What the input leaves open, so that a proof does not rest on it in silence.
 
-use rbacproof_rbac::{Diagnostic, Kind, Span};
-use rbacproof_source::ids;
+use rbacproof_rbac::Kind;
+use rbacproof_source::{Diagnostic, Span, ids};
 
 use super::bound::Bound;
 use crate::Setup;

@@ -15,7 +15,7 @@ use stateright::actor::{
 };
 
 use crate::api::reply::Outcome;
-use crate::machine::system::Twist;
+use crate::machine::system::InjectedFaults;
 use crate::{Action, Fault, Model, Move, State, System};
 
 /// A [`Model`] as actors that exchange messages.
@@ -51,7 +51,7 @@ enum Message {
     Request {
         task: usize,
         position: usize,
-        twist: Twist,
+        injected: InjectedFaults,
     },
     Reply {
         task: usize,
@@ -83,7 +83,7 @@ impl Node {
             Message::Request {
                 task,
                 position,
-                twist: Twist::default(),
+                injected: InjectedFaults::default(),
             },
         );
     }
@@ -100,13 +100,15 @@ impl Node {
             Message::Request {
                 task,
                 position,
-                twist,
+                injected,
             } => {
                 let caller = &self.model.program.tasks[task];
-                let op =
-                    Some(&caller.ops[position]).filter(|op| op.guard_for(twist).holds(cluster))?;
-                let answer = self.model.answer(cluster, op, twist);
-                let outcome = self.model.perform(&mut next, task, position, answer, twist);
+                let op = Some(&caller.ops[position])
+                    .filter(|op| op.guard_for(injected).holds(cluster))?;
+                let answer = self.model.answer(cluster, op, injected);
+                let outcome = self
+                    .model
+                    .perform(&mut next, task, position, answer, injected);
                 let done = op.jump(outcome).to == caller.done();
                 next.set(caller.position, if done { caller.done() } else { 0 });
                 out.send(from, Message::Reply { task, outcome });
@@ -249,7 +251,7 @@ impl Actors {
     fn after(&self, state: &ActorsState, action: Action) -> Option<ActorsState> {
         match action {
             Action::Step(task) => self.deliver(state, &[task], Self::envelope(state, task)?),
-            Action::Fault(Fault::Call { task, twist }) => {
+            Action::Fault(Fault::Call { task, injected }) => {
                 let envelope = Self::envelope(state, task)?;
                 let Message::Request { position, .. } = envelope.msg else {
                     return None;
@@ -261,7 +263,7 @@ impl Actors {
                         msg: Message::Request {
                             task,
                             position,
-                            twist,
+                            injected,
                         },
                         ..envelope
                     },
@@ -304,8 +306,8 @@ impl Actors {
                 Self::envelope(state, task).map(|envelope| envelope.msg)
             {
                 self.model
-                    .call_faults(&cluster, task, &caller.ops[position], |twist| {
-                        faults.push(Fault::Call { task, twist })
+                    .call_faults(&cluster, task, &caller.ops[position], |injected| {
+                        faults.push(Fault::Call { task, injected })
                     });
             }
         }

@@ -9,12 +9,12 @@ mod variables;
 
 use std::fmt::{self, Display, Formatter};
 
-use rbacproof_rbac::printable;
+use rbacproof_source::printable;
 
 use self::variables::{Variables, identifier, one_of};
 use crate::machine::program::Op;
 use crate::machine::state::Test;
-use crate::machine::system::{CallError, Twist};
+use crate::machine::system::{CallError, InjectedFaults};
 use crate::{Faults, Model, Property, names};
 
 impl Model {
@@ -22,7 +22,6 @@ impl Model {
     ///
     /// It holds the server's answers to the calls that have been made so far, so every reachable
     /// state must have been visited first. Reductions are left out.
-    #[doc(hidden)]
     pub fn to_promela(&self) -> String {
         let variables = Variables::of(self);
         Export {
@@ -85,22 +84,23 @@ impl Export<'_> {
         let name = self.variables.task(task);
         writeln!(f, "\nactive proctype {name}() {{\nend:\n  do")?;
         for (position, op) in self.steps(task) {
-            let enabled = self.enabled(task, position, Twist::default());
+            let enabled = self.enabled(task, position, InjectedFaults::default());
             writeln!(f, "  :: d_step {{ {enabled} -> {}", describe(op))?;
-            let cases = answers::cases(self.model, task, op, Twist::default());
+            let cases = answers::cases(self.model, task, op, InjectedFaults::default());
             match cases.as_slice() {
                 [only] if only.is_unconditional() => {
                     writeln!(
                         f,
                         "       {}",
-                        self.perform(task, position, Twist::default(), only.answer)
+                        self.perform(task, position, InjectedFaults::default(), only.answer)
                     )?;
                 }
                 _ => {
                     writeln!(f, "       if")?;
                     for case in &cases {
                         let condition = case.condition(op, &self.variables);
-                        let body = self.perform(task, position, Twist::default(), case.answer);
+                        let body =
+                            self.perform(task, position, InjectedFaults::default(), case.answer);
                         writeln!(f, "       :: {condition} -> {body}")?;
                     }
                     writeln!(f, "       :: else -> assert(false)\n       fi")?;
@@ -121,15 +121,15 @@ impl Export<'_> {
         writeln!(f, "  :: d_step {{ !calm -> calm = 1 }}")?;
         for task in 0..program.tasks.len() {
             for (position, op) in program.tasks[task].ops.iter().enumerate() {
-                for twist in answers::call_faults(self.model, task, op) {
-                    let enabled = self.enabled(task, position, twist);
-                    for case in answers::cases(self.model, task, op, twist) {
+                for injected in answers::call_faults(self.model, task, op) {
+                    let enabled = self.enabled(task, position, injected);
+                    for case in answers::cases(self.model, task, op, injected) {
                         writeln!(
                             f,
                             "  :: d_step {{ !calm && {enabled} && {} -> /* {} */\n       {}\n     }}",
                             case.condition(op, &self.variables),
-                            name_of(twist),
-                            self.perform(task, position, twist, case.answer),
+                            name_of(injected),
+                            self.perform(task, position, injected, case.answer),
                         )?;
                     }
                 }
@@ -185,10 +185,10 @@ impl Export<'_> {
         ops.filter(|(_, op)| op.guard != Test::Constant(false))
     }
 
-    fn enabled(&self, task: usize, position: usize, twist: Twist) -> String {
+    fn enabled(&self, task: usize, position: usize, injected: InjectedFaults) -> String {
         let task = &self.model.program.tasks[task];
         let here = Test::Is(task.position, position);
-        let test = Test::all(vec![here, task.ops[position].guard_for(twist).clone()]);
+        let test = Test::all(vec![here, task.ops[position].guard_for(injected).clone()]);
         self.variables.test(&test)
     }
 }
@@ -200,9 +200,9 @@ fn describe(op: &Op) -> String {
     }
 }
 
-fn name_of(twist: Twist) -> &'static str {
-    match (twist.reply, twist.error) {
-        _ if twist.stale.is_some() => "a stale answer",
+fn name_of(injected: InjectedFaults) -> &'static str {
+    match (injected.reply, injected.error) {
+        _ if injected.stale.is_some() => "a stale answer",
         (_, Some(CallError::BeforeEffect)) => "an error",
         (0, _) => "an error after the write",
         (_, Some(CallError::AfterEffect)) => "lag, and an error after the write",

@@ -2,20 +2,21 @@
 //!
 //! This runs the server with an authorizer that records each question, so it always matches the check.
 
-use rbacproof_rbac::{Grant, Policy, Rule, Span};
+use rbacproof_rbac::{Grant, Policy, Rule};
+use rbacproof_source::Span;
 
 use crate::machine::program::{Exchange, Purpose};
-
 use crate::machine::system::CallError;
 use crate::server::{Handling, to_hold};
-use crate::{Action, Call, Fault, Lack, Model, Need, State, Twist, Verb, names};
+use crate::{
+    Action, Call, Fault, InjectedFaults, Model, Need, RequiredPermission, State, Verb, names,
+};
 
 /// A permission that a step of the protocol takes.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Demand {
+pub struct StepPermission {
     /// The permission, who must hold it, and why: what the step would lack without it.
-    pub lack: Lack,
+    pub lack: RequiredPermission,
     /// The actor's name.
     pub actor: String,
     /// The task's name.
@@ -26,12 +27,10 @@ pub struct Demand {
 
 /// The rule that gives a permission, in the names that users know.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Warrant {
+pub enum GrantingRule {
     /// Members of `system:masters` need none.
     Masters,
     /// A rule held through a binding.
-    #[non_exhaustive]
     Rule {
         /// The binding's kind and name.
         binding: String,
@@ -57,9 +56,9 @@ enum Outlook {
 
 impl Model {
     /// Every permission that some step takes, whether or not a run gets that far. Some come twice.
-    pub fn demands(&self) -> Vec<Demand> {
+    pub fn step_permissions(&self) -> Vec<StepPermission> {
         let state = &self.program.initial;
-        let mut demands = Vec::new();
+        let mut step_permissions = Vec::new();
         for task in &self.program.tasks {
             for op in &task.ops {
                 let Some(exchange) = &op.exchange else {
@@ -79,9 +78,10 @@ impl Model {
                 let insists = matches!(exchange.purpose, Purpose::Review { insists: true, .. });
                 lacks.retain(|lack| insists || lack.need != Need::Review);
                 // A policy can ask about a permission without needing it.
-                let is_held = |it: &Lack| self.policy(state).allows(&it.user, &it.request);
+                let is_held =
+                    |it: &RequiredPermission| self.policy(state).allows(&it.user, &it.request);
                 lacks.retain(|lack| lack.need != Need::Policy || is_held(lack));
-                demands.extend(lacks.into_iter().map(|lack| Demand {
+                step_permissions.extend(lacks.into_iter().map(|lack| StepPermission {
                     lack,
                     actor: self.program.actors[task.actor].name.clone(),
                     task: task.name.clone(),
@@ -89,7 +89,7 @@ impl Model {
                 }));
             }
         }
-        demands
+        step_permissions
     }
 
     /// Whether `call` updates an object that it is another step's job to make.
@@ -101,13 +101,13 @@ impl Model {
 
     /// The permissions that the server looks for when `action` happens in `state`, in order. Under
     /// lag, they are those that an authorizer without lag would be asked.
-    pub fn asked(&self, state: &State, action: Action) -> Vec<Lack> {
-        let (task, twist) = match action {
-            Action::Step(task) => (task, Twist::default()),
-            Action::Fault(Fault::Call { task, twist })
-                if twist.error != Some(CallError::BeforeEffect) =>
+    pub fn asked(&self, state: &State, action: Action) -> Vec<RequiredPermission> {
+        let (task, injected) = match action {
+            Action::Step(task) => (task, InjectedFaults::default()),
+            Action::Fault(Fault::Call { task, injected })
+                if injected.error != Some(CallError::BeforeEffect) =>
             {
-                (task, twist)
+                (task, injected)
             }
             Action::Fault(_) => return Vec::new(),
         };
@@ -116,23 +116,23 @@ impl Model {
             self.permissions(
                 state,
                 exchange,
-                &exchange.facts_in(state, op.stale_fact(twist)),
+                &exchange.facts_in(state, op.stale_fact(injected)),
                 Outlook::ThisState,
             )
         })
     }
 
     /// What gives the user of `lack` that permission in `state`, if anything does.
-    pub fn warrant(&self, state: &State, lack: &Lack) -> Option<Warrant> {
+    pub fn granting_rule(&self, state: &State, lack: &RequiredPermission) -> Option<GrantingRule> {
         let grant = self.policy(state).explain(&lack.user, &lack.request)?;
-        Some(self.rule_behind(grant).unwrap_or(Warrant::Masters))
+        Some(self.rule_behind(grant).unwrap_or(GrantingRule::Masters))
     }
 
-    fn rule_behind(&self, grant: Grant) -> Option<Warrant> {
+    fn rule_behind(&self, grant: Grant) -> Option<GrantingRule> {
         let binding = grant.binding()?;
         let (written, bound) = (grant.source()?.0.to_string(), grant.role()?.to_string());
         let declared = &self.setup().policy;
-        Some(Warrant::Rule {
+        Some(GrantingRule::Rule {
             binding: names::shown(&binding.to_string()),
             role: names::shown(&written),
             aggregated_into: (bound != written).then(|| names::shown(&bound)),
@@ -152,11 +152,11 @@ impl Model {
         exchange: &Exchange,
         facts: &[bool],
         outlook: Outlook,
-    ) -> Vec<Lack> {
+    ) -> Vec<RequiredPermission> {
         let policy = self.policy(state);
         let mut lacks = Vec::new();
-        let mut authorizer = |asked: &Lack| {
-            let Lack {
+        let mut authorizer = |asked: &RequiredPermission| {
+            let RequiredPermission {
                 user,
                 request,
                 need,
@@ -186,7 +186,9 @@ impl Model {
         }
         .reply();
         // The server's own word counts where it refuses for more, as over an `aggregationRule`.
-        let unlisted = |refused: &Lack| !lacks.iter().any(|lack| lack.request == refused.request);
+        let unlisted = |refused: &RequiredPermission| {
+            !lacks.iter().any(|lack| lack.request == refused.request)
+        };
         let unlisted: Vec<_> = reply.lacks.into_iter().filter(unlisted).collect();
         [lacks, unlisted].concat()
     }

@@ -10,7 +10,6 @@ use crate::{Address, Model, State, names};
 
 /// An object that the protocol touches, whether or not it exists.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Holding {
     /// Where it lives. A `*` stands for the generated part of a name.
     pub address: Address,

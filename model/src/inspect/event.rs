@@ -1,22 +1,22 @@
 //! A run, told step by step in the names that users know.
 
-use rbacproof_rbac::{Diagnostic, Object, Request, Span, User};
+use rbacproof_rbac::{Object, Request, User};
+use rbacproof_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Sequel;
+use crate::Continuation;
 use crate::api::call::map_text;
 use crate::api::reply::{Effect, Outcome};
 use crate::machine::program::{Op, Program, Purpose, Task};
-use crate::machine::system::{CallError, Twist};
-use crate::{Action, Address, Call, Fault, Lack, Model, State, System, names};
+use crate::machine::system::{CallError, InjectedFaults};
+use crate::{Action, Address, Call, Fault, Model, RequiredPermission, State, System, names};
 
 /// What a real server says when its store does not answer, whether or not the write went through.
 const TIMEOUT: &str = "etcdserver: request timed out";
 
 /// One transition of a run.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Event {
     /// The actor's name.
     pub actor: String,
@@ -46,17 +46,17 @@ pub struct Event {
     /// The server's message, if the call failed.
     pub message: String,
     /// The permissions that the call was refused for.
-    pub lacks: Vec<Lack>,
+    pub lacks: Vec<RequiredPermission>,
     /// Why the call failed, if for another reason than a permission, and what to change.
     pub cause: Option<Diagnostic>,
     /// For a refusal: the earlier steps that deleted RBAC objects or namespaces.
     pub(crate) revocations: Vec<(Address, Span)>,
     /// The faults that struck.
-    pub mishaps: Vec<Mishap>,
+    pub faults: Vec<FaultKind>,
     /// Whether the call changed anything in the cluster.
     pub writes: bool,
     /// What the task does next.
-    pub sequel: Sequel,
+    pub continuation: Continuation,
     /// The place in the run of the event that let this one stop waiting.
     pub enabled_by: Option<usize>,
     /// The step in the protocol. A restart has none.
@@ -80,7 +80,6 @@ impl Event {
 
 /// The questions of an access review.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Review {
     /// Whom it asks about.
     pub user: User,
@@ -93,8 +92,7 @@ pub struct Review {
 /// A fault, as it is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Mishap {
+pub enum FaultKind {
     /// The call failed and had no effect.
     Error,
     /// The write took effect, and the caller still got an error.
@@ -109,8 +107,7 @@ pub enum Mishap {
 
 /// A task that is waiting for something that is not so.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Standing {
+pub struct WaitingTask {
     /// The actor's name.
     pub actor: String,
     /// The task's name.
@@ -140,7 +137,6 @@ impl Model {
     }
 
     /// Tells one action out of its run, so that every generated name is that of a first copy.
-    #[doc(hidden)]
     pub fn tell(&self, state: &State, action: Action) -> Event {
         self.narrator().tell(std::slice::from_ref(state), action)
     }
@@ -158,14 +154,14 @@ impl Model {
     }
 
     /// The protocol's tasks that are neither finished nor enabled.
-    pub fn waiting(&self, state: &State) -> Vec<Standing> {
+    pub fn waiting(&self, state: &State) -> Vec<WaitingTask> {
         let blocked = self.program.tasks.iter().filter(|task| {
             !self.is_built_in(task)
                 && state.get(task.position) < task.done()
                 && !task.op(state).guard.holds(state)
         });
         blocked
-            .map(|task| Standing {
+            .map(|task| WaitingTask {
                 actor: self.program.actors[task.actor].name.clone(),
                 task: task.name.clone(),
                 tenant: names::shown(&self.program.tenants[task.tenant]),
@@ -187,23 +183,23 @@ impl Narrator<'_> {
     fn tell(&mut self, past: &[State], action: Action) -> Event {
         let state = &past[past.len() - 1];
         match action {
-            Action::Step(task) => self.tell_step(past, task, Twist::default()),
-            Action::Fault(Fault::Call { task, twist }) => self.tell_step(past, task, twist),
+            Action::Step(task) => self.tell_step(past, task, InjectedFaults::default()),
+            Action::Fault(Fault::Call { task, injected }) => self.tell_step(past, task, injected),
             Action::Fault(Fault::Restart { actor }) => {
                 let tasks = &self.model.program.actors[actor].tasks;
                 tasks.iter().for_each(|task| self.end_pass(state, *task));
                 Event {
                     task: None,
                     tenant: None,
-                    mishaps: vec![Mishap::Restart],
-                    sequel: Sequel::Reruns,
+                    faults: vec![FaultKind::Restart],
+                    continuation: Continuation::Reruns,
                     ..self.blank(tasks[0])
                 }
             }
         }
     }
 
-    fn tell_step(&mut self, past: &[State], task: usize, twist: Twist) -> Event {
+    fn tell_step(&mut self, past: &[State], task: usize, injected: InjectedFaults) -> Event {
         let state = &past[past.len() - 1];
         let op = self.model.program.tasks[task].op(state);
         let mut event = Event {
@@ -213,23 +209,29 @@ impl Narrator<'_> {
             span: Some(op.span.clone()),
             ..self.blank(task)
         };
-        let outcome = self.tell_call(&mut event, state, op, twist);
+        let outcome = self.tell_call(&mut event, state, op, injected);
         let jump = op.jump(outcome);
-        event.sequel = jump.sequel;
+        event.continuation = jump.continuation;
         if jump.ends_pass() {
             self.end_pass(state, task);
         }
         event
     }
 
-    fn tell_call(&mut self, event: &mut Event, state: &State, op: &Op, twist: Twist) -> Outcome {
-        let (Some(exchange), Some(answer)) = (&op.exchange, self.model.answer(state, op, twist))
+    fn tell_call(
+        &mut self,
+        event: &mut Event,
+        state: &State,
+        op: &Op,
+        injected: InjectedFaults,
+    ) -> Outcome {
+        let (Some(exchange), Some(answer)) = (&op.exchange, self.model.answer(state, op, injected))
         else {
             return Outcome::Success;
         };
         let (call, reply) = (&exchange.call, &answer.reply);
-        event.writes = twist.effect(reply.effect) != Effect::None
-            && twist.error != Some(CallError::BeforeEffect);
+        event.writes = injected.effect(reply.effect) != Effect::None
+            && injected.error != Some(CallError::BeforeEffect);
         let slot = exchange
             .slot
             .filter(|_| event.writes && reply.effect == Effect::Create);
@@ -241,7 +243,7 @@ impl Narrator<'_> {
         event.call = Some(self.shown_call(call));
         event.informs = matches!(exchange.purpose, Purpose::Informer);
         if let Purpose::Review { user, requests, .. } = &exchange.purpose {
-            let is_answered = twist.error.is_none()
+            let is_answered = injected.error.is_none()
                 && matches!(reply.outcome, Outcome::Success | Outcome::Denied);
             let shown = |request: &Request| {
                 let named = request.clone().named(self.shown(&request.name));
@@ -255,9 +257,11 @@ impl Narrator<'_> {
             });
         }
         event
-            .mishaps
-            .extend((twist.reply > 0).then_some(Mishap::Lag));
-        event.mishaps.extend(twist.stale.map(|_| Mishap::Stale));
+            .faults
+            .extend((injected.reply > 0).then_some(FaultKind::Lag));
+        event
+            .faults
+            .extend(injected.stale.map(|_| FaultKind::Stale));
         if let Some(start) = exchange.purpose.start() {
             event.start = Some(self.shown(&start.action));
             event.call = (start.creation.as_ref()).map(|(_, call)| self.shown_call(call));
@@ -265,11 +269,11 @@ impl Narrator<'_> {
                 (event.user, event.groups) = (user.name().to_owned(), user.groups().to_vec());
             }
         }
-        if let Some(error) = twist.error {
-            event.mishaps.push(if error == CallError::AfterEffect {
-                Mishap::LostReply
+        if let Some(error) = injected.error {
+            event.faults.push(if error == CallError::AfterEffect {
+                FaultKind::LostReply
             } else {
-                Mishap::Error
+                FaultKind::Error
             });
             (event.code, event.message) = (Some(500), TIMEOUT.to_owned());
             return Outcome::Failure;
@@ -297,7 +301,7 @@ impl Narrator<'_> {
             (&exchange.purpose, exchange.slot, reply.outcome)
         {
             let sought = &self.model.program.slots[slot];
-            let absent = !state.is_set(sought.present) || twist.stale.is_some();
+            let absent = !state.is_set(sought.present) || injected.stale.is_some();
             event.detail = absent.then(|| self.shown(&format!("no {}", sought.address)));
         }
         reply.outcome
@@ -344,9 +348,9 @@ impl Narrator<'_> {
             lacks: Vec::new(),
             cause: None,
             revocations: Vec::new(),
-            mishaps: Vec::new(),
+            faults: Vec::new(),
             writes: false,
-            sequel: Sequel::Proceeds,
+            continuation: Continuation::Proceeds,
             enabled_by: None,
             span: None,
         }

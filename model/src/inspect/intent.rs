@@ -8,7 +8,6 @@ use crate::{Call, Model, Verb, names};
 
 /// One call that some step can make.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Intent {
     /// Who makes it.
     pub user: User,

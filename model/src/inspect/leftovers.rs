@@ -9,7 +9,6 @@ use crate::{Address, Model, State, names};
 
 /// A duplicate or an orphan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Leftover {
     /// There is more than one copy of an object with a generated name.
     Duplicate(Address),

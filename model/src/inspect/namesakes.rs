@@ -8,7 +8,7 @@
 mod sorts;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::Span;
+use rbacproof_source::Span;
 
 use crate::{Address, Assumed, Model, Setup, names};
 

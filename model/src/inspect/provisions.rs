@@ -3,12 +3,12 @@
 use rbacproof_rbac::Object;
 
 use super::writes::shown_object;
-use crate::{Address, Lack, Model, Need, State, names};
+use crate::{Address, Model, Need, RequiredPermission, State, names};
 
 impl Model {
     /// Whether the protocol itself creates the user of `lack`, or binds it to a role that does not
     /// exist. The permission is then the protocol's to grant: the manifests are the wrong place for it.
-    pub fn provisions(&self, lack: &Lack) -> bool {
+    pub fn provisions(&self, lack: &RequiredPermission) -> bool {
         let creates = |address: Address| {
             self.program
                 .exchanges()
@@ -35,7 +35,7 @@ impl Model {
     }
 
     /// The roles of the manifests that the protocol has bound to the user of `lack`, where it lacks.
-    pub fn roles_handed_out(&self, state: &State, lack: &Lack) -> Vec<&Object> {
+    pub fn roles_handed_out(&self, state: &State, lack: &RequiredPermission) -> Vec<&Object> {
         let declared = |object: &Object| {
             let policy = &self.setup().policy;
             policy.get(object.kind, &object.namespace, &object.name)
@@ -56,7 +56,7 @@ impl Model {
 
     /// The bindings that steps write for the user of `lack`, where it lacks, to a role that neither
     /// the manifests nor a step has. The origin of each is its step.
-    pub fn misdirected_bindings(&self, lack: &Lack) -> Vec<Object> {
+    pub fn misdirected_bindings(&self, lack: &RequiredPermission) -> Vec<Object> {
         let is_meant = |binding: &&Object| {
             binding.names(&lack.user) && binding.counts_in(&lack.request.namespace)
         };
@@ -89,7 +89,7 @@ impl Model {
     }
 
     /// What each `can` of goal number `goal` asks for, if it does not hold.
-    pub fn unmet_permissions(&self, state: &State, goal: usize) -> Vec<Lack> {
+    pub fn unmet_permissions(&self, state: &State, goal: usize) -> Vec<RequiredPermission> {
         let unmet = self.program.goals[goal]
             .parts
             .iter()

@@ -1,6 +1,7 @@
 //! The roles and bindings that a protocol writes.
 
-use rbacproof_rbac::{Object, Policy, Span};
+use rbacproof_rbac::{Object, Policy};
+use rbacproof_source::Span;
 
 use crate::api::call::map_text;
 use crate::{Address, Model, State, names};

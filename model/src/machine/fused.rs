@@ -1,7 +1,7 @@
 //! The fast driver: a call and its answer are one transition.
 
 use crate::machine::state::State;
-use crate::machine::system::Twist;
+use crate::machine::system::InjectedFaults;
 use crate::{Action, Fault, Model, Move, System};
 
 impl Model {
@@ -10,14 +10,14 @@ impl Model {
         self.program.tasks[task].op(state).guard.holds(state)
     }
 
-    /// Takes the step of `task`, which must be enabled or have this `twist`.
+    /// Takes the step of `task`, which must be enabled or have this `injected`.
     #[inline]
-    pub(crate) fn advance(&self, state: &mut State, task: usize, twist: Twist) -> Move {
+    pub(crate) fn advance(&self, state: &mut State, task: usize, injected: InjectedFaults) -> Move {
         let mover = &self.program.tasks[task];
         let position = state.get(mover.position);
         let op = &mover.ops[position];
-        let answer = self.answer(state, op, twist);
-        let outcome = self.perform(state, task, position, answer, twist);
+        let answer = self.answer(state, op, injected);
+        let outcome = self.perform(state, task, position, answer, injected);
         state.set(mover.position, op.jump(outcome).to);
         let refused = answer.is_some_and(|answer| !answer.reply.lacks.is_empty());
         Move { task, refused }
@@ -25,12 +25,16 @@ impl Model {
 
     /// Visits each way in which the next call of `task` can go wrong.
     #[inline]
-    pub(crate) fn twists(&self, state: &State, task: usize, visit: impl FnMut(Twist)) {
+    pub(crate) fn fault_choices(
+        &self,
+        state: &State,
+        task: usize,
+        visit: impl FnMut(InjectedFaults),
+    ) {
         self.call_faults(state, task, self.program.tasks[task].op(state), visit);
     }
 
     /// `start`, and the state after each of `actions`, up to one that cannot happen.
-    #[doc(hidden)]
     pub fn states_along(&self, start: State, actions: &[Action]) -> impl Iterator<Item = State> {
         let mut actions = actions.iter();
         std::iter::successors(Some(start), move |state| {
@@ -43,7 +47,7 @@ impl Model {
         match action {
             Action::Step(task) if task < self.task_count() && self.is_enabled(state, task) => {
                 let mut next = state.clone();
-                self.advance(&mut next, task, Twist::default());
+                self.advance(&mut next, task, InjectedFaults::default());
                 Some(next)
             }
             Action::Step(_) => None,
@@ -62,10 +66,10 @@ impl Model {
     fn every_fault(&self, state: &State, mut visit: impl FnMut(Fault, &State)) {
         let mut next = state.clone();
         for task in 0..self.task_count() {
-            self.twists(state, task, |twist| {
+            self.fault_choices(state, task, |injected| {
                 next.clone_from(state);
-                self.advance(&mut next, task, twist);
-                visit(Fault::Call { task, twist }, &next);
+                self.advance(&mut next, task, injected);
+                visit(Fault::Call { task, injected }, &next);
             });
         }
         for actor in self.restartable() {
@@ -95,7 +99,7 @@ impl System for Model {
         let mut next = state.clone();
         for task in tasks.filter(|task| self.is_enabled(state, *task)) {
             next.clone_from(state);
-            let step = self.advance(&mut next, task, Twist::default());
+            let step = self.advance(&mut next, task, InjectedFaults::default());
             visit(step, &next);
         }
     }

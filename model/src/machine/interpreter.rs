@@ -4,8 +4,8 @@ use crate::api::reply::{Effect, Outcome};
 use crate::machine::program::{Jump, Op};
 use crate::machine::snapshot::Answer;
 use crate::machine::state::{SNAPSHOT, State};
-use crate::machine::system::{CallError, Twist};
-use crate::{Model, Sequel};
+use crate::machine::system::{CallError, InjectedFaults};
+use crate::{Continuation, Model};
 
 impl Model {
     /// The server's replies to `op`. There are none if it makes no call.
@@ -14,11 +14,16 @@ impl Model {
         self.answers_given(state, op, None)
     }
 
-    /// The reply that `op` gets with `twist`.
+    /// The reply that `op` gets with `injected`.
     #[inline]
-    pub(crate) fn answer(&self, state: &State, op: &Op, twist: Twist) -> Option<&Answer> {
-        self.answers_given(state, op, op.stale_fact(twist))
-            .get(twist.reply)
+    pub(crate) fn answer(
+        &self,
+        state: &State,
+        op: &Op,
+        injected: InjectedFaults,
+    ) -> Option<&Answer> {
+        self.answers_given(state, op, op.stale_fact(injected))
+            .get(injected.reply)
     }
 
     #[inline]
@@ -40,7 +45,7 @@ impl Model {
         task: usize,
         position: usize,
         answer: Option<&Answer>,
-        twist: Twist,
+        injected: InjectedFaults,
     ) -> Outcome {
         let performer = &self.program.tasks[task];
         let op = &performer.ops[position];
@@ -48,15 +53,15 @@ impl Model {
             // This pass will see every change made so far.
             state.set(woken, 0);
         }
-        let outcome = match twist.error {
+        let outcome = match injected.error {
             Some(_) => Outcome::Failure,
             None => answer.map_or(Outcome::Success, |answer| answer.reply.outcome),
         };
-        state.change(op.reading(twist, outcome));
+        state.change(op.reading(injected, outcome));
         if let (Some(exchange), Some(answer)) = (&op.exchange, answer)
-            && twist.error != Some(CallError::BeforeEffect)
+            && injected.error != Some(CallError::BeforeEffect)
         {
-            state.change(exchange.changes.of(twist.effect(answer.reply.effect)));
+            state.change(exchange.changes.of(injected.effect(answer.reply.effect)));
             state.set(SNAPSHOT, answer.snapshot);
             if !self.program.permissions.is_empty() {
                 state.change(self.snapshots.granted(answer.snapshot));
@@ -112,14 +117,14 @@ impl Model {
         state: &State,
         task: usize,
         op: &Op,
-        mut visit: impl FnMut(Twist),
+        mut visit: impl FnMut(InjectedFaults),
     ) {
         let faults = self.program.tasks[task].faults;
         if (faults.errors || faults.lag) && op.guard.holds(state) {
             self.faults_given(self.answers(state, op), task, op, &mut visit);
         }
-        op.stale_twists()
-            .filter(|twist| op.guard_for(*twist).holds(state))
+        op.stale_faults()
+            .filter(|injected| op.guard_for(*injected).holds(state))
             .for_each(visit);
     }
 
@@ -129,25 +134,25 @@ impl Model {
         answers: &[Answer],
         task: usize,
         op: &Op,
-        mut visit: impl FnMut(Twist),
+        mut visit: impl FnMut(InjectedFaults),
     ) {
         // An informer hides errors from its user, and is only delayed.
         let errors = self.program.tasks[task].faults.errors && op.awaits.is_none();
         for (reply, answer) in answers.iter().enumerate() {
             if reply > 0 {
-                visit(Twist {
+                visit(InjectedFaults {
                     reply,
-                    ..Twist::default()
+                    ..InjectedFaults::default()
                 });
             } else if errors {
-                visit(Twist {
+                visit(InjectedFaults {
                     reply,
                     error: Some(CallError::BeforeEffect),
                     stale: None,
                 });
             }
             if errors && answer.reply.effect != Effect::None {
-                visit(Twist {
+                visit(InjectedFaults {
                     reply,
                     error: Some(CallError::AfterEffect),
                     stale: None,
@@ -160,6 +165,9 @@ impl Model {
 impl Jump {
     #[inline]
     pub(crate) fn ends_pass(self) -> bool {
-        matches!(self.sequel, Sequel::Requeues | Sequel::Reruns)
+        matches!(
+            self.continuation,
+            Continuation::Requeues | Continuation::Reruns
+        )
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rbacproof_rbac::{Diagnostic, Request, Span, User};
+use rbacproof_rbac::{Request, User};
+use rbacproof_source::{Diagnostic, Span};
 
 use crate::api::pattern::Pattern;
 use crate::api::reply::Outcome;
@@ -10,7 +11,7 @@ use crate::machine::change::{Change, Changes};
 use crate::machine::state::{Field, State, Test};
 use crate::machine::store::{Assumption, Slot};
 use crate::server::{Plan, Start};
-use crate::{Assumed, Call, Faults, Lack, Sequel, Twist};
+use crate::{Assumed, Call, Continuation, Faults, InjectedFaults, RequiredPermission};
 
 pub(crate) struct Program {
     pub actors: Vec<Actor>,
@@ -121,8 +122,8 @@ pub(crate) struct Stale {
 impl Op {
     /// What must hold for the step to be taken in this way.
     #[inline]
-    pub(crate) fn guard_for(&self, twist: Twist) -> &Test {
-        twist
+    pub(crate) fn guard_for(&self, injected: InjectedFaults) -> &Test {
+        injected
             .stale
             .map_or(&self.guard, |index| &self.stale[index].when)
     }
@@ -135,23 +136,23 @@ impl Op {
     }
 
     /// One for each of its stale answers.
-    pub(crate) fn stale_twists(&self) -> impl Iterator<Item = Twist> {
-        (0..self.stale.len()).map(|index| Twist {
+    pub(crate) fn stale_faults(&self) -> impl Iterator<Item = InjectedFaults> {
+        (0..self.stale.len()).map(|index| InjectedFaults {
             stale: Some(index),
-            ..Twist::default()
+            ..InjectedFaults::default()
         })
     }
 
-    /// The fact that `twist` turns round.
+    /// The fact that `injected` turns round.
     #[inline]
-    pub(crate) fn stale_fact(&self, twist: Twist) -> Option<usize> {
-        self.stale[twist.stale?].fact
+    pub(crate) fn stale_fact(&self, injected: InjectedFaults) -> Option<usize> {
+        self.stale[injected.stale?].fact
     }
 
     /// What the step does besides the changes of its call, when it ends in `outcome`.
     #[inline]
-    pub(crate) fn reading(&self, twist: Twist, outcome: Outcome) -> &[Change] {
-        match twist.stale {
+    pub(crate) fn reading(&self, injected: InjectedFaults, outcome: Outcome) -> &[Change] {
+        match injected.stale {
             Some(index) => &self.stale[index].changes,
             None if outcome == Outcome::Failure => &[],
             None => &self.observes,
@@ -167,7 +168,7 @@ impl Op {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Jump {
     pub to: usize,
-    pub sequel: Sequel,
+    pub continuation: Continuation,
 }
 
 /// A call, with all that the server needs to answer it.
@@ -231,7 +232,7 @@ pub(crate) struct GoalPart {
     pub unmet: String,
     pub symptom: Option<String>,
     /// What it asks for, if it is a `can`.
-    pub permission: Option<Lack>,
+    pub permission: Option<RequiredPermission>,
 }
 
 /// The permissions that an invariant forbids: one for each tenant, or pair of tenants.

@@ -7,8 +7,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
-use rbacproof_rbac::{Diagnostic, Kind, Policy, Request, User};
-
+use rbacproof_rbac::{Kind, Policy, Request, User};
+use rbacproof_source::Diagnostic;
 use rustc_hash::FxHashMap;
 
 use super::change::Change;
@@ -16,7 +16,7 @@ use super::program::{Exchange, Program};
 use super::state::{SNAPSHOT, State, Test};
 use crate::api::reply::{Effect, Reply};
 use crate::server::{Archive, Handling};
-use crate::{Lack, Need, names};
+use crate::{Need, RequiredPermission, names};
 
 pub(crate) struct Snapshots {
     all: boxcar::Vec<Snapshot>,
@@ -146,7 +146,7 @@ impl Snapshots {
         let mut pending = vec![Vec::new()];
         while let Some(lagging) = pending.pop() {
             let mut asked = 0;
-            let mut authorizer = |permission: &Lack| {
+            let mut authorizer = |permission: &RequiredPermission| {
                 asked += 1;
                 if program.tasks[exchange.task].faults.lag
                     && lagging.last() < Some(&asked)
@@ -190,7 +190,7 @@ impl Snapshots {
         answers.into()
     }
 
-    fn may_lag(&self, snapshot: &Snapshot, permission: &Lack) -> bool {
+    fn may_lag(&self, snapshot: &Snapshot, permission: &RequiredPermission) -> bool {
         let index = self
             .questions
             .get_index_of(&(permission.user.clone(), permission.request.clone()));
@@ -301,7 +301,7 @@ fn empty_cells<T: Default>(count: usize) -> Box<[T]> {
 }
 
 /// An informer starts its watch again and again, so a passing refusal of that changes nothing.
-fn can_lag(permission: &Lack) -> bool {
+fn can_lag(permission: &RequiredPermission) -> bool {
     permission.need != Need::Watch
 }
 

@@ -77,7 +77,6 @@ impl State {
     }
 
     /// The memory that it takes.
-    #[doc(hidden)]
     pub fn bytes(&self) -> usize {
         size_of::<Self>() + usize::from(self.0.spilled()) * size_of_val(self.0.as_slice())
     }

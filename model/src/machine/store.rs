@@ -120,7 +120,6 @@ impl Slot {
 
 /// An object, or labels on one, that a verdict takes to be there although nothing says so.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Assumption {
     /// The object. Without a name: some object of that resource.
     pub address: Address,

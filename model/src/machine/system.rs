@@ -32,7 +32,6 @@ pub trait System {
 
 /// A fault-free step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Move {
     /// The task that takes it.
     pub task: usize,
@@ -61,18 +60,15 @@ pub enum Action<F = Fault> {
 
 /// A fault of a protocol's actor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Fault {
     /// A task's call goes wrong.
-    #[non_exhaustive]
     Call {
         /// The task that makes the call.
         task: usize,
         /// How it goes wrong.
-        twist: Twist,
+        injected: InjectedFaults,
     },
     /// An actor starts afresh.
-    #[non_exhaustive]
     Restart {
         /// The actor's place in the protocol.
         actor: usize,
@@ -81,7 +77,7 @@ pub enum Fault {
 
 /// How a call differs from the plain one, which is the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Twist {
+pub struct InjectedFaults {
     /// Which reply the server gives: 0 is the true one, and the others come from lag.
     pub(crate) reply: usize,
     pub(crate) error: Option<CallError>,
@@ -89,7 +85,7 @@ pub struct Twist {
     pub(crate) stale: Option<usize>,
 }
 
-impl Twist {
+impl InjectedFaults {
     /// What a reply with `effect` really does. A write to an object that only seems to be there is lost.
     #[inline]
     pub(crate) fn effect(self, effect: Effect) -> Effect {
@@ -110,8 +106,7 @@ pub(crate) enum CallError {
 /// What a task does after a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Sequel {
+pub enum Continuation {
     /// It takes the answer as it is.
     Proceeds,
     /// It goes on in spite of an error.

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Question;
 use super::footprint::{Cause, Cell, Footprints, Step};
-use crate::Sequel;
+use crate::Continuation;
 use crate::api::reply::Outcome;
 use crate::machine::program::Task;
 
@@ -164,10 +164,12 @@ impl Task {
             && self.ops[position]
                 .jumps
                 .iter()
-                .all(|jump| match jump.sequel {
-                    Sequel::Retries => jump.to == position,
-                    Sequel::Proceeds | Sequel::Ignores => jump.to == self.after(position),
-                    Sequel::Requeues | Sequel::Aborts | Sequel::Reruns => false,
+                .all(|jump| match jump.continuation {
+                    Continuation::Retries => jump.to == position,
+                    Continuation::Proceeds | Continuation::Ignores => {
+                        jump.to == self.after(position)
+                    }
+                    Continuation::Requeues | Continuation::Aborts | Continuation::Reruns => false,
                 })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Action, Model, State, System, Twist};
+use crate::{Action, InjectedFaults, Model, State, System};
 
 /// Tasks that keep undoing one another's work may take very long to repeat a state.
 const MAX_ROUNDS: usize = 10_000;
@@ -34,7 +34,7 @@ pub(super) struct Runner<'a> {
     model: &'a Model,
     permit: Permit<'a>,
     /// How the next step of a task goes.
-    twist: &'a mut dyn FnMut(&State, usize) -> Twist,
+    injected: &'a mut dyn FnMut(&State, usize) -> InjectedFaults,
     pub state: State,
     pub actions: Vec<Action>,
 }
@@ -44,7 +44,7 @@ impl Model {
     /// run does not repeat soon.
     pub fn run_in_turns(&self, permit: &dyn Fn() -> bool) -> Option<Lasso> {
         let tasks = Vec::from_iter(0..self.task_count());
-        Runner::new(self, permit, &mut |_, _| Twist::default()).close(&tasks, &[])
+        Runner::new(self, permit, &mut |_, _| InjectedFaults::default()).close(&tasks, &[])
     }
 }
 
@@ -52,12 +52,12 @@ impl<'a> Runner<'a> {
     pub(super) fn new(
         model: &'a Model,
         permit: Permit<'a>,
-        twist: &'a mut dyn FnMut(&State, usize) -> Twist,
+        injected: &'a mut dyn FnMut(&State, usize) -> InjectedFaults,
     ) -> Self {
         Self {
             model,
             permit,
-            twist,
+            injected,
             state: model.initial(),
             actions: Vec::new(),
         }
@@ -68,8 +68,8 @@ impl<'a> Runner<'a> {
         match action {
             Action::Step(task) => {
                 self.model.is_enabled(&self.state, task).then_some(())?;
-                let twist = (self.twist)(&self.state, task);
-                self.model.advance(&mut self.state, task, twist);
+                let injected = (self.injected)(&self.state, task);
+                self.model.advance(&mut self.state, task, injected);
             }
             Action::Fault(_) => self.state = self.model.after(&self.state, action)?,
         }
@@ -156,8 +156,8 @@ impl<'a> Runner<'a> {
             let Action::Step(mover) = *action else {
                 return false;
             };
-            let twist = (self.twist)(&state, mover);
-            model.advance(&mut state, mover, twist);
+            let injected = (self.injected)(&state, mover);
+            model.advance(&mut state, mover, injected);
             starved.retain(|task| *task != mover && model.is_enabled(&state, *task));
         }
         starved.is_empty() && state == self.state

@@ -14,7 +14,7 @@ use super::footprint::{Cell, Footprints};
 use super::{Parts, Precision, Question};
 use crate::machine::reduction::Eager;
 use crate::machine::state::{Packing, SNAPSHOT};
-use crate::{Action, Fault, Leftover, Model, Move, State, System, Twist, names};
+use crate::{Action, Fault, InjectedFaults, Leftover, Model, Move, State, System, names};
 use stand_in::StandIn;
 
 /// Some tasks of a model, with stand-ins for others. It has every run that the model has, as far
@@ -261,8 +261,11 @@ impl<'a> Slice<'a> {
             if self.due(member, whole).is_some() && model.is_enabled(whole, task) {
                 detours.push(Detour::Action(Action::Step(task)));
             }
-            model.twists(whole, task, |twist| {
-                detours.push(Detour::Action(Action::Fault(Fault::Call { task, twist })));
+            model.fault_choices(whole, task, |injected| {
+                detours.push(Detour::Action(Action::Fault(Fault::Call {
+                    task,
+                    injected,
+                })));
             });
             let task = &model.program.tasks[task];
             if task.faults.restarts && !actors.contains(&task.actor) {
@@ -282,10 +285,10 @@ impl<'a> Slice<'a> {
         match detour {
             Detour::Make { stand_in, way } => whole.change(self.stand_ins[stand_in].ways[way].1),
             Detour::Action(Action::Step(task)) => {
-                self.model.advance(whole, task, Twist::default());
+                self.model.advance(whole, task, InjectedFaults::default());
             }
-            Detour::Action(Action::Fault(Fault::Call { task, twist })) => {
-                self.model.advance(whole, task, twist);
+            Detour::Action(Action::Fault(Fault::Call { task, injected })) => {
+                self.model.advance(whole, task, injected);
             }
             Detour::Action(Action::Fault(Fault::Restart { actor })) => {
                 let tasks = self.members.iter().map(|member| member.task);
@@ -303,7 +306,10 @@ impl<'a> Slice<'a> {
             self.take(whole, Detour::Make { stand_in, way: 0 });
         } else {
             self.model.is_enabled(whole, mover.task).then_some(())?;
-            step.refused = (self.model.advance(whole, mover.task, Twist::default())).refused;
+            step.refused = (self
+                .model
+                .advance(whole, mover.task, InjectedFaults::default()))
+            .refused;
         }
         Some(step)
     }

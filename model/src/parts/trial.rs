@@ -9,7 +9,7 @@ use super::run::Runner;
 use crate::api::reply::Outcome;
 use crate::machine::snapshot::Answer;
 use crate::machine::system::CallError;
-use crate::{Action, Event, Lack, Model, Need, State, System, Twist, names};
+use crate::{Action, Event, InjectedFaults, Model, Need, RequiredPermission, State, System, names};
 
 /// The run in turns, with one permission withheld.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub struct Trial {
 }
 
 /// The permissions that a step asks for and that can be withheld, with their numbers.
-type Asked = Vec<(usize, Lack)>;
+type Asked = Vec<(usize, RequiredPermission)>;
 
 impl Model {
     /// A trial for each of `count` permissions that the run in turns asks for. `number` says which
@@ -29,7 +29,7 @@ impl Model {
     pub fn trials(
         &self,
         count: usize,
-        number: &dyn Fn(&Lack, Grant<'_>) -> Option<usize>,
+        number: &dyn Fn(&RequiredPermission, Grant<'_>) -> Option<usize>,
         permit: &dyn Fn() -> bool,
     ) -> Vec<Option<Trial>> {
         let tasks = Vec::from_iter(0..self.task_count());
@@ -41,7 +41,7 @@ impl Model {
                 return;
             };
             visit(known.borrow_mut().entry(answer).or_insert_with(|| {
-                let only_grant = |lack: &Lack| {
+                let only_grant = |lack: &RequiredPermission| {
                     let mut grants = self.policy(state).grants(&lack.user, &lack.request);
                     number(lack, grants.next().filter(|_| grants.next().is_none())?)
                 };
@@ -50,7 +50,7 @@ impl Model {
             }));
         };
 
-        let mut firsts: Vec<Option<(Lack, Option<Event>)>> = vec![None; count];
+        let mut firsts: Vec<Option<(RequiredPermission, Option<Event>)>> = vec![None; count];
         let mut note = |state: &State, task| {
             with_asked(state, task, &mut |asked| {
                 for (number, lack) in asked {
@@ -59,22 +59,22 @@ impl Model {
                     firsts[*number].get_or_insert_with(|| (lack.clone(), is_plain.then(refusal)));
                 }
             });
-            Twist::default()
+            InjectedFaults::default()
         };
         Runner::new(self, permit, &mut note).close(&tasks, &[]);
 
         let trial = |withheld: usize| {
             let mut is_exact = true;
             let mut refuse = |state: &State, task| {
-                let mut twist = Twist::default();
+                let mut injected = InjectedFaults::default();
                 with_asked(state, task, &mut |asked| {
                     for (_, lack) in asked.iter().filter(|(number, _)| *number == withheld) {
                         // To the task, a plain 403 is like any error that has no effect.
-                        twist.error = Some(CallError::BeforeEffect);
+                        injected.error = Some(CallError::BeforeEffect);
                         is_exact &= lack.refuses_the_call();
                     }
                 });
-                twist
+                injected
             };
             let lasso = Runner::new(self, permit, &mut refuse).close(&tasks, &[]);
             let mut goals = 0..self.program.goals.len();
@@ -93,7 +93,7 @@ impl Model {
     /// without the permissions that are `withheld`.
     pub fn escalations(
         &self,
-        withheld: &dyn Fn(&Lack) -> bool,
+        withheld: &dyn Fn(&RequiredPermission) -> bool,
         permit: &dyn Fn() -> bool,
     ) -> Vec<Event> {
         let (mut seen, mut events) = (FxHashSet::default(), Vec::new());
@@ -114,13 +114,13 @@ impl Model {
                     });
                 }
             }
-            Twist::default()
+            InjectedFaults::default()
         };
         Runner::new(self, permit, &mut note).close(&Vec::from_iter(0..self.task_count()), &[]);
         events
     }
 
-    fn tell_refusal(&self, state: &State, task: usize, lack: &Lack) -> Event {
+    fn tell_refusal(&self, state: &State, task: usize, lack: &RequiredPermission) -> Event {
         let status = self.policy(state).refusal(&lack.user, &lack.request);
         let op = self.program.tasks[task].op(state);
         Event {
@@ -128,13 +128,13 @@ impl Model {
             message: names::shown(&status.message),
             lacks: vec![lack.clone()],
             writes: false,
-            sequel: op.jump(Outcome::Failure).sequel,
+            continuation: op.jump(Outcome::Failure).continuation,
             ..self.tell(state, Action::Step(task))
         }
     }
 }
 
-impl Lack {
+impl RequiredPermission {
     /// Whether the call is certain to get 403 without this permission.
     fn refuses_the_call(&self) -> bool {
         match &self.need {

@@ -58,7 +58,6 @@ pub fn actor_name(text: &str, is_taken: impl Fn(&str) -> bool) -> String {
 
 /// A protocol that is being built.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Draft {
     /// The comment at the top, line by line.
     pub comments: Vec<String>,
@@ -110,7 +109,6 @@ impl Draft {
 
 /// Someone who makes calls.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Actor {
     /// The comment above its keys, line by line.
     pub comments: Vec<String>,

@@ -1,6 +1,6 @@
 //! The protocols that ship inside the library.
 
-use rbacproof_rbac::Source;
+use rbacproof_source::Source;
 
 use super::Protocol;
 

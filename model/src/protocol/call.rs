@@ -1,6 +1,7 @@
 //! A step that is one API call.
 
-use rbacproof_rbac::{Diagnostic, yaml::Node};
+use rbacproof_source::Diagnostic;
+use rbacproof_source::yaml::Node;
 use rbacproof_source::yaml::strict::{Fields, boolean, choice, entries, list, scalar};
 
 use super::selector::{Mark, Selector, labels};

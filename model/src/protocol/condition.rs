@@ -1,11 +1,12 @@
 //! Statements about a state: the goals, and what `until` waits for.
 
-use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+use rbacproof_source::yaml::Node;
+use rbacproof_source::yaml::strict::{Kinds, list, scalar};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::Permission;
 use super::selector::Selector;
 use super::text::{Text, Variables};
-use rbacproof_source::yaml::strict::{Kinds, list, scalar};
 
 pub(super) const CONDITIONS: Kinds = Kinds {
     what: "a condition",

@@ -11,7 +11,6 @@ use crate::{Faults, Verb};
 /// A default of the language that nobody has seen the program follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Guess {
     /// A call with no `onError` is retried.
     OnError,

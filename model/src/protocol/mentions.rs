@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use rbacproof_rbac::{Diagnostic, curly_quote, yaml::Node};
+use rbacproof_rbac::curly_quote;
+use rbacproof_source::Diagnostic;
+use rbacproof_source::yaml::Node;
 
 use super::text::Variables;
 

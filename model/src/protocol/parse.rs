@@ -1,8 +1,9 @@
 //! The top level of a protocol file.
 
 use indexmap::IndexMap;
-use rbacproof_rbac::{Diagnostic, Source, Span, yaml, yaml::Node};
 use rbacproof_source::yaml::strict::{Fields, choice, scalar};
+use rbacproof_source::yaml::{self, Node};
+use rbacproof_source::{Diagnostic, Source, Span};
 
 use super::client::{self, CLIENTS, Client};
 use super::guess::Caveats;

@@ -1,7 +1,8 @@
 //! Reads one step.
 
-use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+use rbacproof_source::yaml::Node;
 use rbacproof_source::yaml::strict::{Fields, Kinds, choice, expected, list, scalar};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::call;
 use super::condition::{Claim, Condition, TaskName};

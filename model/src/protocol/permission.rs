@@ -1,6 +1,8 @@
 //! A permission that someone must come to hold, or must never hold.
 
-use rbacproof_rbac::{Diagnostic, misspelt_verb, yaml::Node};
+use rbacproof_rbac::misspelt_verb;
+use rbacproof_source::Diagnostic;
+use rbacproof_source::yaml::Node;
 use rbacproof_source::yaml::strict::{Fields, scalar};
 
 use super::text::Variables;

@@ -1,9 +1,10 @@
 //! `resource[.group][/name]`, with the `in` and `labels` keys beside it.
 
-use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+use rbacproof_source::yaml::Node;
+use rbacproof_source::yaml::strict::{Fields, entries, scalar};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::text::{Text, Variables};
-use rbacproof_source::yaml::strict::{Fields, entries, scalar};
 
 /// The objects that a step or a condition is about. Empty text means "none given".
 #[derive(Clone, Debug)]

@@ -1,7 +1,8 @@
 //! The calls that client-go and controller-runtime make for a program, written out as plain steps.
 
-use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+use rbacproof_source::yaml::Node;
 use rbacproof_source::yaml::strict::{Fields, choice};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::step::Options;
 use super::text::Variables;

@@ -1,6 +1,6 @@
 //! One step of a task.
 
-use rbacproof_rbac::Span;
+use rbacproof_source::Span;
 use serde_json::Value;
 
 use super::Verb;
@@ -54,7 +54,6 @@ pub(crate) enum Action {
 /// What a task does after a call fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum OnError {
     /// The same call again.
     Retry,
@@ -78,7 +77,6 @@ pub(crate) enum Branch {
 /// How far an informer's list and watch reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Reach {
     /// The namespace of its object.
     Namespace,

@@ -1,12 +1,12 @@
 //! Text with `$variables` in it.
 
 use indexmap::IndexMap;
-use rbacproof_rbac::{Diagnostic, Span, yaml::Node};
+use rbacproof_source::yaml::Node;
+use rbacproof_source::yaml::strict::scalar;
+use rbacproof_source::{Diagnostic, Span};
 use serde_json::Value;
 
 use crate::names;
-
-use rbacproof_source::yaml::strict::scalar;
 
 // Parameters are filled in while parsing. These three differ from tenant to tenant and from task
 // to task, so they stay behind as private-use characters, which the parser accepts nowhere else.

@@ -26,7 +26,8 @@ mod webhooks;
 
 use std::sync::Arc;
 
-use rbacproof_rbac::{Diagnostic, Other, Span, User};
+use rbacproof_rbac::{Other, User};
+use rbacproof_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 use super::Planner;

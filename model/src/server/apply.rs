@@ -1,6 +1,7 @@
 //! Server-side apply: what it takes away, and when it conflicts.
 
-use rbacproof_rbac::{Diagnostic, Status};
+use rbacproof_rbac::Status;
+use rbacproof_source::Diagnostic;
 
 use super::plan::Phase;
 use super::{Planner, Query};

@@ -6,7 +6,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rbacproof_rbac::{Diagnostic, Request, Span, User};
+use rbacproof_rbac::{Request, User};
+use rbacproof_source::{Diagnostic, Span};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::Value;
 
@@ -16,7 +17,7 @@ use crate::api::parts::Part;
 use crate::api::pattern::Pattern;
 use crate::api::reply::Reply;
 use crate::notes::Notes;
-use crate::{Address, Call, Lack, Need, Setup, Verb};
+use crate::{Address, Call, Need, RequiredPermission, Setup, Verb};
 
 /// Something about the stored objects that holds in some states and not in others.
 #[derive(Clone, Copy)]
@@ -57,10 +58,10 @@ impl From<Pattern> for Query {
 
 pub(crate) struct Plan {
     /// The permission to make the call.
-    pub call: Lack,
+    pub call: RequiredPermission,
     /// The second one that an update or an apply needs when it makes the object.
-    pub(super) create: Option<Lack>,
-    others: Vec<Lack>,
+    pub(super) create: Option<RequiredPermission>,
+    others: Vec<RequiredPermission>,
     /// The facts after [`Fact::FOUND`].
     pub facts: Vec<Query>,
     /// The parts that an apply may take away, each with the fact that it does not.
@@ -74,14 +75,17 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// All that the authorizer can be asked about the call, each with its reason.
-    pub(crate) fn permissions(&self) -> impl Iterator<Item = &Lack> {
+    pub(crate) fn permissions(&self) -> impl Iterator<Item = &RequiredPermission> {
         [&self.call]
             .into_iter()
             .chain(&self.create)
             .chain(&self.others)
     }
 
-    pub(super) fn needed_for<'a>(&'a self, need: &'a Need) -> impl Iterator<Item = &'a Lack> {
+    pub(super) fn needed_for<'a>(
+        &'a self,
+        need: &'a Need,
+    ) -> impl Iterator<Item = &'a RequiredPermission> {
         self.permissions().filter(move |it| it.need == *need)
     }
 }
@@ -140,7 +144,7 @@ impl<'a> Planner<'a> {
         span: &'a Span,
         notes: &'a mut Notes,
     ) -> Self {
-        let permission = |request| Lack {
+        let permission = |request| RequiredPermission {
             user: user.clone(),
             request,
             need: Need::Call,
@@ -169,14 +173,14 @@ impl<'a> Planner<'a> {
     }
 
     /// Lists a permission that the caller may need, and returns it to be asked about.
-    pub(super) fn permission(&mut self, request: Request, need: Need) -> Lack {
+    pub(super) fn permission(&mut self, request: Request, need: Need) -> RequiredPermission {
         let permission = self.plan.call.about(request, need);
         self.list(permission.clone());
         permission
     }
 
     /// Lists a permission of any user that the reply can depend on.
-    pub(super) fn list(&mut self, permission: Lack) {
+    pub(super) fn list(&mut self, permission: RequiredPermission) {
         self.plan.others.push(permission);
     }
 

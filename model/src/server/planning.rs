@@ -1,12 +1,13 @@
 //! The order in which the parts of the server add to a call's plan.
 
-use rbacproof_rbac::{Diagnostic, User};
+use rbacproof_rbac::User;
+use rbacproof_source::Diagnostic;
 
 use super::admission::{self, Admission};
 use super::plan::{Plan, Planner};
 use super::{apply, rbac, routing, validation};
 use crate::machine::program::Purpose;
-use crate::{Lack, Need};
+use crate::{Need, RequiredPermission};
 
 impl Planner<'_> {
     pub(crate) fn finish(
@@ -20,7 +21,7 @@ impl Planner<'_> {
         match purpose {
             Purpose::Informer => drop(self.permission(self.call.watch_request(), Need::Watch)),
             Purpose::Review { user, requests, .. } => {
-                let asked = requests.iter().map(|request| Lack {
+                let asked = requests.iter().map(|request| RequiredPermission {
                     user: user.clone(),
                     ..self.plan.call.about(request.clone(), Need::Review)
                 });

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use json_patch::merge;
 use rbacproof_rbac::{
-    Cause, DecodeError, Diagnostic, GROUP, Kind, NamespaceState, Object, Policy, Refusal, Request,
-    RoleRef, Status, Write, WriteVerb,
+    Cause, DecodeError, GROUP, Kind, NamespaceState, Object, Policy, Refusal, Request, RoleRef,
+    Status, Write, WriteVerb,
 };
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, ids};
 use serde_json::{Value, json};
 
 use super::{Fact, Handling, Planner};

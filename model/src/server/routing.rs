@@ -1,6 +1,7 @@
 //! Whether the server has anything at the URL of a call. The authorizer is asked first all the same.
 
-use rbacproof_rbac::{Diagnostic, Policy, Resource, Route, Status};
+use rbacproof_rbac::{Policy, Resource, Route, Status};
+use rbacproof_source::Diagnostic;
 
 use super::plan::Phase;
 use super::{Planner, Query};

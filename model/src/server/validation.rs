@@ -7,7 +7,8 @@ mod immutable;
 mod immutable_fields;
 mod schema;
 
-use rbacproof_rbac::{Diagnostic, Resource, Span, Status};
+use rbacproof_rbac::{Resource, Status};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::plan::Phase;
 use super::{Planner, Query, new_object};

@@ -1,7 +1,7 @@
 //! The line at fault for each missing permission: in the protocol, or else in the manifests.
 
 use rbacproof_model::{Call, Model, Need};
-use rbacproof_rbac::hint::{Hint, Proofreader, Wanted};
+use rbacproof_rbac::hint::{Hint, Proofreader, RefusedRequest};
 use rbacproof_rbac::{Kind, Object, Policy, Request};
 
 use crate::Missing;
@@ -23,7 +23,7 @@ pub(crate) fn attach(model: &Model, missing: &mut [Missing]) {
         let user = missing.identity();
         let (permission, refused) = (lack.permission(), lack.request());
         let call = missing.refusal.call.as_ref().map(Call::request);
-        let mut wanted = Wanted::new(&user, &permission);
+        let mut wanted = RefusedRequest::new(&user, &permission);
         (wanted.refused, wanted.call) = (&refused, call.as_ref());
         wanted.bypass = missing.bypass();
         let in_protocol = match missing.need {
@@ -77,7 +77,7 @@ fn absent_role(
 /// A step whose permission another step grants, but not at that moment.
 fn granted_too_late(
     missing: &Missing,
-    wanted: Wanted,
+    wanted: RefusedRequest,
     with_roles: &Policy,
     writes: &[Object],
 ) -> Option<Hint> {

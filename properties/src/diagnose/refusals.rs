@@ -3,14 +3,14 @@
 //! A refusal does not if the protocol creates the refused identity, if the protocol grants the
 //! permission later, or if only a fault caused it.
 
-use rbacproof_model::{Action, Event, Lack, Need};
+use rbacproof_model::{Action, Event, Need, RequiredPermission};
 
 use crate::Run;
 use crate::search::{Search, Sighting};
 
 /// A step that was refused, and the permissions that it lacked.
 pub(crate) struct Refusal {
-    pub lacks: Vec<Lack>,
+    pub lacks: Vec<RequiredPermission>,
     pub event: Event,
     /// Whether the task gets no further.
     pub stops: bool,
@@ -26,7 +26,7 @@ impl<'a> Refusals<'a> {
     }
 
     /// `may_pass` says that a fault may have caused the refusal, or that the run was not seen to its end.
-    fn deserves_grant(&self, lack: &Lack, may_pass: bool) -> bool {
+    fn deserves_grant(&self, lack: &RequiredPermission, may_pass: bool) -> bool {
         let Search { model, outcome } = self.search;
         let mut policies = outcome.sightings.policies.values();
         let mut passes =
@@ -35,7 +35,11 @@ impl<'a> Refusals<'a> {
     }
 
     /// The refusal in a counterexample to try a grant on next. `is_new` rules out what has been tried.
-    pub(crate) fn earliest(&self, run: &Run, is_new: impl Fn(&Lack) -> bool) -> Option<Refusal> {
+    pub(crate) fn earliest(
+        &self,
+        run: &Run,
+        is_new: impl Fn(&RequiredPermission) -> bool,
+    ) -> Option<Refusal> {
         let model = &self.search.model;
         let states = model.replay(&run.actions);
         let last = states.last()?;
@@ -53,7 +57,7 @@ impl<'a> Refusals<'a> {
                         return None;
                     };
                     let after_fault = first_fault.is_some_and(|fault| fault < index);
-                    let is_worth_trying = |lack: &&Lack| {
+                    let is_worth_trying = |lack: &&RequiredPermission| {
                         *lack.need() != Need::Watch
                             && is_new(lack)
                             && self.deserves_grant(lack, after_fault)
@@ -82,12 +86,13 @@ impl<'a> Refusals<'a> {
     }
 
     /// Every refusal after which a fair run can go on for ever without the permission.
-    pub(crate) fn lasting(&self, is_new: impl Fn(&Lack) -> bool) -> Vec<Refusal> {
+    pub(crate) fn lasting(&self, is_new: impl Fn(&RequiredPermission) -> bool) -> Vec<Refusal> {
         let Search { model, outcome } = self.search;
         let refusal = |sighting: &Sighting| {
             let Sighting { state, task, .. } = sighting;
             let may_pass = sighting.after_fault || outcome.stop.is_some();
-            let counts = |lack: &&Lack| is_new(lack) && self.deserves_grant(lack, may_pass);
+            let counts =
+                |lack: &&RequiredPermission| is_new(lack) && self.deserves_grant(lack, may_pass);
             let lacks: Vec<_> = sighting.lacks.iter().filter(counts).cloned().collect();
             (!lacks.is_empty()).then(|| Refusal {
                 lacks,

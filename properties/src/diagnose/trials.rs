@@ -1,7 +1,7 @@
 //! Judges many permissions at once, where a check for each would take too long.
 
 use rbacproof_model::parts::Trial;
-use rbacproof_model::{Faults, Lack, Setup};
+use rbacproof_model::{Faults, RequiredPermission, Setup};
 use rbacproof_rbac::{Grant, Request};
 use rbacproof_source::Diagnostic;
 use rustc_hash::FxHashMap;
@@ -29,7 +29,7 @@ pub(crate) fn trials(
     let keys =
         (granted.iter()).map(|(user, it)| ((*user).to_owned(), &*it.namespace, it.to_rule()));
     let numbers: FxHashMap<_, _> = keys.zip(0..).collect();
-    let number = |lack: &Lack, grant: Grant<'_>| {
+    let number = |lack: &RequiredPermission, grant: Grant<'_>| {
         let role = grant.role().filter(|it| it.name.starts_with(ROLE_PREFIX))?;
         let key = (lack.user(), &*role.namespace, grant.rule()?.clone());
         numbers.get(&key).copied()

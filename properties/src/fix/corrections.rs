@@ -5,7 +5,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rbacproof_model::Setup;
 use rbacproof_rbac::hint::Hint;
-use rbacproof_rbac::{Diagnostic, Policy, Request};
+use rbacproof_rbac::{Policy, Request};
+use rbacproof_source::Diagnostic;
 
 use super::remarks::cautions;
 use crate::{Findings, Missing, Options, check};
@@ -15,7 +16,6 @@ const MAX_TRIED: usize = 50;
 
 /// The mistakes that were corrected in some manifests.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Corrections {
     /// The hints whose edits were made.
     pub followed: Vec<Hint>,

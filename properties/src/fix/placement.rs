@@ -3,7 +3,8 @@
 use indexmap::IndexSet;
 use rbacproof_model::Model;
 use rbacproof_rbac::edit::{Draft, Edit, Editor, Revision};
-use rbacproof_rbac::{Diagnostic, Manifests, Object, Policy, Span, User};
+use rbacproof_rbac::{Manifests, Object, Policy, User};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::{Fix, Outcome};
 use crate::Options;

@@ -15,7 +15,6 @@ use super::{Node, components};
 
 /// A run from the initial state.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Run<F = Fault> {
     /// Its transitions.
     pub actions: Vec<Action<F>>,

@@ -16,7 +16,6 @@ const WHOLE_STATES: usize = 30_000;
 
 /// How to check.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Options {
     /// Whether to leave out states that cannot change a verdict. On by default.
     pub reduction: bool,
@@ -82,7 +81,6 @@ impl Options {
 
 /// Why a search ended before it had seen every state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Stop {
     /// It reached this bound on states.
     States(usize),

@@ -20,7 +20,6 @@ const WAVE: usize = 32;
 
 /// Some tasks that were searched together, apart from the others.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Part {
     /// Each as `actor.task`.
     pub tasks: Vec<String>,

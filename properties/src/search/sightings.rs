@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
-use rbacproof_model::{Lack, Leftover, Model, Need, State};
+use rbacproof_model::{Leftover, Model, Need, RequiredPermission, State};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::exploration::{Exploration, View};
@@ -28,7 +28,7 @@ pub(crate) struct Sighting {
     pub state: State,
     pub task: usize,
     /// The permissions without which a fair run can then go on for ever.
-    pub lacks: Vec<Lack>,
+    pub lacks: Vec<RequiredPermission>,
     /// Whether it takes a fault to get there.
     pub after_fault: bool,
 }
@@ -82,7 +82,7 @@ fn refusals<V: View>(model: &Model, seen: &Exploration<'_, V>, options: &Options
     for (lacks, mut sources) in refused_steps(model, seen) {
         sources.sort_unstable();
         let (node, task) = sources[0];
-        let lasts = |lack: &&Lack| {
+        let lasts = |lack: &&RequiredPermission| {
             let sources = sources.iter().map(|(node, _)| *node);
             // After a fault, a binding's role is often absent for a moment.
             let counts = |it: &Node| *lack.need() != Need::Bind || graph.fault_free().contains(it);
@@ -107,7 +107,7 @@ fn refusals<V: View>(model: &Model, seen: &Exploration<'_, V>, options: &Options
 fn refused_steps<'m, V: View>(
     model: &'m Model,
     Exploration { view, graph, .. }: &Exploration<'_, V>,
-) -> IndexMap<&'m [Lack], Vec<(Node, usize)>, FxBuildHasher> {
+) -> IndexMap<&'m [RequiredPermission], Vec<(Node, usize)>, FxBuildHasher> {
     // Replies are shared among states, so group by address before comparing any text.
     let mut by_reply: IndexMap<_, (_, Vec<_>), FxBuildHasher> = IndexMap::default();
     for node in 0..graph.len() as Node {
@@ -131,7 +131,7 @@ fn refused_steps<'m, V: View>(
 fn can_last<V: View>(
     model: &Model,
     Exploration { view, graph, .. }: &Exploration<'_, V>,
-    lack: &Lack,
+    lack: &RequiredPermission,
     sources: impl Iterator<Item = Node>,
     lasting: &FixedBitSet,
 ) -> bool {

@@ -3,7 +3,7 @@
 //! Every twenty objects are one team. Team `T` has the namespace `team-T` with nine Roles, each
 //! bound there to the ServiceAccount `app-0` to `app-8`, and a ClusterRole that is bound to `app-0`.
 
-use rbacproof_rbac::Source;
+use rbacproof_source::Source;
 
 /// The size of a large cluster: about 10 MB.
 pub(crate) const OBJECTS: usize = 20_000;

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use rbacproof_source::yaml::Node;
 use serde_json::{Map, Value, json};
 
-use crate::yaml::Node;
 use crate::{Aggregation, GROUP, Kind, Object, Requirement, RoleRef, Rule, Selector, Subject};
 
 const METADATA_FIELDS: &[&str] = &[
@@ -28,7 +28,6 @@ const METADATA_FIELDS: &[&str] = &[
 
 /// Why some JSON is not an RBAC object.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum DecodeError {
     /// A field that the kind does not have.
     #[error("unknown field `{path}`")]

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use rbacproof_source::Span;
+
 use crate::api::subject::{USER, USER_GROUP};
-use crate::{Aggregation, GROUP, Kind, RoleRef, Rule, Span, Subject, User};
+use crate::{Aggregation, GROUP, Kind, RoleRef, Rule, Subject, User};
 
 /// A role or a binding. A role leaves the binding's fields empty, and a binding the role's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Object {
     /// Which of the four kinds it is.
     pub kind: Kind,
@@ -136,7 +137,6 @@ impl fmt::Display for Object {
 
 /// Where an object was written. All origins are equal, so that they never tell objects apart.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Origin {
     /// The object as a whole.
     pub object: Option<Span>,

@@ -16,7 +16,6 @@ use crate::{GROUP, Kind};
 /// assert!(request.to_rule().allows(&request));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
 pub struct Request {
     /// The verb, such as `get` or `bind`.
     pub verb: String,

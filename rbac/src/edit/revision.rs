@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use rbacproof_source::{Diagnostic, Excerpt, Source, printable};
 use similar::TextDiff;
 
 use super::Edit;
-use crate::{Diagnostic, Source, printable};
-use rbacproof_source::Excerpt;
 
 /// The lines of context in a diff.
 const CONTEXT: usize = 3;
@@ -21,7 +20,6 @@ pub struct Revision {
 
 /// Whole lines that take the place of others. None has its line break.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Hunk {
     /// The number of the first removed line, or else of the line before which to insert.
     pub line: usize,

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use rbacproof_source::yaml::Node;
+use rbacproof_source::yaml::write::{self, COMMENTS, new_line};
 use serde_json::Value;
 
 use super::Edit;
-use crate::yaml::Node;
-use rbacproof_source::yaml::write::{self, COMMENTS, new_line};
 
 /// Every method gives `None` for a change that it cannot make safely.
 pub(super) struct Splicer<'a> {

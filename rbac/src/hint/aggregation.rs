@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, Mistake, Wanted, allows};
+use super::{Context, Mistake, RefusedRequest, allows};
 use crate::query::miss::is_typo_of;
 use crate::{Kind, Object, Selector};
 
@@ -10,7 +10,7 @@ type Labels = BTreeMap<String, String>;
 
 /// The roles with an `aggregationRule` whose rules reach the user: those that are bound, then
 /// those that they select.
-fn aggregators<'a>(context: Context<'a>, wanted: Wanted) -> Vec<&'a Object> {
+fn aggregators<'a>(context: Context<'a>, wanted: RefusedRequest) -> Vec<&'a Object> {
     let bound = context
         .policy
         .bindings_of(wanted.user, wanted.permission.scope());
@@ -53,7 +53,7 @@ fn labels_for(selector: &Selector) -> Option<Labels> {
 }
 
 /// Rules written in a role whose rules the aggregation controller replaces.
-pub(super) fn overwritten<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
+pub(super) fn overwritten<'a>(context: Context<'a>, wanted: RefusedRequest) -> Option<Mistake<'a>> {
     let mut roles = aggregators(context, wanted).into_iter();
     let role =
         roles.find(|role| role.origin.object.is_some() && allows(role, wanted.permission))?;
@@ -75,7 +75,7 @@ pub(super) fn overwritten<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mi
 }
 
 /// A role that is nearly selected by one that the user holds.
-pub(super) fn unselected<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
+pub(super) fn unselected<'a>(context: Context<'a>, wanted: RefusedRequest) -> Option<Mistake<'a>> {
     let aggregators = aggregators(context, wanted);
     let selectors = aggregators.iter().flat_map(|aggregator| {
         (aggregator.selectors().iter()).map(move |selector| (*aggregator, selector))
@@ -134,8 +134,8 @@ fn mislabelled<'a>(
 }
 
 /// A role that the user hands out, and would hold but for what the manifests aggregate into it.
-pub(super) fn grown<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
-    let Wanted {
+pub(super) fn grown<'a>(context: Context<'a>, wanted: RefusedRequest) -> Option<Mistake<'a>> {
+    let RefusedRequest {
         user, permission, ..
     } = wanted;
     let (policy, namespace) = (context.policy, permission.scope());

@@ -1,12 +1,14 @@
 //! Mistakes in whom a binding names, where it counts, and which role it refers to.
 
-use super::{Context, Mistake, Wanted, allows};
+use rbacproof_source::closest;
+
+use super::{Context, Mistake, RefusedRequest, allows};
 use crate::api::subject::SERVICE_ACCOUNT;
-use crate::{Kind, Object, RoleRef, Subject, closest};
+use crate::{Kind, Object, RoleRef, Subject};
 
 pub(super) fn subject<'a>(
     context: Context<'a>,
-    wanted: Wanted,
+    wanted: RefusedRequest,
     binding: &'a Object,
     written: &Subject,
     message: String,
@@ -50,7 +52,7 @@ pub(super) fn subject<'a>(
 /// A RoleBinding that counts somewhere else than where the call is made.
 pub(super) fn scope<'a>(
     context: Context<'a>,
-    wanted: Wanted,
+    wanted: RefusedRequest,
     binding: &'a Object,
     message: String,
 ) -> Option<Mistake<'a>> {
@@ -104,8 +106,8 @@ fn relocate(object: &mut Object, kind: Kind, namespace: &str) {
 }
 
 /// A binding that misses a role which would allow the request.
-pub(super) fn wrong_role<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
-    let Wanted {
+pub(super) fn wrong_role<'a>(context: Context<'a>, wanted: RefusedRequest) -> Option<Mistake<'a>> {
+    let RefusedRequest {
         user, permission, ..
     } = wanted;
     let bindings = context.policy.bindings_of(user, permission.scope());
@@ -162,7 +164,7 @@ pub(super) fn wrong_role<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mis
 }
 
 /// A binding to a role that is nowhere to be found.
-pub(super) fn dangling<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
+pub(super) fn dangling<'a>(context: Context<'a>, wanted: RefusedRequest) -> Option<Mistake<'a>> {
     let is_made_later = |binding: &Object| {
         let mut later = context.later.iter();
         later.any(|role| Some(role.key()) == binding.role_key())
@@ -189,7 +191,7 @@ pub(super) fn absent(binding: &Object) -> Mistake<'_> {
 }
 
 /// A role that would do, and that nothing binds.
-pub(super) fn unbound<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
+pub(super) fn unbound<'a>(context: Context<'a>, wanted: RefusedRequest) -> Option<Mistake<'a>> {
     let meant = Subject::of(wanted.user);
     let namespace = wanted.permission.scope();
     // Charts ship many roles for others to bind, so only one named after the user is evidence.

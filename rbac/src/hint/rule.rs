@@ -1,9 +1,11 @@
 //! Mistakes within one rule.
 
-use super::{Context, Mistake, Wanted};
+use rbacproof_source::closest;
+
+use super::{Context, Mistake, RefusedRequest};
 use crate::api::rule::ANY;
 use crate::query::miss::{Difference, Miss, is_typo_of, misspells_resource};
-use crate::{Grant, Object, Request, Rule, closest};
+use crate::{Grant, Object, Request, Rule};
 
 /// The verbs whose requests show no name, unless they are for a subresource or select one.
 const NAMELESS: [&str; 4] = ["create", "list", "watch", "deletecollection"];
@@ -25,7 +27,7 @@ struct Place<'a, 'b> {
 /// `message` says how the rule differs, for the mistakes that have nothing to add to that.
 pub(super) fn mistake<'a>(
     context: Context<'a>,
-    wanted: Wanted,
+    wanted: RefusedRequest,
     grant: Grant<'a>,
     difference: Difference,
     message: String,
@@ -41,7 +43,7 @@ pub(super) fn mistake<'a>(
 }
 
 /// A rule of the manifests that lacks only the verb or the name.
-pub(super) fn nearest<'a>(miss: &Miss<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
+pub(super) fn nearest<'a>(miss: &Miss<'a>, wanted: RefusedRequest) -> Option<Mistake<'a>> {
     let request = wanted.permission;
     let place = Place::of(miss.grant, request).filter(|own| own.role.origin.object.is_some())?;
     let (path, difference) = match miss.differences[..] {
@@ -62,7 +64,10 @@ pub(super) fn nearest<'a>(miss: &Miss<'a>, wanted: Wanted) -> Option<Mistake<'a>
 }
 
 /// A rule for the finalizers of the object that is written, where those of its owner are needed.
-pub(super) fn wrong_finalizers<'a>(context: Context<'a>, wanted: Wanted) -> Option<Mistake<'a>> {
+pub(super) fn wrong_finalizers<'a>(
+    context: Context<'a>,
+    wanted: RefusedRequest,
+) -> Option<Mistake<'a>> {
     let (request, call) = (wanted.permission, wanted.call?);
     let owner = request.resource.strip_suffix("/finalizers")?;
     let written = format!("{}/finalizers", call.resource);
@@ -141,7 +146,7 @@ impl<'a, 'b> Place<'a, 'b> {
     }
 
     /// A verb that is easily taken to include the one that is needed.
-    fn other_verb(self, wanted: Wanted) -> Option<Mistake<'a>> {
+    fn other_verb(self, wanted: RefusedRequest) -> Option<Mistake<'a>> {
         let verb = self.request.verb.as_str();
         let has = |verb| self.rule.has_verb(verb);
         let is_apply = wanted.call.is_some_and(|call| call.verb == "patch");
@@ -270,7 +275,7 @@ impl<'a, 'b> Place<'a, 'b> {
         })
     }
 
-    fn name(self, wanted: Wanted, message: String) -> Option<Mistake<'a>> {
+    fn name(self, wanted: RefusedRequest, message: String) -> Option<Mistake<'a>> {
         let (names, meant) = (&self.rule.resource_names, &self.request.name);
         if meant.is_empty() {
             return Some(self.nameless(wanted));
@@ -315,7 +320,7 @@ impl<'a, 'b> Place<'a, 'b> {
         Some(self.change(mistake, |rule| rule.resource_names.push(meant.clone())))
     }
 
-    fn nameless(self, wanted: Wanted) -> Mistake<'a> {
+    fn nameless(self, wanted: RefusedRequest) -> Mistake<'a> {
         let verb = &self.request.verb;
         let why = if wanted.bypass.is_some() {
             "the role being granted is not".to_owned()

@@ -12,7 +12,6 @@ use crate::query::miss::is_typo_of;
 
 /// A reference that leads nowhere.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Miswiring {
     /// What is wrong, where, and how to correct it.
     pub hint: Hint,
@@ -22,7 +21,7 @@ pub struct Miswiring {
 
 impl Miswiring {
     /// A certain one, from a warning that has a place.
-    pub fn of_warning(warning: &crate::Diagnostic) -> Option<Self> {
+    pub fn of_warning(warning: &rbacproof_source::Diagnostic) -> Option<Self> {
         let (message, help) = (warning.message(), warning.help_text().unwrap_or_default());
         let hint = Hint::new(
             warning.id()?,

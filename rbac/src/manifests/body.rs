@@ -6,10 +6,9 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use rbacproof_source::Span;
 use rbacproof_source::yaml::{Loader, Node};
 use rustc_hash::FxHashMap;
-
-use crate::Span;
 
 /// A document, and its objects by the offset at which each starts.
 #[derive(Clone)]

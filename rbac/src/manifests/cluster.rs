@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, Source, Span, ids};
 use serde_json::Value;
 
 use super::body::Document;
 use super::{Manifests, Other};
-use crate::{Catalog, Diagnostic, Kind, Object, Policy, Release, Resource, Source, Span};
+use crate::{Catalog, Kind, Object, Policy, Release, Resource};
 
 /// A live cluster, as it was read.
 #[derive(Clone, Debug)]
@@ -19,7 +19,6 @@ pub struct Cluster {
 
 /// What was read from a live cluster.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct ClusterContents {
     /// Which cluster it is, in words.
     pub description: String,

@@ -1,11 +1,13 @@
 //! From a document to a valid role or binding: the decoder's result, with positions and warnings.
 
+use rbacproof_source::yaml::Node;
+use rbacproof_source::{Diagnostic, Span};
+
 use super::fields::{self, Fields};
 use super::warnings::Warnings;
 use super::{lints, metadata};
 use crate::api::json::{self, Field};
-use crate::yaml::Node;
-use crate::{DecodeError, Diagnostic, Kind, Object, Selector, Span};
+use crate::{DecodeError, Kind, Object, Selector};
 
 /// Decodes and validates `node`. The namespace is left empty if the object names none.
 pub(super) fn object(

@@ -5,11 +5,10 @@
 
 use std::ops::Range;
 
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, Source, Span, ids};
 use serde::de::IgnoredAny;
 
 use super::warnings::Warnings;
-use crate::{Diagnostic, Source, Span};
 
 /// The documents of one source.
 pub(super) struct Documents<'a> {

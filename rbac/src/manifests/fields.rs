@@ -2,8 +2,8 @@
 //!
 //! Errors point at the value. For rbacproof's own files, see `yaml::strict`.
 
-use crate::Diagnostic;
-use crate::yaml::Node;
+use rbacproof_source::Diagnostic;
+use rbacproof_source::yaml::Node;
 
 /// A mapping that may be absent. As under `kubectl apply`, a null field is an absent one.
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! Warnings about likely mistakes that kubectl and the server accept in silence.
 
-use rbacproof_source::ids;
+use rbacproof_source::yaml::Node;
+use rbacproof_source::{Diagnostic, Span, closest, ids};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fields::Fields;
@@ -8,8 +9,7 @@ use super::warnings::Warnings;
 use super::{Other, Workload};
 use crate::api::rule::ANY;
 use crate::api::subject::SERVICE_ACCOUNT;
-use crate::yaml::Node;
-use crate::{Catalog, Diagnostic, Kind, Object, Policy, Release, Rule, Span, closest};
+use crate::{Catalog, Kind, Object, Policy, Release, Rule};
 
 pub(super) const RENDER_FIRST: &str =
     "render the template first, with `helm template` or `envsubst`";

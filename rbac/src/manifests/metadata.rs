@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rbacproof_source::ids;
-
 use super::fields::{self, Fields};
 use super::lints::looks_unrendered;
 use super::warnings::Warnings;
-use crate::Diagnostic;
 use crate::policy::validation::syntax;
-use crate::yaml::Node;
+use rbacproof_source::yaml::Node;
+use rbacproof_source::{Diagnostic, ids};
 
 const MAX_NAMESPACE: usize = 63;
 

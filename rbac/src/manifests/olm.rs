@@ -5,8 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use rbacproof_source::ids;
-
 use super::fields::Fields;
 use super::warnings::Warnings;
 use super::{Other, decode, metadata};
@@ -14,8 +12,9 @@ use crate::api::json;
 use crate::api::subject::SERVICE_ACCOUNT;
 use crate::policy::coverage::gap;
 use crate::policy::validation::syntax;
-use crate::yaml::Node;
-use crate::{Diagnostic, Kind, Object, Resource, RoleRef, Rule, Selector, Span, Subject};
+use crate::{Kind, Object, Resource, RoleRef, Rule, Selector, Subject};
+use rbacproof_source::yaml::Node;
+use rbacproof_source::{Diagnostic, Span, ids};
 
 pub(super) const GROUP: &str = "operators.coreos.com";
 

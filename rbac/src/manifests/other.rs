@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use rbacproof_source::yaml::Node;
+use rbacproof_source::{Diagnostic, Source, Span};
 use serde_json::json;
 
 use super::body::Document;
 use super::fields::Fields;
-use crate::yaml::Node;
-use crate::{Catalog, Diagnostic, Release, Resource, Source, Span};
+use crate::{Catalog, Release, Resource};
 
 /// An object that is not a role or a binding.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Other {
     /// The API group; empty for the core group.
     pub api_group: String,

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use rbacproof_source::ids;
+use rbacproof_source::yaml::{Loader, Node};
+use rbacproof_source::{Diagnostic, Source, ids};
 use rustc_hash::FxBuildHasher;
 
 use super::body::Document;
@@ -12,8 +13,7 @@ use super::types::Type;
 use super::warnings::Warnings;
 use super::{Manifests, Other, Reading, decode, documents, files, lints, metadata, other};
 use crate::release::catalog::split_api_version;
-use crate::{Catalog, Diagnostic, Kind, Object, Policy, Source};
-use rbacproof_source::yaml::{Loader, Node};
+use crate::{Catalog, Kind, Object, Policy};
 
 #[derive(Default)]
 pub(super) struct Reader {

@@ -1,12 +1,12 @@
 //! What an object says it is.
 
-use rbacproof_source::ids;
+use rbacproof_source::yaml::Node;
+use rbacproof_source::{Diagnostic, closest, ids};
 
 use super::fields::Fields;
 use super::warnings::Warnings;
 use crate::release::catalog::split_api_version;
-use crate::yaml::Node;
-use crate::{Catalog, Diagnostic, GROUP, Kind, closest};
+use crate::{Catalog, GROUP, Kind};
 
 /// A DNS name, a slash and a DNS label. Each item of a typed list gets a copy of its type.
 const MAX_TYPE_NAME: usize = 253 + 1 + 63;

@@ -1,8 +1,7 @@
 //! Warnings, kept few enough to read.
 
 use indexmap::IndexMap;
-
-use crate::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 /// The most warnings of one id that are kept. A cluster's dump can repeat a mistake in every namespace.
 const MAX_PER_ID: usize = 10;

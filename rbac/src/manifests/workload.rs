@@ -1,12 +1,13 @@
 //! The objects that run pods.
 
+use rbacproof_source::Span;
+use rbacproof_source::yaml::Node;
+
 use super::{Manifests, Other, olm};
-use crate::yaml::Node;
-use crate::{Span, User, service_account_user};
+use crate::{User, service_account_user};
 
 /// An object that runs pods, or one Deployment of a ClusterServiceVersion.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Workload<'a> {
     /// The object that it is written in.
     pub object: &'a Other,
@@ -28,7 +29,6 @@ pub struct Workload<'a> {
 
 /// One container of a [`Workload`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Container<'a> {
     /// Its name.
     pub name: &'a str,

@@ -1,8 +1,10 @@
 //! Is this request allowed, and by what? Kubernetes: `plugin/pkg/auth/authorizer/rbac`.
 
+use rbacproof_source::Span;
+
 use crate::api::go_format::{join, quote};
 use crate::policy::Entry;
-use crate::{GROUP, Kind, Object, Policy, Request, Rule, Span, Status, Subject, User};
+use crate::{GROUP, Kind, Object, Policy, Request, Rule, Status, Subject, User};
 
 /// Why a user may do something: a rule held through a binding, or membership of `system:masters`.
 ///
@@ -72,7 +74,6 @@ impl<'a> Grant<'a> {
 
 /// A subject that may make some request, and why.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Allowed<'a> {
     /// The subject, with a ServiceAccount's namespace filled in.
     pub subject: Subject,

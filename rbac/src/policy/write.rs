@@ -78,7 +78,6 @@ impl Write<'_> {
 /// A write that failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{status}")]
-#[non_exhaustive]
 pub struct Refusal {
     /// What the server answers.
     pub status: Status,
@@ -94,7 +93,6 @@ impl Refusal {
 
 /// Why a write failed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Cause {
     /// The authorizer refused this: the call itself, or the `create` that an update turned into.
     Unauthorized(Request),

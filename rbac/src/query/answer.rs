@@ -2,15 +2,16 @@
 
 use std::fmt;
 
+use rbacproof_source::Diagnostic;
+
 use super::{Namespaces, located, miss, place, text};
 use crate::{
-    Cause, Diagnostic, Grant, MASTERS, Manifests, Object, Other, Policy, Refusal, Request, User,
-    Write, WriteVerb,
+    Cause, Grant, MASTERS, Manifests, Object, Other, Policy, Refusal, Request, User, Write,
+    WriteVerb,
 };
 
 /// The answer to `can-i`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Answer {
     /// Yes or no.
     pub allowed: bool,

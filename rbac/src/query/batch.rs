@@ -3,15 +3,12 @@
 use std::fmt;
 
 use indexmap::IndexMap;
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, Source, closest, ids};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Namespaces;
-use crate::{
-    Cause, Diagnostic, GROUP, Kind, Object, Policy, Request, Source, Status, User, Write,
-    WriteVerb, closest,
-};
+use crate::{Cause, GROUP, Kind, Object, Policy, Request, Status, User, Write, WriteVerb};
 
 const MAX_WARNINGS: usize = 20;
 
@@ -32,7 +29,6 @@ const FIELDS: [&str; 12] = [
 
 /// The server's answer to one call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Reply {
     /// The HTTP status code. Outside the RBAC API group, 200 only means "authorized".
     pub code: u16,

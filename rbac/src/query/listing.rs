@@ -1,9 +1,10 @@
 //! Tables: what one user may do, and who may do one thing.
 
+use rbacproof_source::{Span, printable};
 use serde_json::{Value, json};
 
 use super::{located, place, text};
-use crate::{Allowed, Grant, MASTERS, Object, Policy, Request, Span, User, printable};
+use crate::{Allowed, Grant, MASTERS, Object, Policy, Request, User};
 
 /// The widest column. A wider cell shifts only its own row.
 const MAX_COLUMN_WIDTH: usize = 80;

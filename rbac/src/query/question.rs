@@ -1,9 +1,9 @@
 //! From kubectl's arguments to the request that the authorizer would see.
 
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, closest, ids};
 
 use crate::api::rule::CALL_VERBS;
-use crate::{Catalog, Diagnostic, GROUP, Object, Policy, Request, Resource, Rule, closest};
+use crate::{Catalog, GROUP, Object, Policy, Request, Resource, Rule};
 
 const URL_VERBS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
 /// Rules name these, but discovery does not list them. Group, then resource.

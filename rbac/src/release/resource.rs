@@ -26,7 +26,6 @@ pub enum Route {
 
 /// One resource, as discovery describes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Resource {
     /// The API group; empty for the core group.
     pub group: String,

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use flate2::read::GzDecoder;
-use rbacproof_rbac::{Kind, NamespaceState, Object, Release, Source, query};
+use rbacproof_rbac::{Kind, NamespaceState, Object, Release, query};
+use rbacproof_source::Source;
 use serde_json::{Value, json};
 
 const NAMESPACES: [&str; 7] = [

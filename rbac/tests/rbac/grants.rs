@@ -1,6 +1,7 @@
 //! Why a request is allowed, and who may make it.
 
-use rbacproof_rbac::{MASTERS, Manifests, Policy, Request, Source, Subject, User};
+use rbacproof_rbac::{MASTERS, Manifests, Policy, Request, Subject, User};
+use rbacproof_source::Source;
 
 use crate::objects::{alice, binding, role, rule};
 

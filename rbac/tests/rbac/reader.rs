@@ -12,7 +12,8 @@ mod objects;
 mod olm;
 mod yaml;
 
-use rbacproof_rbac::{Diagnostic, Manifests, Object, Request, Source, User};
+use rbacproof_rbac::{Manifests, Object, Request, User};
+use rbacproof_source::{Diagnostic, Source};
 
 const V1: &str = "apiVersion: rbac.authorization.k8s.io/v1";
 const GET_PODS: &str = r#"rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]"#;

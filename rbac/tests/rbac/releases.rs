@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use rbacproof_rbac::{
-    KUBERNETES_VERSION, Kind, Manifests, Object, Release, Request, Route, Source, User,
-};
+use rbacproof_rbac::{KUBERNETES_VERSION, Kind, Manifests, Object, Release, Request, Route, User};
+use rbacproof_source::Source;
 use serde_json::Value;
 
 fn release(version: &str) -> Release {

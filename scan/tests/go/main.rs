@@ -13,8 +13,9 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use rbacproof_code::Repository;
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
 use rbacproof_scan::{Call, Scan};
+use rbacproof_source::Source;
 
 const GO_MOD: &str = "module example.com/shop\n\nrequire sigs.k8s.io/controller-runtime v0.22.0\n";
 

@@ -15,7 +15,6 @@ const REACH: usize = 100;
 const MAX_SEARCH: usize = 1 << 20;
 
 /// The first line of a span, safe to print.
-#[non_exhaustive]
 pub struct Excerpt {
     /// The line, cut short if it is long.
     pub text: String,

@@ -2,8 +2,9 @@
 
 use rbacproof_audit::{Audit, Substance, Target};
 use rbacproof_properties::{Findings, Verdict};
-use rbacproof_rbac::{Diagnostic, Manifests, Source};
-use rbacproof_source::{ids, yaml::write::comment};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::yaml::write::comment;
+use rbacproof_source::{Diagnostic, Source, ids};
 
 use super::Checked;
 use crate::console;

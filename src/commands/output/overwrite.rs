@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rbacproof_rbac::{Diagnostic, Source};
+use rbacproof_source::{Diagnostic, Source};
 use rbacproof_traces::Format;
 
 use crate::input::is_dash;

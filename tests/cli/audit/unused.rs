@@ -3,7 +3,8 @@
 use rbacproof_audit::{Audit, Substance};
 use rbacproof_model::{Plugin, Protocol, Setup};
 use rbacproof_properties::{Options, Verdict, check};
-use rbacproof_rbac::{Kind, Manifests, Object, Policy, RoleRef, Rule, Source, User};
+use rbacproof_rbac::{Kind, Manifests, Object, Policy, RoleRef, Rule, User};
+use rbacproof_source::Source;
 use serde_json::{Value, json};
 
 use super::{binding, grant, ids};

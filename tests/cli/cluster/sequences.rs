@@ -15,7 +15,8 @@ use rbacproof_cluster::Connection;
 use rbacproof_cluster::replay::{Choice, Replay};
 use rbacproof_model::{Protocol, Setup};
 use rbacproof_properties::{Options, Verdict, check};
-use rbacproof_rbac::{Diagnostic, Manifests, Release, Source};
+use rbacproof_rbac::{Manifests, Release};
+use rbacproof_source::{Diagnostic, Source};
 use serde_json::{Value, json};
 
 use crate::control_plane::ControlPlane;

@@ -1,6 +1,6 @@
 //! Names that hold markup stay text. `readers` hands the same reports to real parsers.
 
-use rbacproof_rbac::printable;
+use rbacproof_source::printable;
 use rbacproof_traces::{Check, Format, Suite, TextOptions};
 
 use super::{FORMATS, report};

@@ -1,7 +1,7 @@
 //! Several checks in one report.
 
 use rbacproof_properties::Verdict::{Proved, Unknown, Violated};
-use rbacproof_rbac::Source;
+use rbacproof_source::Source;
 use rbacproof_traces::{Baseline, Check, Format, Outcome, Suite, TextOptions};
 
 use super::{assert_snapshot, report};

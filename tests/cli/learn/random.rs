@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use rbacproof_learn::{Focus, Log};
 use rbacproof_model::Protocol;
-use rbacproof_rbac::Source;
+use rbacproof_source::Source;
 
 use super::*;
 

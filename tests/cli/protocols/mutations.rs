@@ -8,7 +8,8 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 use rbacproof_model::{Faults, Plugin, Protocol, Setup};
 use rbacproof_properties::{Options, Verdict, check};
-use rbacproof_rbac::{Diagnostic, Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::{Diagnostic, Source};
 use rbacproof_traces::{Format, Report, Suite, TextOptions};
 
 use super::schema::{Validator, files_with};
@@ -71,8 +72,10 @@ fn damage(text: &str, (at, edit): &(Index, Edit)) -> String {
 }
 
 fn report(setup: &Setup) -> Result<String, Diagnostic> {
-    let mut options = Options::default();
-    options.max_states = Some(150);
+    let mut options = Options {
+        max_states: Some(150),
+        ..Options::default()
+    };
     let report = Report::new(&check(setup, &options)?);
     // These protocols have finalizers and owners, which the oracles' random ones lack.
     if report.verdict == Verdict::Proved {

@@ -5,7 +5,7 @@ use std::path::Path;
 use boon::{Compiler, SchemaIndex, Schemas};
 use rbacproof_model::Protocol;
 use rbacproof_project::Project;
-use rbacproof_rbac::{Source, yaml};
+use rbacproof_source::{Source, yaml};
 use serde_json::{Value, json};
 
 use crate::support::run;

@@ -2,7 +2,8 @@
 
 use rbacproof_model::{Protocol, Setup};
 use rbacproof_properties::{Options, Verdict, check};
-use rbacproof_rbac::{Manifests, Source};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::Source;
 
 use super::{BASE, Scenario, finishes};
 
@@ -160,8 +161,10 @@ goals: {{g: {{done: a.own}}}}"
         let protocol = Protocol::parse(&Source::new("p.yaml", &text), &[]).unwrap();
         let setup = Setup::new(protocol, Manifests::default());
         for whole_states in [0, 1000] {
-            let mut options = Options::default();
-            options.whole_states = whole_states;
+            let options = Options {
+                whole_states,
+                ..Options::default()
+            };
             assert_eq!(
                 check(&setup, &options).unwrap().verdict(),
                 verdict,

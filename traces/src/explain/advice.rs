@@ -1,11 +1,10 @@
 //! What to do about a verdict, where granting a permission is not the answer.
 
 use indexmap::IndexSet;
-use rbacproof_model::{Faults, Mishap, Sequel};
+use rbacproof_model::{Continuation, FaultKind, Faults};
 use rbacproof_properties::{Effect, Findings, Judgement, PropertyKind, Run, Stop};
-use rbacproof_source::some_of;
-
-use rbacproof_rbac::{Object, RoleRef, Span, closest};
+use rbacproof_rbac::{Object, RoleRef};
+use rbacproof_source::{Span, closest, some_of};
 
 use crate::report::wording::list;
 use crate::{Location, Step, Trace};
@@ -92,7 +91,7 @@ fn on_breach(findings: &Findings, judgement: &Judgement, run: &Run) -> Option<St
 pub(super) fn causes(findings: &Findings, run: &Run) -> Vec<String> {
     let events = findings.model.narrate(&run.actions).into_iter();
     let causes = events
-        .filter(|event| event.mishaps.is_empty())
+        .filter(|event| event.faults.is_empty())
         .filter_map(|event| event.cause);
     let sentences = causes.map(|cause| {
         let place = cause.span().map(|it| format!(" ({})", Location::from(it)));
@@ -110,7 +109,7 @@ pub(super) fn causes(findings: &Findings, run: &Run) -> Vec<String> {
 
 fn went_by_stale(index: usize, step: &Step) -> Option<String> {
     let place = step.location.as_ref().map(|it| format!(" ({it})"));
-    (step.faults.contains(&Mishap::Stale) && step.then == Sequel::Proceeds).then(|| {
+    (step.faults.contains(&FaultKind::Stale) && step.then == Continuation::Proceeds).then(|| {
         format!(
             "At step {}, {} goes on from an answer that is out of date{}. Have the program ask the server and not its cache, wait for what it needs, or run again on a change; then change the protocol to match.",
             index + 1,
@@ -122,15 +121,20 @@ fn went_by_stale(index: usize, step: &Step) -> Option<String> {
 
 fn should_retry(index: usize, step: &Step) -> Option<String> {
     let reaction = match step.then {
-        Sequel::Aborts => "gives up",
-        Sequel::Ignores => "goes on regardless",
-        Sequel::Proceeds | Sequel::Retries | Sequel::Requeues | Sequel::Reruns | _ => return None,
+        Continuation::Aborts => "gives up",
+        Continuation::Ignores => "goes on regardless",
+        Continuation::Proceeds
+        | Continuation::Retries
+        | Continuation::Requeues
+        | Continuation::Reruns => return None,
     };
     let cause = match step.faults.last() {
-        Some(Mishap::Lag) => "a refusal that would have been over in milliseconds",
-        Some(Mishap::Stale) => "an answer that was a moment out of date",
+        Some(FaultKind::Lag) => "a refusal that would have been over in milliseconds",
+        Some(FaultKind::Stale) => "an answer that was a moment out of date",
         Some(_) => "one passing error",
-        None if step.then == Sequel::Aborts && step.lacks.is_empty() => "an error that may pass",
+        None if step.then == Continuation::Aborts && step.lacks.is_empty() => {
+            "an error that may pass"
+        }
         None => return None,
     };
     let place = step.location.as_ref().map(|it| format!(" ({it})"));
@@ -263,7 +267,7 @@ fn smaller_search(findings: &Findings, stop: Stop) -> Vec<String> {
             "Raise `--max-states`: a state takes about 150 bytes, more with many tenants."
         }
         Stop::Timeout => "Allow more time with `--timeout`.",
-        Stop::Interrupt | _ => "Let it run to the end.",
+        Stop::Interrupt => "Let it run to the end.",
     };
     let mut advice = vec![more];
     if findings.model.tenants().len() > 1 {

@@ -279,7 +279,6 @@ fn action(hop: &Hop) -> String {
         (Technique::Kubelet, _) => {
             "runs commands in a node's pods, past admission and the audit log".to_owned()
         }
-        (_, target) => format!("goes on to {target}"),
     }
 }
 

@@ -1,7 +1,9 @@
 //! The rules behind each step of a run, the objects that it changes, and the permissions needed.
 
 use indexmap::IndexMap;
-use rbacproof_model::{Action, Demand, Holding, Lack, Model, State, System, Warrant};
+use rbacproof_model::{
+    Action, GrantingRule, Holding, Model, RequiredPermission, State, StepPermission, System,
+};
 use rbacproof_properties::{Findings, Missing};
 
 use crate::{
@@ -9,16 +11,15 @@ use crate::{
     Use,
 };
 
-fn grant(model: &Model, state: &State, lack: &Lack) -> Option<Grant> {
-    match model.warrant(state, lack)? {
-        Warrant::Rule {
+fn grant(model: &Model, state: &State, lack: &RequiredPermission) -> Option<Grant> {
+    match model.granting_rule(state, lack)? {
+        GrantingRule::Rule {
             binding,
             role,
             aggregated_into,
             rule,
             span,
             provisioned,
-            ..
         } => Some(Grant::Rule {
             binding,
             role,
@@ -27,8 +28,7 @@ fn grant(model: &Model, state: &State, lack: &Lack) -> Option<Grant> {
             location: span.as_ref().map(Location::from),
             provisioned,
         }),
-        Warrant::Masters => Some(Grant::Masters),
-        _ => None,
+        GrantingRule::Masters => Some(Grant::Masters),
     }
 }
 
@@ -86,13 +86,16 @@ pub(super) fn needs(findings: &Findings) -> Vec<NeededPermission> {
     }
 
     let mut needs = IndexMap::new();
-    for demand in model.demands() {
-        let (user, request) = (demand.lack.user(), demand.lack.permission());
+    for step_permission in model.step_permissions() {
+        let (user, request) = (
+            step_permission.lack.user(),
+            step_permission.lack.permission(),
+        );
         let need = entry(&mut needs, Permission::new(&user, &request));
         if need.uses.is_empty() {
             let mut grants = states
                 .values()
-                .map(|state| grant(model, state, &demand.lack));
+                .map(|state| grant(model, state, &step_permission.lack));
             need.grant = grants.next().flatten();
             if need.grant.is_none() {
                 let mut missing = findings.missing.iter();
@@ -101,7 +104,7 @@ pub(super) fn needs(findings: &Findings) -> Vec<NeededPermission> {
                 need.grant = grants.flatten().next();
             }
         }
-        let used = Use::from(&demand);
+        let used = Use::from(&step_permission);
         if !need.uses.contains(&used) {
             need.uses.push(used);
         }
@@ -132,12 +135,12 @@ fn entry(
         })
 }
 
-impl From<&Demand> for Use {
-    fn from(demand: &Demand) -> Self {
+impl From<&StepPermission> for Use {
+    fn from(step_permission: &StepPermission) -> Self {
         Self {
-            task: format!("{}.{}", demand.actor, demand.task),
-            reason: demand.lack.need().into(),
-            location: Some(Location::from(&demand.span)),
+            task: format!("{}.{}", step_permission.actor, step_permission.task),
+            reason: step_permission.lack.need().into(),
+            location: Some(Location::from(&step_permission.span)),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! A lesson: some prose, a broken set of files and a repaired one. All else comes from the checker.
 
 use rbacproof_model::{Protocol, Setup};
-use rbacproof_rbac::{Diagnostic, Manifests, Source, yaml};
+use rbacproof_rbac::Manifests;
+use rbacproof_source::{Diagnostic, Source, yaml};
 use serde::Deserialize;
 
 /// What the learner's copy of the protocol is called.

@@ -1,6 +1,6 @@
 //! From a run to a trace, with the steps that bear on the verdict picked out.
 
-use rbacproof_model::{Event, Lack, Mishap, Need, Sequel, Verb};
+use rbacproof_model::{Continuation, Event, FaultKind, Need, RequiredPermission, Verb};
 use rbacproof_properties::{Findings, PropertyKind, Run};
 
 use super::evidence;
@@ -59,18 +59,18 @@ impl Trace {
 fn step(findings: &Findings, event: &Event, relevant: bool, decisions: Vec<Decision>) -> Step {
     let mut lacks = Vec::from_iter(&event.lacks);
     lacks.retain(|lack| *lack.need() != Need::Watch);
-    let is_missing = |lack: &&Lack| {
+    let is_missing = |lack: &&RequiredPermission| {
         let mut missing = findings.missing.iter();
         missing.any(|missing| missing.covers(&lack.user(), &lack.permission()))
     };
     let action = match &event.call {
         Some(call) => call.to_string(),
-        None if event.mishaps.contains(&Mishap::Restart) => "restart".to_owned(),
+        None if event.faults.contains(&FaultKind::Restart) => "restart".to_owned(),
         None => "wait".to_owned(),
     };
     // A refusal that is simply not listed, as when the diagnosis was cut short, is no consequence.
     let is_consequence =
-        |lack: &&Lack| *lack.need() == Need::Bind || findings.model.provisions(lack);
+        |lack: &&RequiredPermission| *lack.need() == Need::Bind || findings.model.provisions(lack);
     Step {
         actor: event.actor.clone(),
         task: event.task.clone(),
@@ -85,12 +85,12 @@ fn step(findings: &Findings, event: &Event, relevant: bool, decisions: Vec<Decis
             .collect(),
         decisions,
         consequence: has_failed(event)
-            && event.mishaps.is_empty()
+            && event.faults.is_empty()
             && matches!(event.code, Some(403 | 404))
             && lacks.iter().all(is_consequence)
             && !lacks.iter().any(is_missing),
-        faults: event.mishaps.clone(),
-        then: event.sequel,
+        faults: event.faults.clone(),
+        then: event.continuation,
         relevant,
         location: event.span.as_ref().map(Location::from),
     }
@@ -98,14 +98,17 @@ fn step(findings: &Findings, event: &Event, relevant: bool, decisions: Vec<Decis
 
 /// Whether a call failed in a way that its task has no plan for.
 fn has_failed(event: &Event) -> bool {
-    !matches!(event.sequel, Sequel::Proceeds | Sequel::Reruns)
+    !matches!(
+        event.continuation,
+        Continuation::Proceeds | Continuation::Reruns
+    )
 }
 
 /// Marks the failures, the steps that woke a failing task, and the writes that change access.
 fn relevance(events: &[Event], loops_from: Option<usize>) -> Vec<bool> {
     let is_trouble = |(index, event): (usize, &Event)| {
         has_failed(event)
-            || !event.mishaps.is_empty()
+            || !event.faults.is_empty()
             || loops_from.is_some_and(|start| index >= start)
     };
     let troubles: Vec<_> = events.iter().enumerate().map(is_trouble).collect();

@@ -12,7 +12,7 @@ pub fn warnings(findings: &Findings) -> Vec<Diagnostic> {
     warnings.extend(findings.leftovers.iter().map(|leftover| {
         let help = match leftover {
             Leftover::DanglingBinding(_) => "create the role too, or delete the binding with it",
-            Leftover::Duplicate(_) | Leftover::UnboundRole(_) | _ => "a fixed name lets a second pass find what the first one made; `--strict` shows the run",
+            Leftover::Duplicate(_) | Leftover::UnboundRole(_) => "a fixed name lets a second pass find what the first one made; `--strict` shows the run",
         };
         Diagnostic::warning(ids::LEFTOVER, format!("a run can leave behind {leftover}")).help(help)
     }));

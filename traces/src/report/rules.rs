@@ -118,11 +118,11 @@ pub const CALL_UNACCOUNTED: Rule = Rule {
     help: "A proof of the protocol does not cover this call. Add a step for it.",
 };
 
-/// A program did not get its tenant ready after a passing fault.
+/// A program did not get its tenant ready after a transient fault.
 pub const PROGRAM_STUCK: Rule = Rule {
     id: "program-stuck",
     level: Level::Error,
-    title: "The program does not recover from a passing fault",
+    title: "The program does not recover from a transient fault",
     help: "Have it retry the call, and accept an object that an earlier try has made.",
 };
 

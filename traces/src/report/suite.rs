@@ -1,9 +1,9 @@
 //! Several checks, shown together. Every format renders a suite; a lone report is a suite of one.
 
 use rbacproof_properties::{PropertyKind, Verdict};
-use serde::Serialize;
 
 use super::answer::NamedAnswer;
+use crate::Outcome;
 use crate::{Answer, Changes, Report};
 
 /// The results of one run of rbacproof.
@@ -28,18 +28,6 @@ pub struct Check {
     pub report: Report,
     /// How it differs from a baseline, if it was compared with one.
     pub changes: Option<Changes>,
-}
-
-/// Whether a result is the one that was wanted. A worse outcome compares greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    /// It is.
-    Passed,
-    /// The verdict is unknown, so it may be or not.
-    Undecided,
-    /// It is not.
-    Failed,
 }
 
 impl Check {

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use indexmap::IndexMap;
-use rbacproof_model::{Mishap, Sequel};
+use rbacproof_model::{Continuation, FaultKind};
 use rbacproof_properties::{Effect, PropertyKind, Verdict};
 use rbacproof_rbac::Request;
 
 use crate::{
-    Answer, Assumption, Changes, Check, Coverage, Fix, Location, Outcome, PropertyReport, Reason,
-    Report, Status, Step, Suite,
+    Answer, Assumption, Check, Coverage, Fix, Location, Outcome, PropertyReport, Reason, Report,
+    Status, Step, Suite,
 };
 
 /// `a`, `a and b`, `a, b and c`.
@@ -145,7 +145,6 @@ impl PropertyReport {
                 "no run leaves a duplicate or an orphan behind",
                 "there is a run that leaves something behind",
             ),
-            _ => ("it holds", "it does not hold"),
         };
         match self.verdict {
             Verdict::Proved => proved,
@@ -181,7 +180,7 @@ impl Step {
 
     /// Whether its call failed in a way that the task has no plan for.
     pub(crate) fn has_failed(&self) -> bool {
-        !matches!(self.then, Sequel::Proceeds | Sequel::Reruns)
+        !matches!(self.then, Continuation::Proceeds | Continuation::Reruns)
     }
 
     /// What is done, as in `list namespaces`.
@@ -205,11 +204,11 @@ impl Step {
             _ => code.to_string(),
         };
         let reaction = match self.then {
-            Sequel::Ignores => ", goes on",
-            Sequel::Retries => ", tries again",
-            Sequel::Requeues => ", starts over",
-            Sequel::Aborts => ", gives up",
-            Sequel::Proceeds | Sequel::Reruns | _ => "",
+            Continuation::Ignores => ", goes on",
+            Continuation::Retries => ", tries again",
+            Continuation::Requeues => ", starts over",
+            Continuation::Aborts => ", gives up",
+            Continuation::Proceeds | Continuation::Reruns => "",
         };
         Some(answer + reaction)
     }
@@ -217,12 +216,11 @@ impl Step {
     /// The faults that struck, in words.
     pub(crate) fn fault(&self) -> Option<String> {
         let words = self.faults.iter().map(|fault| match fault {
-            Mishap::Error => "the call fails",
-            Mishap::LostReply => "the write takes effect, but its answer is lost",
-            Mishap::Lag => "the authorizer lags behind an RBAC write",
-            Mishap::Stale => "the answer is one from a moment before",
-            Mishap::Restart => "its tasks start from their first step",
-            _ => "a fault",
+            FaultKind::Error => "the call fails",
+            FaultKind::LostReply => "the write takes effect, but its answer is lost",
+            FaultKind::Lag => "the authorizer lags behind an RBAC write",
+            FaultKind::Stale => "the answer is one from a moment before",
+            FaultKind::Restart => "its tasks start from their first step",
         });
         (!self.faults.is_empty()).then(|| list(words))
     }
@@ -313,8 +311,7 @@ impl Check {
 
     /// Whether its report is worth reading.
     pub(crate) fn is_worth_reading(&self) -> bool {
-        let has_changed = |changes: &Changes| !changes.is_empty();
-        !self.fails_as_expected() || self.changes.as_ref().is_some_and(has_changed)
+        !self.fails_as_expected() || self.changes.as_ref().is_some_and(|it| !it.is_empty())
     }
 
     /// Whether it was meant not to be proved, and is not.

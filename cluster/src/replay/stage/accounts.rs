@@ -2,7 +2,8 @@
 //! so such an actor calls with a real token, as its pod would.
 
 use http::Method;
-use rbacproof_rbac::{Diagnostic, User};
+use rbacproof_rbac::User;
+use rbacproof_source::Diagnostic;
 use serde_json::json;
 
 use super::Stage;

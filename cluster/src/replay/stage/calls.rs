@@ -2,7 +2,8 @@
 
 use http::Method;
 use rbacproof_model::{Address, Call, Review, Verb};
-use rbacproof_rbac::{Diagnostic, User};
+use rbacproof_rbac::User;
+use rbacproof_source::Diagnostic;
 use serde_json::{Value, json};
 
 use super::Stage;

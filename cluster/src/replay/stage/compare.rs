@@ -1,7 +1,7 @@
 //! Plays one step, and sets the server's answer beside the model's.
 
 use rbacproof_model::{Call, Verb};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 
 use super::Stage;
 use crate::client::poll;
@@ -20,7 +20,7 @@ impl Stage<'_> {
             allowed: event.review.as_ref().and_then(|review| review.allowed),
         };
         // No webhook is set up, because the server would call it.
-        let is_plain = event.mishaps.is_empty()
+        let is_plain = event.faults.is_empty()
             && !event.message.contains("failed calling webhook")
             && !step.rests_on_helm()
             && !step

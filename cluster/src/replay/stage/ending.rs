@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use rbacproof_model::{Address, Holding};
-use rbacproof_rbac::{Diagnostic, Object};
+use rbacproof_rbac::Object;
+use rbacproof_source::Diagnostic;
 use serde_json::{Value, json};
 
 use super::Stage;

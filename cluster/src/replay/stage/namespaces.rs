@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use http::Method;
 use rbacproof_model::Address;
-use rbacproof_rbac::{Diagnostic, Resource, User, service_account_user};
+use rbacproof_rbac::{Resource, User, service_account_user};
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use super::Stage;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use http::Method;
 use rbacproof_model::{Address, Call, Verb};
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use serde_json::{Value, json};
 
 use super::Stage;

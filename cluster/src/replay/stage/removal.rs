@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use http::Method;
 use rbacproof_model::Address;
-use rbacproof_rbac::{Diagnostic, Kind};
+use rbacproof_rbac::Kind;
+use rbacproof_source::Diagnostic;
 use serde_json::{Value, json};
 
 use super::Stage;

@@ -1,7 +1,7 @@
 //! The call that each kind of step sends.
 
-use rbacproof_rbac::{Diagnostic, Kind, Object, Policy, Request, Span, User};
-use rbacproof_source::ids;
+use rbacproof_rbac::{Kind, Object, Policy, Request, User};
+use rbacproof_source::{Diagnostic, Span, ids};
 use serde_json::{Value, json};
 
 use super::{Binder, user};

@@ -1,10 +1,7 @@
 //! The requests that an invariant forbids, or that a `can` asks for.
 
-use rbacproof_rbac::{
-    Diagnostic, Impersonation, Object, Request, Route, Rule, Span, User, closest,
-    service_account_user,
-};
-use rbacproof_source::ids;
+use rbacproof_rbac::{Impersonation, Object, Request, Route, Rule, User, service_account_user};
+use rbacproof_source::{Diagnostic, Span, closest, ids};
 
 use super::{address, user};
 use crate::api::address::qualified;

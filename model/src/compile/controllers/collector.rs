@@ -1,8 +1,7 @@
 //! The garbage collector: it deletes an object once all its owners are gone.
 
 use indexmap::{IndexMap, IndexSet};
-use rbacproof_rbac::Diagnostic;
-use rbacproof_source::ids;
+use rbacproof_source::{Diagnostic, ids};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::Span;
+use rbacproof_source::Span;
 
 use super::known::{self, Known, Look, Looking, picks};
 use super::protection::{self, CLAIMS, VOLUMES};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use rbacproof_rbac::Span;
-use rbacproof_rbac::yaml::Node;
+use rbacproof_source::Span;
+use rbacproof_source::yaml::Node;
 use serde_json::Value;
 
 use crate::api::pattern::Pattern;

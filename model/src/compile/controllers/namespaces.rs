@@ -4,7 +4,8 @@
 //! the delete of the namespace. Any other is a step of the controller.
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Span, User};
+use rbacproof_rbac::User;
+use rbacproof_source::Span;
 
 use super::known::{self, picks, strings};
 use super::{Job, Removal, account, unfollowed};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rbacproof_rbac::Span;
+use rbacproof_source::Span;
 use serde_json::Value;
 
 use super::children::{self, Child, is_described};

@@ -4,13 +4,13 @@ use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use rbacproof_rbac::printable;
+use rbacproof_source::printable;
 use stateright::Property;
 
 use super::{Actors, ActorsState, Memory, Message};
 use crate::api::reply::Outcome;
 use crate::machine::program::Task;
-use crate::{Action, Event, Fault, Mishap, Sequel, State, System, names};
+use crate::{Action, Continuation, Event, Fault, FaultKind, State, System, names};
 
 struct Readable(Arc<Actors>);
 
@@ -52,8 +52,8 @@ impl Actors {
                 event.task.clone(),
                 event.tenant.clone(),
             );
-            let what = (event.code, event.writes, event.sequel);
-            (who, what, event.mishaps.clone())
+            let what = (event.code, event.writes, event.continuation);
+            (who, what, event.faults.clone())
         };
         let (mut state, mut choices) = (self.initial(), Vec::new());
         let mut choose = |is_wanted: &dyn Fn(&ActorsState, Action) -> bool| {
@@ -268,22 +268,22 @@ impl Choice {
         let who = actors.who(task);
         match Actors::answer(state, index) {
             Some(outcome) => {
-                let sequel = task.op(&actors.fused(state)).jump(outcome).sequel;
-                format!("{who} {}", reaction(sequel))
+                let continuation = task.op(&actors.fused(state)).jump(outcome).continuation;
+                format!("{who} {}", reaction(continuation))
             }
             None => served(&who, &actors.model.tell(&actors.fused(state), self.action)),
         }
     }
 }
 
-fn reaction(sequel: Sequel) -> &'static str {
-    match sequel {
-        Sequel::Proceeds => "gets its answer, and goes on",
-        Sequel::Ignores => "gets an error, and goes on",
-        Sequel::Retries => "gets an error, and tries again",
-        Sequel::Requeues => "gets an error, and starts over",
-        Sequel::Aborts => "gets an error, and gives up",
-        Sequel::Reruns => "runs again",
+fn reaction(continuation: Continuation) -> &'static str {
+    match continuation {
+        Continuation::Proceeds => "gets its answer, and goes on",
+        Continuation::Ignores => "gets an error, and goes on",
+        Continuation::Retries => "gets an error, and tries again",
+        Continuation::Requeues => "gets an error, and starts over",
+        Continuation::Aborts => "gets an error, and gives up",
+        Continuation::Reruns => "runs again",
     }
 }
 
@@ -292,15 +292,15 @@ fn served(who: &str, event: &Event) -> String {
     let (Some(call), Some(code)) = (&event.call, event.code) else {
         return format!("{who} sees {}", detail.unwrap_or("a change"));
     };
-    let notes = event.mishaps.iter().map(|mishap| match mishap {
-        Mishap::LostReply => "it takes effect all the same",
-        Mishap::Lag => "the authorizer lags",
-        Mishap::Stale => "the answer is stale",
-        Mishap::Error | Mishap::Restart => "it has no effect",
+    let notes = event.faults.iter().map(|fault_kind| match fault_kind {
+        FaultKind::LostReply => "it takes effect all the same",
+        FaultKind::Lag => "the authorizer lags",
+        FaultKind::Stale => "the answer is stale",
+        FaultKind::Error | FaultKind::Restart => "it has no effect",
     });
     let notes = notes.chain(detail.filter(|_| code < 400));
     let notes = String::from_iter(notes.map(|note| format!(", {note}")));
-    let label = if event.mishaps.is_empty() {
+    let label = if event.faults.is_empty() {
         ""
     } else {
         "FAULT: "

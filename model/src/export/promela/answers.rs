@@ -10,7 +10,7 @@ use crate::api::reply::{Effect, Outcome};
 use crate::machine::program::Op;
 use crate::machine::snapshot::Answer;
 
-use crate::machine::system::{CallError, Twist};
+use crate::machine::system::{CallError, InjectedFaults};
 
 /// All that comes of a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,26 +62,26 @@ impl Case {
 }
 
 /// Each way in which the step has been seen to go wrong.
-pub(super) fn call_faults(model: &Model, task: usize, op: &Op) -> BTreeSet<Twist> {
-    let mut call_faults = BTreeSet::from_iter(op.stale_twists());
+pub(super) fn call_faults(model: &Model, task: usize, op: &Op) -> BTreeSet<InjectedFaults> {
+    let mut call_faults = BTreeSet::from_iter(op.stale_faults());
     for (_, _, answers) in known(model, op) {
-        model.faults_given(answers, task, op, |twist| {
-            call_faults.insert(twist);
+        model.faults_given(answers, task, op, |injected| {
+            call_faults.insert(injected);
         });
     }
     call_faults
 }
 
-/// The answers that the step gets with `twist`, under the fewest conditions that tell them apart.
-pub(super) fn cases(model: &Model, task: usize, op: &Op, twist: Twist) -> Vec<Case> {
+/// The answers that the step gets with `injected`, under the fewest conditions that tell them apart.
+pub(super) fn cases(model: &Model, task: usize, op: &Op, injected: InjectedFaults) -> Vec<Case> {
     let rows = known(model, op).map(|(policy, mut facts, answers)| {
-        if let Some(stale) = op.stale_fact(twist) {
+        if let Some(stale) = op.stale_fact(injected) {
             facts[stale] ^= true;
         }
-        let mut possible = twist == Twist::default() || twist.stale.is_some();
-        model.faults_given(answers, task, op, |other| possible |= other == twist);
-        let answer = answers.get(twist.reply).filter(|_| possible);
-        let answer = answer.map(|answer| consequence(answer, policy, twist));
+        let mut possible = injected == InjectedFaults::default() || injected.stale.is_some();
+        model.faults_given(answers, task, op, |other| possible |= other == injected);
+        let answer = answers.get(injected.reply).filter(|_| possible);
+        let answer = answer.map(|answer| consequence(answer, policy, injected));
         let inputs = [policy]
             .into_iter()
             .chain(facts.into_iter().map(usize::from));
@@ -120,13 +120,13 @@ fn known<'a>(
     exchanges.flat_map(|exchange| model.snapshots.known_answers(exchange))
 }
 
-fn consequence(answer: &Answer, policy: usize, twist: Twist) -> Consequence {
+fn consequence(answer: &Answer, policy: usize, injected: InjectedFaults) -> Consequence {
     let plain = Consequence {
         outcome: answer.reply.outcome,
-        effect: twist.effect(answer.reply.effect),
+        effect: injected.effect(answer.reply.effect),
         policy: Some(answer.snapshot).filter(|after| *after != policy),
     };
-    match twist.error {
+    match injected.error {
         None => plain,
         Some(CallError::BeforeEffect) => Consequence::bare(Outcome::Failure),
         Some(CallError::AfterEffect) => Consequence {

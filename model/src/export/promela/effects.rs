@@ -3,7 +3,7 @@
 
 use super::Export;
 use super::answers::Consequence;
-use crate::Twist;
+use crate::InjectedFaults;
 use crate::machine::change::Change;
 use crate::machine::state::Field;
 
@@ -12,7 +12,7 @@ impl Export<'_> {
         &self,
         task: usize,
         position: usize,
-        twist: Twist,
+        injected: InjectedFaults,
         answer: Consequence,
     ) -> String {
         let performer = &self.model.program.tasks[task];
@@ -20,7 +20,7 @@ impl Export<'_> {
         let jump = op.jump(answer.outcome);
         let woken = performer.woken.filter(|_| position == 0);
         let mut body = Vec::from_iter(woken.map(|woken| self.set(woken, 0)));
-        body.extend(self.statements(op.reading(twist, answer.outcome)));
+        body.extend(self.statements(op.reading(injected, answer.outcome)));
         if let Some(exchange) = &op.exchange {
             body.extend(self.statements(exchange.changes.of(answer.effect)));
         }

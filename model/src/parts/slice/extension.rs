@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Detour, Member, Slice};
 use crate::parts::Lasso;
 use crate::parts::run::Runner;
-use crate::{Action, Fault, State, System, Twist};
+use crate::{Action, Fault, InjectedFaults, State, System};
 
 impl Slice<'_> {
     /// A way for the whole model to do what `actions` do in the slice. Real tasks do the work of
@@ -15,7 +15,7 @@ impl Slice<'_> {
         actions: &[Action<Detour>],
         permit: &dyn Fn() -> bool,
     ) -> Option<Vec<Action>> {
-        let mut plain = |_: &State, _| Twist::default();
+        let mut plain = |_: &State, _| InjectedFaults::default();
         let mut runner = Runner::new(self.model, permit, &mut plain);
         self.follow(&mut runner, actions)?;
         Some(runner.actions)
@@ -28,7 +28,7 @@ impl Slice<'_> {
         cycle: &[Action<Detour>],
         permit: &dyn Fn() -> bool,
     ) -> Option<Lasso> {
-        let mut plain = |_: &State, _| Twist::default();
+        let mut plain = |_: &State, _| InjectedFaults::default();
         let mut runner = Runner::new(self.model, permit, &mut plain);
         self.follow(&mut runner, way_in)?;
         let cycle = cycle.iter().map(|action| match action {

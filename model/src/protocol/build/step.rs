@@ -1,7 +1,8 @@
 //! The steps and conditions of a draft.
 
 use indexmap::IndexMap;
-use rbacproof_rbac::{Rule, Span};
+use rbacproof_rbac::Rule;
+use rbacproof_source::Span;
 use serde_json::{Value, json};
 
 use super::{OnError, Reach};
@@ -10,7 +11,6 @@ use crate::{Address, Call, Verb};
 
 /// An answer that a step can have a branch for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum On {
     /// A `get` finds its object.
     Found,

@@ -14,13 +14,13 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use kube_cel::cel::IdedExpr;
 use kube_cel::cel::parser::Parser;
-use rbacproof_rbac::{Diagnostic, Span, go_format};
-use rbacproof_source::ids;
+use rbacproof_rbac::go_format;
+use rbacproof_source::{Diagnostic, Span, ids};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::cluster::{Attributes, View, items, text};
-use crate::{Address, Lack};
+use crate::{Address, RequiredPermission};
 use term::Term;
 
 /// The steps that one expression may take, with the variables that it reads.
@@ -112,7 +112,7 @@ pub(super) struct Evaluator<'a, 'v> {
     /// What macros have bound, innermost last.
     scope: Vec<(String, Outcome)>,
     /// What the authorizer has said no to.
-    refused: Vec<Lack>,
+    refused: Vec<RequiredPermission>,
     spent: usize,
     depth: usize,
 }
@@ -204,7 +204,7 @@ impl<'a, 'v> Evaluator<'a, 'v> {
     }
 
     /// The permissions that the caller was found to lack.
-    pub(super) fn take_refused(&mut self) -> Vec<Lack> {
+    pub(super) fn take_refused(&mut self) -> Vec<RequiredPermission> {
         std::mem::take(&mut self.refused)
     }
 

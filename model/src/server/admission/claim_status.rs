@@ -6,7 +6,7 @@ use rbacproof_rbac::{Request, Status, go_format};
 
 use super::Verdict;
 use super::cluster::{Attributes, Operation, Refusal, View, items, text};
-use crate::{Lack, Need};
+use crate::{Need, RequiredPermission};
 
 pub(super) const GROUP: &str = "resource.k8s.io";
 const BINDING: &str = "resourceclaims/binding";
@@ -109,7 +109,8 @@ fn may_drive(request: &Attributes, names: &[&str], view: &mut View<'_>) -> bool 
         if has_node { ways(OWN_NODE) } else { Vec::new() },
     );
     let policy = &view.objects.policy;
-    let is_granted = |ways: &[Lack]| ways.iter().any(|it| policy.allows(&it.user, &it.request));
+    let is_granted =
+        |ways: &[RequiredPermission]| ways.iter().any(|it| policy.allows(&it.user, &it.request));
     if is_granted(&on_own_node) && !is_granted(&anywhere) {
         view.assume(
             "the ResourceClaim is allocated to the node that the caller runs on".to_owned(),
@@ -119,18 +120,18 @@ fn may_drive(request: &Attributes, names: &[&str], view: &mut View<'_>) -> bool 
 }
 
 /// It is asked for the whole cluster, and for every name.
-fn binding(request: &Attributes) -> Lack {
+fn binding(request: &Attributes) -> RequiredPermission {
     let verb = request.verb.authorized_as();
     request.permission(Request::resource(verb, GROUP, BINDING), Need::Admission)
 }
 
-fn driver(request: &Attributes, prefix: &str, name: &str) -> Lack {
+fn driver(request: &Attributes, prefix: &str, name: &str) -> RequiredPermission {
     let verb = format!("{prefix}{}", request.verb.authorized_as());
     let on = Request::resource(verb, GROUP, DRIVER).named(name);
     request.permission(on.in_namespace(&request.address.namespace), Need::Admission)
 }
 
-fn refusal(request: &Attributes, lack: Lack, view: &View<'_>) -> Box<Refusal> {
+fn refusal(request: &Attributes, lack: RequiredPermission, view: &View<'_>) -> Box<Refusal> {
     let Request { verb, resource, .. } = &lack.request;
     let (field, parts, verbs) = match resource.as_str() {
         BINDING => (

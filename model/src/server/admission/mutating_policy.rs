@@ -7,8 +7,8 @@ mod patch;
 
 use std::borrow::Cow;
 
-use rbacproof_rbac::{Diagnostic, Span, Status};
-use rbacproof_source::ids;
+use rbacproof_rbac::Status;
+use rbacproof_source::{Diagnostic, Span, ids};
 use serde_json::Value;
 
 use super::cel::{Evaluator, Failure, Parameter};

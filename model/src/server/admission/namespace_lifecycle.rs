@@ -1,13 +1,13 @@
 //! NamespaceLifecycle: nothing is created in a namespace that is absent or being deleted.
 
-use rbacproof_rbac::{Diagnostic, Status};
+use rbacproof_rbac::Status;
+use rbacproof_source::{Diagnostic, ids};
 
 use super::{Phase, Planner};
 use crate::api::pattern::{Mark, Pattern};
 use crate::api::reply::Reply;
 use crate::server::not_found;
 use crate::{Address, Verb};
-use rbacproof_source::ids;
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 

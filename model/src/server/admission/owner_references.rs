@@ -1,6 +1,7 @@
 //! OwnerReferencesPermissionEnforcement: setting an owner takes permissions of its own.
 
-use rbacproof_rbac::{Diagnostic, Request};
+use rbacproof_rbac::Request;
+use rbacproof_source::Diagnostic;
 
 use super::{Phase, Planner};
 use crate::api::parts::Part;

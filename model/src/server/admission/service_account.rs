@@ -1,6 +1,7 @@
 //! ServiceAccount: a new pod's account must exist.
 
-use rbacproof_rbac::{Diagnostic, Status};
+use rbacproof_rbac::Status;
+use rbacproof_source::Diagnostic;
 
 use super::{Phase, Planner};
 use crate::Address;

@@ -5,7 +5,7 @@ use rbacproof_rbac::{Request, go_format};
 
 use super::Verdict;
 use super::cluster::{Attributes, Operation, Refusal, View, text};
-use crate::{Lack, Need};
+use crate::{Need, RequiredPermission};
 
 pub(super) const GROUP: &str = "certificates.k8s.io";
 
@@ -32,7 +32,7 @@ pub(super) fn admit(request: &Attributes, view: &mut View<'_>) -> Verdict {
         }
     }
     let permission = |name: &String| request.permission(on(name), Need::Admission);
-    let permissions: Vec<Lack> = names.iter().map(permission).collect();
+    let permissions: Vec<RequiredPermission> = names.iter().map(permission).collect();
     if view.allows_any(&permissions) {
         if signer.is_empty() && names.len() > 1 {
             view.assume(format!("the signer is one that the caller may {verb} for"));

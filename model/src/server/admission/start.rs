@@ -10,8 +10,8 @@ mod workload;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rbacproof_rbac::{Diagnostic, Manifests, Span, User};
-use rbacproof_source::ids;
+use rbacproof_rbac::{Manifests, User};
+use rbacproof_source::{Diagnostic, Span, ids};
 
 use super::cluster::{Objects, Question, Standpoint, View};
 use super::survey::{Rule, Survey};

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rbacproof_rbac::{Diagnostic, Span, Status};
-use rbacproof_source::ids;
+use rbacproof_rbac::Status;
+use rbacproof_source::{Diagnostic, Span, ids};
 use rustc_hash::FxHashMap;
 
 use super::cluster::{Objects, Question, Refusal, Standpoint, View};
@@ -15,7 +15,7 @@ use super::{Planner, Verdict};
 use crate::api::pattern::Pattern;
 use crate::api::reply::Reply;
 use crate::server::{Fact, Handling, Query};
-use crate::{Lack, names};
+use crate::{RequiredPermission, names};
 
 /// The first runs find nearly every question, since they say yes to most. If the search then meets
 /// one that they missed, its verdict is unknown.
@@ -120,7 +120,7 @@ impl Survey {
                 Question::Exists(address) => (address, None),
                 Question::Labelled(address, key, value) => (address, Some((key, value))),
                 Question::Allowed(permission) => {
-                    planner.list(Lack::clone(permission));
+                    planner.list(RequiredPermission::clone(permission));
                     continue;
                 }
                 Question::IsVersion(..) => continue,

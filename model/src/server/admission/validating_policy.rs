@@ -1,6 +1,7 @@
 //! ValidatingAdmissionPolicy: each policy that a binding enforces must pass for a call it matches.
 
-use rbacproof_rbac::{Span, Status};
+use rbacproof_rbac::Status;
+use rbacproof_source::Span;
 use serde_json::Value;
 
 use super::Verdict;

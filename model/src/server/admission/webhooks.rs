@@ -1,6 +1,7 @@
 //! Admission webhooks. What one answers is assumed. Whether it can be reached is modelled.
 
-use rbacproof_rbac::{Diagnostic, Span, Status, go_format::quote};
+use rbacproof_rbac::{Status, go_format::quote};
+use rbacproof_source::{Diagnostic, Span};
 use serde_json::Value;
 
 use super::cel::{Evaluator, Failure, Parameter};

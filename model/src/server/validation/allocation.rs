@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use super::{ELIDED, invalid_object};

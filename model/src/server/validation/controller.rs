@@ -1,7 +1,8 @@
 //! An object has at most one controller among its owners.
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Catalog, Diagnostic};
+use rbacproof_rbac::Catalog;
+use rbacproof_source::Diagnostic;
 
 use super::{ELIDED, invalid_object};
 use crate::api::pattern::Mark;

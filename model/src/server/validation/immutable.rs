@@ -1,7 +1,7 @@
 //! An update, patch or apply may not change an immutable field.
 
 use indexmap::IndexSet;
-use rbacproof_rbac::Diagnostic;
+use rbacproof_source::Diagnostic;
 use serde_json::Value;
 
 use super::immutable_fields::{Rule, When, built_in};

@@ -1,11 +1,11 @@
 //! Whether workloads, ServiceAccounts and the subjects of bindings refer to the same accounts.
 
 use indexmap::IndexSet;
+use rbacproof_source::yaml::Node;
 
 use super::{Miswiring, is_alike};
 use crate::api::subject::{SERVICE_ACCOUNT, USER};
 use crate::hint::{Context, Hint, Mistake};
-use crate::yaml::Node;
 use crate::{Object, Subject, User, Workload, service_account_user};
 
 /// A namespace and a name.

@@ -1,7 +1,7 @@
 //! The parser that manifests and protocols share.
 
-use rbacproof_rbac::Source;
-use rbacproof_rbac::yaml::{self, Node};
+use rbacproof_source::Source;
+use rbacproof_source::yaml::{self, Node};
 use serde_json::json;
 
 fn parse(text: &str) -> Node {

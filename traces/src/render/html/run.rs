@@ -1,7 +1,7 @@
 //! A run, laid out as a sequence diagram with a lane for each actor.
 
 use indexmap::IndexSet;
-use rbacproof_model::Mishap;
+use rbacproof_model::FaultKind;
 use rbacproof_properties::Effect;
 
 use super::Tone;
@@ -199,7 +199,7 @@ impl Row<'_> {
     }
 
     pub(super) fn lags(&self) -> bool {
-        self.step.faults.contains(&Mishap::Lag)
+        self.step.faults.contains(&FaultKind::Lag)
     }
 
     pub(super) fn tone(&self) -> Tone {

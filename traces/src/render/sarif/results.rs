@@ -56,7 +56,7 @@ fn property<'a>(check: &Check, property: &PropertyReport) -> Alert<'a> {
         _ if property.verdict == Verdict::Unknown => rules::VERDICT_UNKNOWN,
         PropertyKind::Invariant => rules::INVARIANT_VIOLATED,
         PropertyKind::Leftovers => rules::LEFTOVERS_VIOLATED,
-        PropertyKind::Goal | _ => rules::GOAL_VIOLATED,
+        PropertyKind::Goal => rules::GOAL_VIOLATED,
     };
     let verdict = wording::verdict(property.verdict);
     let mut text = format!("`{}` is {verdict}: {}.", property.name, property.meaning());

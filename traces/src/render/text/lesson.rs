@@ -2,7 +2,7 @@
 
 use rbacproof_audit::{Audit, Severity};
 use rbacproof_properties::{Options, check};
-use rbacproof_rbac::{Diagnostic, Source};
+use rbacproof_source::{Diagnostic, Source};
 use similar::{ChangeTag, DiffTag, TextDiff};
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page};

@@ -7,7 +7,7 @@ use rbacproof_rbac::{Request, User, service_account_user};
 use super::term::{Check, Term, unsupported};
 use super::{Evaluator, Outcome};
 use crate::server::admission::cluster::Attributes;
-use crate::{Lack, Need};
+use crate::{Need, RequiredPermission};
 
 impl Check {
     pub(super) fn of(user: &User) -> Self {
@@ -74,7 +74,7 @@ impl Evaluator<'_, '_> {
     fn decide(&mut self, user: User, request: Request) -> Outcome {
         // The server too allows an expression only a few checks.
         self.spend(super::BUDGET / 20)?;
-        let permission = Lack {
+        let permission = RequiredPermission {
             user,
             ..self.request.permission(request, Need::Policy)
         };

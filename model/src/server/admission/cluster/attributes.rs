@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rbacproof_rbac::{Catalog, Request, Span, Status, User};
+use rbacproof_rbac::{Catalog, Request, Status, User};
+use rbacproof_source::Span;
 
 use super::{Body, View, text};
 use crate::api::call::Labels;
-use crate::{Address, Call, Lack, Need, Verb};
+use crate::{Address, Call, Need, RequiredPermission, Verb};
 
 /// The subresources that open a connection, whatever the verb.
 const CONNECTIONS: [&str; 4] = ["attach", "exec", "portforward", "proxy"];
@@ -136,8 +137,8 @@ impl Attributes {
     }
 
     /// A permission that admission asks of the caller.
-    pub(crate) fn permission(&self, request: Request, need: Need) -> Lack {
-        Lack {
+    pub(crate) fn permission(&self, request: Request, need: Need) -> RequiredPermission {
+        RequiredPermission {
             user: self.user.clone(),
             request,
             need,

@@ -1,7 +1,7 @@
 //! The contents of an object, as far as the input gives them, and where they are written.
 
-use rbacproof_rbac::Span;
-use rbacproof_rbac::yaml::Node;
+use rbacproof_source::Span;
+use rbacproof_source::yaml::Node;
 use serde_json::{Map, Value, json};
 
 use crate::Address;

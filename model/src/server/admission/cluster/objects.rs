@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use rbacproof_rbac::{Catalog, Manifest, Manifests, Policy, Source, Span, User};
+use rbacproof_rbac::{Catalog, Manifest, Manifests, Policy, User};
+use rbacproof_source::{Source, Span};
 
 use super::Body;
 use crate::api::address::NAME_LABEL;

@@ -1,8 +1,9 @@
 //! A refusal by admission, with its cause.
 
-use rbacproof_rbac::{Diagnostic, Span, Status};
+use rbacproof_rbac::Status;
+use rbacproof_source::{Diagnostic, Span};
 
-use crate::Lack;
+use crate::RequiredPermission;
 
 /// A plugin's no.
 #[derive(Clone)]
@@ -11,7 +12,7 @@ pub(crate) struct Refusal {
     /// What is wrong, at the line to change, with what to change as its help.
     pub cause: Diagnostic,
     /// The permissions that may turn it into a yes.
-    pub lacks: Vec<Lack>,
+    pub lacks: Vec<RequiredPermission>,
 }
 
 impl Refusal {

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Diagnostic, Span};
+use rbacproof_source::{Diagnostic, Span};
 
 use super::objects::Write;
 use super::{Body, Objects};
 use crate::api::address::NAME_LABEL;
 use crate::server::admission::start::Stage;
-use crate::{Address, Lack};
+use crate::{Address, RequiredPermission};
 
 /// Something that is so in some states and not in others.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -21,7 +21,7 @@ pub(crate) enum Question {
     Exists(Address),
     /// The object exists, and has this label with this value.
     Labelled(Address, String, String),
-    Allowed(Box<Lack>),
+    Allowed(Box<RequiredPermission>),
     /// No step has deleted the object, or it has been made again since.
     NotDeleted(Address),
     /// Quotas count nothing that has been deleted.
@@ -68,12 +68,12 @@ impl<'a> View<'a> {
         self.assumed.insert(assumption);
     }
 
-    pub(crate) fn allows(&mut self, permission: &Lack) -> bool {
+    pub(crate) fn allows(&mut self, permission: &RequiredPermission) -> bool {
         (self.ask)(Question::Allowed(Box::new(permission.clone())))
     }
 
     /// Whether one of `permissions`, any of which will do, is held.
-    pub(crate) fn allows_any(&mut self, permissions: &[Lack]) -> bool {
+    pub(crate) fn allows_any(&mut self, permissions: &[RequiredPermission]) -> bool {
         // One that the manifests grant goes first, so that a report names no other as needed.
         let mut permissions = Vec::from_iter(permissions);
         permissions.sort_by_key(|it| !self.objects.policy.allows(&it.user, &it.request));

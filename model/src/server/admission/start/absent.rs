@@ -9,7 +9,7 @@ use crate::api::reply::Reply;
 use crate::server::admission::cluster::Objects;
 use crate::server::admission::{Phase, Planner};
 use crate::server::{Handling, not_found};
-use crate::{Address, Lack, Need, Verb};
+use crate::{Address, Need, RequiredPermission, Verb};
 
 /// The objects of the manifests that are not there at a stage, and that no step makes.
 pub(crate) struct Absent {
@@ -53,12 +53,12 @@ impl Absent {
 
     fn authorize(&self, request: &Handling<'_>) -> Result<(), Reply> {
         let (plan, policy) = (&request.exchange.plan, &request.policy);
-        let is_asked = |it: &&Lack| match it.need {
+        let is_asked = |it: &&RequiredPermission| match it.need {
             Need::Call => **it == plan.call || request.creates(),
             Need::Admission | Need::OwnerReference => true,
             _ => false,
         };
-        for Lack { user, request, .. } in plan.permissions().filter(is_asked) {
+        for RequiredPermission { user, request, .. } in plan.permissions().filter(is_asked) {
             let grants = policy.grants(user, request);
             let causes: Option<Vec<_>> = grants.map(|grant| self.behind(grant)).collect();
             if let Some(cause) = causes.as_ref().and_then(|causes| causes.first()) {
@@ -78,7 +78,7 @@ impl Absent {
             return Ok(());
         };
         let refusal = |policy: Policy| {
-            let mut authorizer = |it: &Lack| policy.allows(&it.user, &it.request);
+            let mut authorizer = |it: &RequiredPermission| policy.allows(&it.user, &it.request);
             let mut handling = Handling {
                 policy: policy.clone(),
                 authorizer: &mut authorizer,

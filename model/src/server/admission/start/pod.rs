@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rbacproof_rbac::{Span, Status};
+use rbacproof_rbac::Status;
+use rbacproof_source::Span;
 
 use super::{Stage, Workload};
 use crate::Address;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
-use rbacproof_rbac::{Diagnostic, Span, Status};
-use rbacproof_source::ids;
+use rbacproof_rbac::Status;
+use rbacproof_source::{Diagnostic, Span, ids};
 
 use super::hook::{EVENTS, Hook, WEIGHT};
 use crate::Address;

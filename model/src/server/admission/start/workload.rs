@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rbacproof_rbac::{MASTERS, Source, Span, User, service_account_user};
+use rbacproof_rbac::{MASTERS, User, service_account_user};
+use rbacproof_source::{Source, Span};
 use serde_json::json;
 
 use crate::server::admission::cluster::{Body, Pod, entries, text};

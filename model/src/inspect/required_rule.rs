@@ -3,16 +3,16 @@
 //! [`Model::demands`] lists what the steps take under the manifests as they are. This errs on the
 //! side of too much, over every policy that a run can bring about, so that what it leaves out can go.
 
-use rbacproof_rbac::{Kind, Object, Request, Rule, Span, User};
+use rbacproof_rbac::{Kind, Object, Request, Rule, User};
+use rbacproof_source::Span;
 
 use crate::machine::program::{Exchange, Purpose};
 use crate::server::bypass;
-use crate::{Address, Lack, Model, State, names};
+use crate::{Address, Model, RequiredPermission, State, names};
 
 /// Permissions that a step asks of a user: to make its call, or to grant them.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Reliance {
+pub struct RequiredRule {
     /// The caller, or the user whom an access review asks about.
     pub user: User,
     /// Where they must be held; empty for the cluster scope.
@@ -31,7 +31,6 @@ impl Model {
     }
 
     /// The step at which `task` stands, unless it is finished.
-    #[doc(hidden)]
     pub fn next_step(&self, state: &State, task: usize) -> Option<&Span> {
         let task = &self.program.tasks[task];
         (state.get(task.position) < task.done()).then(|| &task.op(state).span)
@@ -39,8 +38,8 @@ impl Model {
 
     /// All that any step can ask for, in any run and under any faults. No other permission has a
     /// bearing on an answer.
-    pub fn reliances(&self) -> Vec<Reliance> {
-        let mut reliances = Vec::new();
+    pub fn required_rules(&self) -> Vec<RequiredRule> {
+        let mut required_rules = Vec::new();
         for task in &self.program.tasks {
             for op in &task.ops {
                 let Some(exchange) = &op.exchange else {
@@ -48,14 +47,14 @@ impl Model {
                 };
                 let is_informer = matches!(exchange.purpose, Purpose::Informer);
                 let mut rely = |user: &User, namespace: &str, rule| {
-                    reliances.push(Reliance {
+                    required_rules.push(RequiredRule {
                         user: user.clone(),
                         namespace: namespace.to_owned(),
                         rule,
                         step: (!is_informer).then(|| op.span.clone()),
                     });
                 };
-                for Lack { user, request, .. } in exchange.plan.permissions() {
+                for RequiredPermission { user, request, .. } in exchange.plan.permissions() {
                     rely(user, &request.namespace, request.to_rule());
                 }
                 for rule in self.to_pass_escalation(&task.user, exchange) {
@@ -63,7 +62,7 @@ impl Model {
                 }
             }
         }
-        reliances
+        required_rules
     }
 
     /// All that a write grants, unless the manifests give `bind` or `escalate` for good.
