@@ -19,7 +19,7 @@ jobs:
     timeout-minutes: 45
     env:
       TARGET: ${{ matrix.target }}
-      BINARY: target/${{ matrix.target }}/release/rbacproof
+      BINARY: target/${{ matrix.target }}/dist/rbacproof
     steps:
       - uses: actions/checkout@v5
         with:
@@ -27,9 +27,8 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update -qq && sudo apt-get install -y -qq musl-tools
       - run: rustup update stable --no-self-update && rustup target add --toolchain stable "$TARGET"
-      - run: cargo +stable build --release --locked --target "$TARGET"
+      - run: cargo +stable build --profile dist --locked --target "$TARGET"
         env:
-          CARGO_PROFILE_RELEASE_STRIP: symbols
           CC_aarch64_unknown_linux_musl: musl-gcc
       - name: The binary is static
         if: runner.os == 'Linux'

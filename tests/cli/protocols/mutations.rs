@@ -41,7 +41,9 @@ fn edits() -> impl Strategy<Value = Vec<(Index, Edit)>> {
         3 => any::<Index>().prop_map(Edit::CopyLine),
         1 => Just(Edit::Truncate),
     ];
-    prop::collection::vec((any::<Index>(), edit), 1..=2)
+    let edits = |count| prop::collection::vec((any::<Index>(), edit.clone()), count);
+    // Few short protocols survive two edits, and only those that survive reach the checker.
+    prop_oneof![3 => edits(1), 1 => edits(2)]
 }
 
 fn damage(text: &str, (at, edit): &(Index, Edit)) -> String {
