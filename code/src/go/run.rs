@@ -40,7 +40,7 @@ use heap::Heap;
 use value::Values;
 
 /// The most passes over the program. If values still grow after the last, the scan is undecided.
-const MAX_PASSES: usize = 16;
+const MAX_PASSES: usize = 8;
 
 /// How many expressions a pass may read for each byte of source, before it stops telling a
 /// function's callers apart. That keeps the time linear in the program's size.
