@@ -142,7 +142,7 @@ pub fn files(root: &Path) -> impl Iterator<Item = PathBuf> {
 fn is_skipped(entry: &DirEntry, root: &Path, leave_out: fn(&Path) -> bool) -> bool {
     let name = entry.file_name().to_string_lossy();
     entry.depth() > 0
-        && entry.path().is_dir()
+        && (entry.file_type().is_dir() || (entry.path_is_symlink() && entry.path().is_dir()))
         && (name.starts_with('.')
             || leave_out(entry.path().strip_prefix(root).unwrap_or(entry.path())))
 }

@@ -124,8 +124,10 @@ impl FormReader<'_> {
             is_incomplete: false,
             may_grant_more: false,
         };
+        let name = install.name.clone();
+        let problem = |error| Some(Cause::new(ids::UNREAD_MANIFESTS, &name, &error).diagnostic);
         if let Err(error) = form.refuse_outside(root) {
-            (install.problem, install.is_incomplete) = (Some(unreadable(&error)), true);
+            (install.problem, install.is_incomplete) = (problem(error), true);
             return install;
         }
         let mut loader = self.loader.clone();
@@ -150,7 +152,7 @@ impl FormReader<'_> {
         match whole {
             Ok(manifests) => install.manifests = Some(manifests),
             Err(error) => {
-                install.problem = Some(unreadable(&error));
+                install.problem = problem(error);
                 self.read_in_part(form, &loader, &mut install);
             }
         }
@@ -171,7 +173,9 @@ impl FormReader<'_> {
             let (valid, invalid): (Vec<_>, Vec<_>) =
                 sources.iter().map(discover::as_v1).partition(is_valid);
             loss.set(partial.loss);
-            has_invalid.set(!sources.iter().all(is_valid));
+            // Only a source that `as_v1` rewrote has yet to be parsed as it is written.
+            let mut rewritten = sources.iter().filter(|it| discover::as_v1(it) != **it);
+            has_invalid.set(!invalid.is_empty() || !rewritten.all(is_valid));
             drops_rbac.set(invalid.iter().any(|source| source.text().contains(GROUP)));
             Ok(valid)
         };
@@ -192,9 +196,11 @@ impl FormReader<'_> {
         loader: &Loader,
         namespace: &str,
     ) -> Result<Partial, Diagnostic> {
-        let partial = |loss| move |sources| Partial { sources, loss };
         if let Ok(sources) = loader.render(form, self.base, Some(namespace)) {
-            return Ok(partial(Loss::None)(sources));
+            return Ok(Partial {
+                sources,
+                loss: Loss::None,
+            });
         }
         let (files, loss) = match form {
             Form::Chart(path) => return self.render_alone(&loader.chart_at(path), namespace),
@@ -204,7 +210,10 @@ impl FormReader<'_> {
                     .as_ref()
                     .and_then(|_| own.render_local().ok());
                 if let Some(sources) = local {
-                    return Ok(partial(Loss::Objects)(sources));
+                    return Ok(Partial {
+                        sources,
+                        loss: Loss::Objects,
+                    });
                 }
                 (&own.files, Loss::Unknown)
             }
@@ -215,11 +224,9 @@ impl FormReader<'_> {
             Form::Bundle { files, .. } | Form::Plain { files, .. } => (files, Loss::None),
         };
         let sources = Vec::from_iter(files.iter().flat_map(Source::read));
-        Ok(partial(if sources.len() < files.len() {
-            Loss::Unknown
-        } else {
-            loss
-        })(sources))
+        let is_short = sources.len() < files.len();
+        let loss = if is_short { Loss::Unknown } else { loss };
+        Ok(Partial { sources, loss })
     }
 
     /// Renders a chart without its dependencies, and if that fails, with placeholders for what it lacks.
@@ -274,14 +281,9 @@ fn is_self_contained(manifests: &Manifests) -> bool {
         })
     };
     let has_plain_role = |binding: &Object| {
-        let role = binding.role_ref.role_kind().and_then(|kind| {
-            let namespace = if kind.is_namespaced() {
-                &*binding.namespace
-            } else {
-                ""
-            };
-            policy.get(kind, namespace, &binding.role_ref.name)
-        });
+        let kind = binding.role_ref.role_kind();
+        let role =
+            kind.and_then(|kind| policy.get(kind, &binding.namespace, &binding.role_ref.name));
         role.is_some_and(|role| role.aggregation.is_none())
     };
     let mut bindings = manifests.rbac().iter().filter(is_for_a_workload).peekable();
@@ -323,13 +325,4 @@ fn expected_namespace(manifests: &Manifests) -> Option<&str> {
     let best = evidence.into_iter().find(|own| !own.is_empty())?;
     let (first, _) = *best.first()?;
     (first != "default" && best.iter().all(|own| own.0 == first)).then_some(first)
-}
-
-/// An error that stops one form or file, and not the scan.
-fn unreadable(error: &Diagnostic) -> Diagnostic {
-    let warning = Diagnostic::warning(ids::UNREAD_MANIFESTS, error.message()).at_some(error.span());
-    match error.help_text() {
-        Some(help) => warning.help(help),
-        None => warning,
-    }
 }
