@@ -2,81 +2,98 @@
 
 mod code;
 mod comments;
+mod engine;
 mod library;
 mod resources;
-mod run;
 mod syntax;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 use rbacproof_rbac::Request;
-use rbacproof_source::{Cause, Diagnostic};
-use rustc_hash::FxHashMap;
+use rbacproof_source::{Cause, Diagnostic, Span};
 
-use crate::{Launch, Needs, Program};
-use code::Code;
+use crate::{Needs, Program};
+use code::{Code, Place};
 
-/// Reading follows the nesting of calls and expressions. Only the part that is used takes memory.
-const STACK_BYTES: usize = 512 << 20;
+/// Enough for the deepest nesting that is read, in a build that is not optimised.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Each thread reserves address space, of which a CI job may have little. More would gain nothing.
+const MAX_THREADS: usize = 8;
 
 /// The Go source of a repository.
 #[derive(Debug)]
 pub struct Repository {
-    code: Code,
     programs: Vec<Program>,
+    /// In the order of `programs`.
+    needs: Vec<Needs>,
+    module_names: Vec<String>,
+    unread: Vec<Cause>,
+    unreached: Vec<Span>,
+    warnings: Vec<Diagnostic>,
+    has_client: bool,
     uses_markers: bool,
-    threads: ThreadPool,
-    /// By program. Most install forms start a program in the same way.
-    runs: Mutex<FxHashMap<(usize, Launch), Arc<Needs>>>,
 }
 
 impl Repository {
-    /// Parses each `main` under `root` and what it imports. Files are named from `root`.
+    /// Analyses each `main` under `root` with what it imports. Files are named from `root`.
     ///
     /// # Errors
     ///
     /// If `root` cannot be read. A file that cannot be read or parsed is in [`Self::unread`].
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
-        let threads = ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-        let threads = threads
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS));
+        let threads = (threads.stack_size(STACK_BYTES).build())
             .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
-        let mut code = threads.install(|| Code::read(root))?;
-        let warnings = code
-            .files
-            .iter()
-            .flat_map(|file| comments::without_reason(&file.source));
-        code.warnings.extend(warnings);
+        threads.install(|| Ok(Self::analyse(Code::read(root)?)))
+    }
+
+    fn analyse(code: Code) -> Self {
+        let programs = code.programs.par_iter().with_max_len(1);
+        let analyses: Vec<_> = programs.map(|main| engine::analyse(&code, main)).collect();
+        let is_reached = |place: &Place| analyses.iter().any(|it| it.reached.contains(place));
+        let unreached = code.likely_calls().filter(|place| !is_reached(place));
+        let sources = code.files.iter().map(|file| &file.source);
         let programs = code.programs.iter().map(|main| Program {
             folder: main.folder.clone(),
             name: main.name.clone(),
         });
-        Ok(Self {
+        Self {
             programs: programs.collect(),
-            uses_markers: code
-                .files
-                .iter()
-                .any(|file| comments::has_marker(&file.source)),
-            code,
-            threads,
-            runs: Mutex::default(),
-        })
+            unreached: unreached.map(|place| code.span(place)).collect(),
+            needs: analyses
+                .into_iter()
+                .map(|analysis| analysis.needs)
+                .collect(),
+            warnings: sources.clone().flat_map(comments::without_reason).collect(),
+            uses_markers: sources.clone().any(comments::has_marker),
+            module_names: code.module_names,
+            unread: code.unread,
+            has_client: code.has_client,
+        }
+    }
+
+    /// The lines that look like API calls, and that no program was seen to reach.
+    pub fn unreached(&self) -> &[Span] {
+        &self.unreached
     }
 
     /// The programs' files that could not be read, or only in part.
     pub fn unread(&self) -> &[Cause] {
-        &self.code.unread
+        &self.unread
     }
 
     /// What was read, but probably not as its author meant it.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.code.warnings
+        &self.warnings
     }
 
     /// Whether the source imports client-go or controller-runtime.
     pub fn has_client(&self) -> bool {
-        self.code.has_client
+        self.has_client
     }
 
     /// The comment that would grant a permission, if the source generates its roles from comments.
@@ -91,14 +108,11 @@ impl Repository {
 
     /// The name of each project in it, which its images are often named after.
     pub fn module_names(&self) -> &[String] {
-        &self.code.module_names
+        &self.module_names
     }
 
-    /// What the program with this number asks of the API server when it is started in this way.
-    pub fn needs(&self, program: usize, launch: &Launch) -> Arc<Needs> {
-        let mut runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
-        let read = || run::needs(&self.code, &self.code.programs[program], launch);
-        let known = runs.entry((program, launch.clone()));
-        Arc::clone(known.or_insert_with(|| self.threads.install(read).into()))
+    /// What the program with this number asks of the API server.
+    pub fn needs(&self, program: usize) -> &Needs {
+        &self.needs[program]
     }
 }

@@ -1,10 +1,10 @@
 //! What a program asks of the API server. These types know no language and no manifest.
 
-use std::collections::BTreeMap;
-
 use rbacproof_model::Verb;
 use rbacproof_rbac::Rule;
 use rbacproof_source::Span;
+
+use crate::{Conditions, Guard};
 
 /// Stands for a name in `resourceNames` that is not known.
 pub const SOME_NAME: &str = "";
@@ -18,30 +18,28 @@ pub struct Program {
     pub name: String,
 }
 
-/// How a program is started.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Launch {
-    /// The executable's path, if the container starts the program by name.
-    pub path: Option<String>,
-    /// Without the program's name. Absent if no workload says: flags then have their defaults.
-    pub arguments: Option<Vec<String>>,
-    /// A variable that is filled in at run time has no value.
-    pub environment: BTreeMap<String, Option<String>>,
-}
-
-/// All that a program asks of the API server, when it is started in one way.
+/// All that a program asks of the API server, however it is started.
 #[derive(Debug, Default)]
 pub struct Needs {
     /// The distinct calls.
     pub needs: Vec<Need>,
-    /// Each call site, with what could not be known there.
-    pub sites: Vec<(Span, Option<Gap>)>,
-    /// The arguments that chose what the program does.
-    pub chosen_by: Vec<String>,
+    /// Where calls are made. A place is here once more for each thing that is not known there.
+    pub sites: Vec<Site>,
     /// Whether it starts a manager, whose clients read through a cache.
     pub has_manager: bool,
-    /// Whether values were still growing when the analysis stopped.
-    pub is_unsettled: bool,
+    /// What the guards of its needs and sites mean.
+    pub conditions: Conditions,
+}
+
+/// A place in the source that calls the API.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// Where it is.
+    pub at: Span,
+    /// What could not be known there.
+    pub gap: Option<Gap>,
+    /// When it is reached in this way.
+    pub guard: Guard,
 }
 
 /// One call.
@@ -53,8 +51,14 @@ pub struct Need {
     pub target: Target,
     /// Empty for the resource itself.
     pub subresource: String,
-    /// The condition under which it is made.
-    pub when: Option<When>,
+    /// When it is made.
+    pub guard: Guard,
+    /// What must also be so of the cluster or the object, in words.
+    pub only_if: Option<&'static str>,
+    /// Whether the program goes on if it is refused.
+    pub is_tolerated: bool,
+    /// Whether it watches the kind that a controller is for.
+    pub is_controlled: bool,
     /// Where it is made.
     pub at: Span,
     /// The call that handed the object down to a helper.
@@ -96,6 +100,8 @@ pub enum Scope {
 pub struct Target {
     /// The API group.
     pub group: Option<String>,
+    /// What a generated client calls the group, in lower case, if the group itself is not known.
+    pub group_word: Option<String>,
     /// `ConfigMap`
     pub kind: Option<String>,
     /// `configmaps`
@@ -122,19 +128,8 @@ impl Target {
     }
 }
 
-/// The condition of a need, in words.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum When {
-    /// An option of the program.
-    Option(String),
-    /// A choice in an object's `spec`. Users may make it at any time, so it seldom excuses a need.
-    Spec(String),
-    /// Something about the cluster or the object.
-    Cluster(&'static str),
-}
-
 /// Why a call site is not resolved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {
     /// The object's kind is data.
     Kind,
@@ -148,6 +143,10 @@ pub enum Gap {
     Library,
     /// The client is not the program's own.
     OtherIdentity,
+    /// The function that is called was widened.
+    Function,
+    /// It looks like an API call, and no program was seen to reach it.
+    Unreached,
 }
 
 impl Gap {
@@ -160,6 +159,8 @@ impl Gap {
             Self::Role => "the role that it binds is not known, or is not in the manifests",
             Self::Library => "a library is handed a client, and its source is not here",
             Self::OtherIdentity => "the client acts as another user, or on another cluster",
+            Self::Function => "the function that is called here was not followed",
+            Self::Unreached => "it looks like an API call, but no path from `main` was found",
         }
     }
 }

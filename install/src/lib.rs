@@ -4,7 +4,9 @@
 //! - A [`FormReader`] finds each way to install in a repository, and reads as much of it as can be read.
 //! - A [`Rollout`] is what a chart renders to on an install and on an upgrade.
 //! - An [`Installation`] writes the calls of Helm or kubectl as a protocol.
+//! - [`builds()`] says which Go program each executable and image of a repository is built from.
 
+mod builds;
 mod chart;
 mod discover;
 mod forms;
@@ -15,6 +17,7 @@ mod load;
 mod rollout;
 mod tool;
 
+pub use builds::{Build, builds};
 pub use chart::Chart;
 pub use discover::{files, is_applied_by_controller};
 pub use forms::{FormReader, Install, Installs};

@@ -69,7 +69,7 @@ impl Asked<'_> {
     }
 
     /// Whether the authorizer sees a name in the request, so that a rule with `resourceNames` can allow it.
-    fn may_be_named(&self, request: &Request) -> bool {
+    pub(crate) fn may_be_named(&self, request: &Request) -> bool {
         let is_unnamed = matches!(&*request.verb, "create" | "deletecollection")
             && self.subresource.is_empty()
             && *self.action != Action::Call(Verb::Apply);
@@ -81,7 +81,7 @@ impl Asked<'_> {
     }
 }
 
-fn requests_of(rule: &Rule) -> impl Iterator<Item = Request> {
+pub(crate) fn requests_of(rule: &Rule) -> impl Iterator<Item = Request> {
     rule.api_groups.iter().flat_map(move |group| {
         let of_resource = move |resource| {
             rule.verbs
@@ -123,6 +123,21 @@ impl Account {
             bound_in,
             is_cluster_wide,
         }
+    }
+
+    /// Whether it holds a permission in some namespace, for some name.
+    pub(crate) fn may_somewhere(&self, policy: &Policy, request: &Request) -> bool {
+        let places = self.bound_in.iter().map(String::as_str).chain([""]);
+        let mut rules = places
+            .flat_map(|place| policy.held(&self.user, place))
+            .filter_map(|grant| grant.rule());
+        rules.any(|rule| {
+            rule.allows(
+                &request
+                    .clone()
+                    .named(rule.resource_names.first().cloned().unwrap_or_default()),
+            )
+        })
     }
 
     /// Replaces each unknown name in `rules` with a name for which the account holds the rule.

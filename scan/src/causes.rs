@@ -1,7 +1,7 @@
 //! What keeps a scan from passing, though it has found nothing that certainly blocks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::PathBuf;
 
 use rbacproof_code::{ForeignClient, Repository};
 use rbacproof_install::Install;
@@ -80,27 +80,16 @@ pub(crate) fn mostly_conditional(
     causes.collect()
 }
 
-/// The programs that were not read to the end, or not checked. `scans` has one for each form.
+/// The programs that were not read, or not checked. `scans` has one for each form.
 pub(crate) fn of_source(
-    root: &Path,
+    files: &[PathBuf],
     repository: &Repository,
     scans: &[Scan],
     findings: &mut ScanFindings,
 ) {
-    let unsettled = scans
-        .iter()
-        .flat_map(|scan| &scan.unsettled)
-        .map(|program| {
-            let error = Diagnostic::error(format!(
-                "the analysis of `{program}` stopped before it had followed every value"
-            ));
-            Cause::new(ids::UNSETTLED_ANALYSIS, program, &error)
-        });
-    findings.causes.extend(unsettled);
-
     let has_calls = findings.resolved_sites() > 0;
     if !has_calls || scans.iter().any(|scan| !scan.unidentified.is_empty()) {
-        findings.causes.extend(foreign_clients(root));
+        findings.causes.extend(foreign_clients(files));
     }
     let unchecked =
         |message: &str| Cause::new(ids::NO_CALL_CHECKED, ".", &Diagnostic::error(message));
@@ -118,9 +107,9 @@ pub(crate) fn of_source(
 }
 
 /// One cause for each language, at its first dependency file.
-fn foreign_clients(root: &Path) -> Vec<Cause> {
+fn foreign_clients(files: &[PathBuf]) -> Vec<Cause> {
     let mut by_language = BTreeMap::new();
-    let mut files = Vec::from_iter(rbacproof_install::files(root));
+    let mut files = files.to_vec();
     files.sort_by_key(|file| file.components().count());
     for client in files.iter().filter_map(|file| ForeignClient::in_file(file)) {
         by_language.entry(client.language).or_insert(client.span);

@@ -8,7 +8,7 @@ use rbacproof_properties::{Effect, Findings, Missing, Options, Verdict};
 use rbacproof_rbac::hint::{self, Miswiring, Proofreader, RefusedRequest};
 use rbacproof_rbac::{Manifests, User};
 use rbacproof_source::Diagnostic;
-use rbacproof_traces::{FormFindings, RefusedCall, ScanFindings};
+use rbacproof_traces::{CallFacts, FormFindings, ScanFindings};
 
 use crate::{Call, Scan, causes, protocol};
 
@@ -59,18 +59,28 @@ pub(crate) fn check(
             Vec::new()
         });
         let guess = (scan.pairs.iter()).find(|pair| pair.is_guess && pair.user == call.user);
-        let when = (call.when.as_deref())
+        let when = (call.when.as_ref().map(|when| when.words.as_str()))
             .or(guess.map(|_| GUESSED))
             .or(install.may_grant_more.then_some(IN_PART));
+        let described = CallFacts {
+            spans: &call.spans,
+            when,
+            off_by: call.when.as_ref().and_then(|when| when.off_by.as_deref()),
+            set_aside: call.set_aside.as_deref(),
+        };
+        for (permission, is_granted) in &call.permissions {
+            form.needs(
+                &call.user,
+                permission,
+                *is_granted,
+                call.effect(permission),
+                &described,
+            );
+        }
         let mut is_open = false;
         for missing in &missing {
-            let refused = RefusedCall {
-                spans: &call.spans,
-                when,
-                set_aside: call.set_aside.as_deref(),
-                marker: repository.and_then(|it| it.marker(&missing.permission)),
-            };
-            is_open |= form.lacks(missing, refused, &findings.acceptances);
+            let marker = repository.and_then(|it| it.marker(&missing.permission));
+            is_open |= form.lacks(missing, &described, marker, &findings.acceptances);
         }
         if is_open && (when.is_none() || findings.is_strict) {
             to_fix.push(call);
@@ -115,6 +125,9 @@ impl Checker<'_> {
 
     /// What a call lacks, or why that is not known.
     fn missing(&mut self, call: &Call) -> Result<Vec<Missing>, String> {
+        if call.permissions.iter().all(|(_, is_granted)| *is_granted) {
+            return Ok(Vec::new());
+        }
         let mut found = self
             .check(&call.draft())
             .map_err(|error| format!("it cannot be checked: {}", error.message()))?;

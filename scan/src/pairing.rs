@@ -1,27 +1,20 @@
 //! Pairs each program, or subcommand, with the ServiceAccount that runs it.
 //!
-//! Names come first: a container's command, then its image. Where they say nothing, an account
-//! that holds most of what a program needs is taken to be that program's.
+//! The evidence is in names: a container's command and image, and what the build files make. That
+//! an account allows a program's calls is what is being checked, so it only breaks ties. A pair
+//! with no evidence is a guess.
 
 mod runner;
 
-use std::sync::Arc;
+use std::cmp::Reverse;
 
-use rbacproof_code::{Action, Launch, Needs, Repository, Scope, When};
 use rbacproof_source::Diagnostic;
-use rustc_hash::FxHashSet;
 
-use crate::account::{Account, Asked, Cluster, Spot};
+use crate::account::{Account, Cluster};
+use crate::process::{Fit, Process};
+use crate::{Programs, launch};
 pub(crate) use runner::is_for_people;
 use runner::{Clue, Runner};
-
-/// A program with at most this many distinct calls cannot be identified by its calls.
-const FEW_CALLS: usize = 12;
-/// Two workloads that share at least this percentage of a program's calls may be doing the same job.
-const ALIKE: usize = 75;
-/// An account with no workload is only a guess unless it allows at least this percentage of a program's
-/// calls.
-const CONVINCING: usize = 75;
 
 /// A user's choice of the account that a program runs as.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +52,7 @@ pub struct Pair {
     pub reason: String,
     /// Whether a name or the user chose it, and not only what the account allows.
     pub is_named: bool,
-    /// Whether the pair is a guess: neither a name nor the account's permissions support it.
+    /// Whether the pair is a guess, which raises no certain alarm.
     pub is_guess: bool,
 }
 
@@ -72,341 +65,353 @@ pub struct Unidentified {
     pub is_script: bool,
 }
 
-/// A program with its arguments and environment, and the accounts that may be running it.
-pub(crate) struct Process {
-    pub program: usize,
-    pub needs: Arc<Needs>,
-    pub accounts: Vec<Account>,
+/// A process, and why its accounts are taken to run it.
+pub(crate) struct Paired<'r> {
+    pub process: Process<'r>,
     /// One for each account.
     reasons: Vec<String>,
-    launch: Launch,
     is_named: bool,
     is_guess: bool,
 }
 
-impl Process {
-    fn new(
-        repository: &Repository,
-        program: usize,
-        launch: &Launch,
-        account: &Account,
-        reason: String,
-    ) -> Self {
-        Self {
-            program,
-            needs: repository.needs(program, launch),
-            accounts: vec![account.clone()],
-            reasons: vec![reason],
-            launch: launch.clone(),
-            is_named: true,
-            is_guess: false,
-        }
-    }
-
-    pub(crate) fn pairs(&self, repository: &Repository) -> Vec<Pair> {
-        let doubt = match self.accounts.len() {
+impl Paired<'_> {
+    pub(crate) fn pairs(&self, programs: Programs) -> Vec<Pair> {
+        let doubt = match self.process.accounts.len() {
             1 => String::new(),
             count => format!("; {count} accounts may run it, so what any of them holds counts"),
         };
         let pair = |(account, reason): (&Account, &String)| Pair {
-            program: repository.programs()[self.program].folder.clone(),
-            args: self.needs.chosen_by.clone(),
+            program: programs.repository.programs()[self.process.program]
+                .folder
+                .clone(),
+            args: self.process.subcommands(),
             user: account.user.name().to_owned(),
             reason: format!("{reason}{doubt}"),
             is_named: self.is_named,
             is_guess: self.is_guess,
         };
-        self.accounts.iter().zip(&self.reasons).map(pair).collect()
-    }
-
-    /// The combination of account, action and place for which the fewest requests are refused. A read by an
-    /// unknown client may be a direct call or an informer.
-    pub(crate) fn least_refused(
-        &self,
-        cluster: Cluster,
-        asked: Asked,
-    ) -> Option<(&Account, Action, Spot)> {
-        let mut actions = match asked.action {
-            Action::Read(verb) => vec![Action::Call(*verb), Action::Informer(Scope::Unknown)],
-            action => vec![action.clone()],
-        };
-        if self.needs.has_manager {
-            actions.reverse();
-        }
-        let choices = self.accounts.iter().flat_map(|account| {
-            actions.iter().map(move |action| {
-                (
-                    account,
-                    action.clone(),
-                    account.best_spot(cluster.policy, Asked { action, ..asked }),
-                )
-            })
-        });
-        choices.min_by_key(|(_, action, spot)| {
-            if matches!(action, Action::Grant(..)) {
-                spot.refused
-            } else {
-                spot.refused.min(1)
-            }
-        })
-    }
-
-    /// How many of the program's distinct calls are allowed, and how many it has. Calls that depend on an
-    /// option do not count.
-    fn fit(&self, cluster: Cluster) -> (usize, usize) {
-        let certain = self
-            .needs
-            .needs
+        self.process
+            .accounts
             .iter()
-            .filter(|need| matches!(need.when, None | Some(When::Spec(_))));
-        let distinct = FxHashSet::from_iter(certain.filter_map(|need| {
-            Some((
-                &need.action,
-                cluster.resources.resolve(&need.target)?,
-                need.subresource.as_str(),
-            ))
-        }));
-        let allowed = distinct.iter().filter(|(action, resource, subresource)| {
-            let asked = Asked {
-                action,
-                resource,
-                subresource,
-            };
-            self.least_refused(cluster, asked)
-                .is_some_and(|(.., spot)| spot.refused == 0)
-        });
-        (allowed.count(), distinct.len())
-    }
-
-    fn makes_the_calls_of(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|paired| {
-            let certain = paired
-                .needs
-                .needs
-                .iter()
-                .filter(|need| !matches!(need.when, Some(When::Option(_))));
-            FxHashSet::from_iter(certain.map(|need| (&need.at, &need.target)))
-        });
-        // Different arguments that seem to select the same calls may select a subcommand in a way that the
-        // analysis did not follow.
-        let is_unclear = self.launch.arguments != other.launch.arguments
-            && self.accounts != other.accounts
-            && [self, other].iter().all(|it| it.needs.chosen_by.is_empty())
-            && own.intersection(&others).count() * 100 >= own.len().max(others.len()) * ALIKE;
-        self.program == other.program && (own == others || is_unclear)
+            .zip(&self.reasons)
+            .map(pair)
+            .collect()
     }
 }
 
-pub(crate) fn pair(
-    repository: &Repository,
-    cluster: Cluster,
+/// A container whose names point to a program.
+struct Candidate<'r> {
+    runner: usize,
+    clue: Clue,
+    process: Process<'r>,
+    /// Whether the image is evidently the repository's, or else the account looks meant for the program.
+    is_sure: bool,
+    /// Whether only the permissions chose among several programs, and they fit badly.
+    is_guess: bool,
+}
+
+/// One install form, with the containers whose names point to a program.
+struct Form<'m, 'r> {
+    cluster: Cluster<'m>,
+    programs: Programs<'r>,
+    runners: Vec<Runner>,
+    bound: Vec<Account>,
+    named: Vec<Candidate<'r>>,
+}
+
+/// Who runs what in each form, and the workloads that no name links to a program.
+pub(crate) fn pair<'r>(
+    programs: Programs<'r>,
+    clusters: &[Cluster],
     pairings: &[Pairing],
-) -> Result<(Vec<Process>, Vec<Unidentified>), Diagnostic> {
-    let runners = runner::all(cluster);
-    let mut found = Vec::new();
-    let mut left = Vec::from_iter(runners.iter());
-    let mut named = Vec::<(usize, &Runner)>::new();
-    let mut unnamed = Vec::new();
-    for clue in Clue::ALL {
-        if clue == Clue::Permissions {
-            unnamed.clone_from(&left);
-        }
-        // A program that is paired by name is not paired again on a weaker clue.
-        let taken = named.clone();
-        if clue == Clue::Permissions && !found.is_empty() {
-            let bound = runner::bound_accounts(cluster);
-            left.retain(|runner| bound.contains(&runner.account));
-        }
-        left.retain(|runner| {
-            let may_be = |program: &usize| {
-                let mut others = taken
-                    .iter()
-                    .filter(|(taken, _)| taken == program)
-                    .peekable();
-                others.peek().is_none() || others.any(|(_, other)| runner.starts_like(other))
-            };
-            let programs =
-                Vec::from_iter(runner.programs(repository, clue).into_iter().filter(may_be));
-            let best = best_fit(repository, cluster, runner, clue, &programs);
-            named.extend(best.iter().map(|paired| (paired.program, *runner)));
-            let is_settled = best.is_some() || clue == Clue::Command && !programs.is_empty();
-            found.extend(best);
-            !is_settled
-        });
-    }
-    if found.is_empty() {
-        found.extend(misconnected(repository, cluster, &runners));
-    }
-    let mut paired = merged(found);
-    let mut chosen = Vec::new();
-    for pairing in pairings {
-        if let Some(given) = given(repository, cluster, &runners, pairing)? {
-            let has_args = |launch: &Launch| {
-                pairing
-                    .args
-                    .iter()
-                    .all(|arg| launch.arguments.iter().flatten().any(|own| own == arg))
-            };
-            paired.retain(|other| other.program != given.program || !has_args(&other.launch));
-            chosen.push(given);
-        }
-    }
-    unnamed.retain(|runner| {
-        chosen
-            .iter()
-            .all(|given| !given.accounts.contains(&runner.account))
-    });
-    paired.extend(chosen);
-    Ok((paired, unidentified(cluster, &runners, &unnamed)))
-}
-
-/// The bound workloads of which every container is among the `unnamed`.
-fn unidentified(cluster: Cluster, runners: &[Runner], unnamed: &[&Runner]) -> Vec<Unidentified> {
-    let bound = runner::bound_accounts(cluster);
-    let workloads = runners.chunk_by(|a, b| (&a.workload, &a.account) == (&b.workload, &b.account));
-    let is_unnamed = |runner: &Runner| unnamed.iter().any(|own| std::ptr::eq(*own, runner));
-    workloads
-        .filter(|containers| {
-            bound.contains(&containers[0].account) && containers.iter().all(is_unnamed)
-        })
-        .filter_map(|containers| {
-            Some(Unidentified {
-                workload: containers[0].workload.clone()?,
-                is_script: containers.iter().all(|runner| runner.is_script),
-            })
-        })
+) -> Result<Vec<(Vec<Paired<'r>>, Vec<Unidentified>)>, Diagnostic> {
+    let forms = Vec::from_iter(clusters.iter().map(|cluster| Form::new(*cluster, programs)));
+    let named = forms.iter().flat_map(|form| &form.named);
+    let sure = named
+        .filter(|it| it.is_sure)
+        .map(|it| (it.process.program, it.process.accounts[0].name.clone()));
+    let sure = Vec::from_iter(sure);
+    forms
+        .into_iter()
+        .map(|form| form.finish(&sure, pairings))
         .collect()
 }
 
-/// If no binding names a workload's account, the account that the bindings do name shows what the program was
-/// meant to hold. The wiring check reports the mismatch.
-fn misconnected(repository: &Repository, cluster: Cluster, runners: &[Runner]) -> Option<Process> {
-    let mut unused = runner::bound_accounts(cluster);
-    unused.retain(|account| runners.iter().all(|runner| runner.account != *account));
-    let named = [Clue::Command, Clue::Image, Clue::Manager].into_iter();
-    let (runner, programs) = named
-        .flat_map(|clue| {
-            runners
-                .iter()
-                .map(move |it| (it, it.programs(repository, clue)))
-        })
-        .find(|(_, programs)| !programs.is_empty())?;
-    let fits = unused.into_iter().filter_map(|account| {
-        best_fit(
-            repository,
+impl<'m, 'r> Form<'m, 'r> {
+    fn new(cluster: Cluster<'m>, programs: Programs<'r>) -> Self {
+        let mut form = Self {
             cluster,
-            &runner.with_account(account),
-            Clue::Permissions,
-            &programs,
-        )
-    });
-    let (mut best, (allowed, all)) = fits
-        .map(|it| {
-            let fit = it.fit(cluster);
-            (it, fit)
-        })
-        .max_by_key(|(_, fit)| *fit)?;
-    best.reasons = vec![format!(
-        "the workload's own account is granted too little, and this one, which nothing runs as, {}",
-        runner::share(allowed, all)
-    )];
-    Some(best)
-}
+            programs,
+            runners: runner::all(cluster),
+            bound: runner::bound_accounts(cluster),
+            named: Vec::new(),
+        };
+        let mut found = Vec::from_iter((0..form.runners.len()).filter_map(|it| form.candidate(it)));
+        found.sort_by_key(|candidate| candidate.clue);
+        for candidate in found {
+            // A program that one container runs is not given to another image on a weaker clue.
+            let is_taken = form.named.iter().any(|other| {
+                other.process.program == candidate.process.program
+                    && other.is_sure
+                    && other.clue < candidate.clue
+                    && candidate.clue > Clue::Image
+                    && !form.runners[candidate.runner].starts_like(&form.runners[other.runner])
+            });
+            form.named.extend((!is_taken).then_some(candidate));
+        }
+        form
+    }
 
-/// Of the programs that a clue points to, the one of which the account allows the most, and refuses the least.
-fn best_fit(
-    repository: &Repository,
-    cluster: Cluster,
-    runner: &Runner,
-    clue: Clue,
-    programs: &[usize],
-) -> Option<Process> {
-    let candidates = programs.iter().map(|program| {
+    fn start(&self, runner: &Runner, program: usize) -> Process<'r> {
+        let launch = match runner.build(self.programs, program) {
+            Some(build) => launch::with_image(runner.launch.clone(), build),
+            None => runner.launch.clone(),
+        };
         Process::new(
-            repository,
-            *program,
-            &runner.launch,
+            program,
+            self.programs.repository.needs(program),
+            launch,
             &runner.account,
-            String::new(),
         )
-    });
-    let candidates = Vec::from_iter(candidates.filter(|paired| !paired.needs.sites.is_empty()));
-    let is_alone = candidates.len() == 1;
-    let fits = candidates
-        .into_iter()
-        .map(|paired| (paired.fit(cluster), paired));
-    let least = runner.least_share(repository, clue);
-    let is_borne_out =
-        |allowed: usize, all: usize| (allowed > 0 || least == 0) && allowed * 100 >= all * least;
-    let plausible = fits.filter(|((allowed, all), _)| {
-        is_alone && *all <= FEW_CALLS || is_borne_out(*allowed, *all)
-    });
-    // Among programs that a name points to, a large one must not win by its size alone.
-    let ((allowed, all), mut best) = plausible.max_by_key(|((allowed, all), _)| match clue {
-        Clue::Permissions | Clue::Resemblance => allowed.cast_signed(),
-        _ => allowed.cast_signed() - (all - allowed).cast_signed(),
-    })?;
-    best.reasons = vec![runner.reason(clue, allowed, all)];
-    let is_weak = !runner.has_workload() && allowed * 100 < all * CONVINCING;
-    best.is_named = clue != Clue::Permissions;
-    best.is_guess = clue == Clue::Permissions && (is_weak || !is_borne_out(allowed, all));
-    Some(best)
+    }
+
+    /// The program that a container's names point to. Of several, the account's permissions choose.
+    fn candidate(&self, index: usize) -> Option<Candidate<'r>> {
+        let (runner, repository) = (&self.runners[index], self.programs.repository);
+        let ranked = repository
+            .programs()
+            .iter()
+            .enumerate()
+            .filter_map(|(number, program)| {
+                let clue = runner.clue(self.programs, number)?;
+                let is_tool = clue == Clue::Module && is_for_people(program);
+                let makes_calls = !repository.needs(number).sites.is_empty();
+                // A program that makes no call explains a container only if it is plainly named.
+                (!is_tool && (makes_calls || clue <= Clue::Image))
+                    .then(|| ((clue, Reverse(runner.likeness(program))), number))
+            });
+        let ranked = Vec::from_iter(ranked);
+        let (best, _) = *ranked.iter().min()?;
+        let tied = Vec::from_iter(
+            ranked
+                .iter()
+                .filter(|(rank, _)| *rank == best)
+                .map(|(_, number)| self.start(runner, *number)),
+        );
+        let is_tie = tied.len() > 1;
+        let fits = tied
+            .into_iter()
+            .rev()
+            .map(|process| (process.fit(self.cluster), process));
+        let (fit, process) = fits.max_by_key(|(fit, _)| fit.score())?;
+        Some(Candidate {
+            runner: index,
+            clue: best.0,
+            process,
+            is_sure: runner.has_own_image(self.programs) || best.0 == Clue::Path || fit.is_close(),
+            is_guess: is_tie && !fit.is_close(),
+        })
+    }
+
+    /// `sure` has each program that some form surely runs, with the name of its account there.
+    fn finish(
+        mut self,
+        sure: &[(usize, String)],
+        pairings: &[Pairing],
+    ) -> Result<(Vec<Paired<'r>>, Vec<Unidentified>), Diagnostic> {
+        let runs_elsewhere = |program| sure.iter().any(|(own, _)| *own == program);
+        let is_its_account = |program, account: &Account| {
+            account.name != "default" && sure.contains(&(program, account.name.clone()))
+        };
+        // Another project's image may have a command of the same name.
+        let (named, mut all) = (std::mem::take(&mut self.named), Vec::new());
+        let mut unnamed = Vec::from_iter(0..self.runners.len());
+        for Candidate {
+            runner,
+            clue,
+            process,
+            is_sure,
+            is_guess,
+        } in named
+        {
+            if is_sure
+                || !runs_elsewhere(process.program)
+                || is_its_account(process.program, &process.accounts[0])
+            {
+                unnamed.retain(|other| *other != runner);
+                let runner = &self.runners[runner];
+                let reasons =
+                    vec![runner.reason(clue, runner.build(self.programs, process.program))];
+                let makes_calls = !process.needs.sites.is_empty();
+                all.extend(makes_calls.then_some(Paired {
+                    process,
+                    reasons,
+                    is_named: true,
+                    is_guess,
+                }));
+            }
+        }
+        let taken = Vec::from_iter(all.iter().map(|paired| paired.process.program));
+        for runner in unnamed.iter().map(|index| &self.runners[*index]) {
+            let may_be = |program| {
+                !taken.contains(&program) && (!runs_elsewhere(program) || runner.workload.is_none())
+            };
+            if runner.may_run_any() && (taken.is_empty() || self.bound.contains(&runner.account)) {
+                let guess = self.guess(runner, may_be, is_its_account);
+                all.extend(guess.filter(|it| !it.is_guess || !runs_elsewhere(it.process.program)));
+            }
+        }
+
+        let mut all = merged(all);
+        for pairing in pairings {
+            if let Some(given) = self.given(pairing)? {
+                let has_args = |other: &Process| {
+                    pairing.args.iter().all(|arg| {
+                        other
+                            .launch
+                            .arguments
+                            .iter()
+                            .flatten()
+                            .any(|own| own == arg)
+                    })
+                };
+                all.retain(|other| {
+                    other.process.program != given.process.program
+                        || !has_args(&other.process)
+                        || other.reasons == given.reasons
+                });
+                unnamed.retain(|index| {
+                    !given
+                        .process
+                        .accounts
+                        .contains(&self.runners[*index].account)
+                });
+                all.push(given);
+            }
+        }
+        Ok((all, self.unidentified(&unnamed)))
+    }
+
+    /// The program of which an account allows the most, where no name tells.
+    fn guess(
+        &self,
+        runner: &Runner,
+        may_be: impl Fn(usize) -> bool,
+        is_its_account: impl Fn(usize, &Account) -> bool,
+    ) -> Option<Paired<'r>> {
+        let repository = self.programs.repository;
+        let programs = repository.programs().iter().enumerate();
+        let callers = programs.filter(|(number, it)| {
+            !is_for_people(it) && !repository.needs(*number).needs.is_empty()
+        });
+        let callers = Vec::from_iter(callers.map(|(number, _)| number));
+        let candidates = Vec::from_iter(
+            callers
+                .iter()
+                .filter(|it| may_be(**it))
+                .map(|it| self.start(runner, *it)),
+        );
+        let is_last = candidates.len() == 1;
+        let fits = candidates.into_iter().rev().map(|process| {
+            (
+                is_its_account(process.program, &runner.account),
+                process.fit(self.cluster),
+                process,
+            )
+        });
+        let plausible = fits.filter(|(is_named, fit, _)| *is_named || is_last || fit.is_close());
+        let (is_named, fit, process) =
+            plausible.max_by_key(|(is_named, fit, _)| (*is_named, fit.allowed))?;
+
+        let Fit { allowed, all } = fit;
+        let allows = format!("allows {allowed} of the program's {all} calls");
+        let reason = match &runner.workload {
+            _ if is_named => "another form runs it as an account of this name".to_owned(),
+            Some(workload) => format!("no name tells, but the account of {workload} {allows}"),
+            None => format!("the manifests have no workload, and this account {allows}"),
+        };
+        // With one program and one account that is meant for it, there is nothing to guess.
+        let is_only_pair = callers.len() == 1 && self.bound.len() == 1 && fit.is_close();
+        Some(Paired {
+            process,
+            reasons: vec![reason],
+            is_named,
+            is_guess: !is_named && !is_only_pair,
+        })
+    }
+
+    /// The bound workloads of which every container is among the `unnamed`.
+    fn unidentified(&self, unnamed: &[usize]) -> Vec<Unidentified> {
+        let numbered = Vec::from_iter(self.runners.iter().enumerate());
+        let workloads = numbered
+            .chunk_by(|(_, a), (_, b)| (&a.workload, &a.account) == (&b.workload, &b.account));
+        let open = workloads.filter(|all| {
+            self.bound.contains(&all[0].1.account)
+                && all.iter().all(|(index, _)| unnamed.contains(index))
+        });
+        let described = open.filter_map(|containers| {
+            Some(Unidentified {
+                workload: containers[0].1.workload.clone()?,
+                is_script: containers.iter().all(|(_, runner)| runner.is_script),
+            })
+        });
+        described.collect()
+    }
+
+    /// Nothing, if the pairing is about an account of another install form.
+    fn given(&self, pairing: &Pairing) -> Result<Option<Paired<'r>>, Diagnostic> {
+        let repository = self.programs.repository;
+        let folders = || repository.programs().iter().map(|program| &program.folder);
+        let Some(program) = folders().position(|folder| *folder == pairing.program) else {
+            let error = Diagnostic::error(format!("no `main` package is in `{}`", pairing.program));
+            return Err(error.suggest(&pairing.program, folders()));
+        };
+        let mut known = self
+            .runners
+            .iter()
+            .map(|runner| &runner.account)
+            .chain(&self.bound);
+        let account = match pairing.account.split_once('/') {
+            Some((namespace, name)) => Some(Account::new(self.cluster, namespace, name)),
+            None => known
+                .find(|account| account.name == pairing.account)
+                .cloned(),
+        };
+        Ok(account.map(|account| {
+            let runner = self.runners.iter().find(|runner| runner.account == account);
+            let mut launch = runner.map_or_else(
+                || launch::of_cluster(self.cluster.manifests),
+                |it| it.launch.clone(),
+            );
+            if !pairing.args.is_empty() {
+                launch.arguments = Some(pairing.args.clone());
+            }
+            Paired {
+                process: Process::new(program, repository.needs(program), launch, &account),
+                reasons: vec!["the project file says so".into()],
+                is_named: true,
+                is_guess: false,
+            }
+        }))
+    }
 }
 
 /// Merges the accounts that run a program in the same way, since the source cannot tell which calls each of
 /// them makes.
-fn merged(found: Vec<Process>) -> Vec<Process> {
-    let mut all = Vec::<Process>::new();
+fn merged(found: Vec<Paired>) -> Vec<Paired> {
+    let mut all = Vec::<Paired>::new();
     for paired in found {
-        match all
-            .iter_mut()
-            .find(|known| known.makes_the_calls_of(&paired))
-        {
-            Some(known) if known.accounts.contains(&paired.accounts[0]) => {}
+        let is_alike = |known: &&mut Paired| {
+            known.is_guess == paired.is_guess && known.process.makes_the_calls_of(&paired.process)
+        };
+        match all.iter_mut().find(is_alike) {
+            Some(known) if known.process.accounts.contains(&paired.process.accounts[0]) => {}
             Some(known) => {
-                known.accounts.extend(paired.accounts);
+                known.process.accounts.extend(paired.process.accounts);
                 known.reasons.extend(paired.reasons);
             }
             None => all.push(paired),
         }
     }
     all
-}
-
-/// Nothing, if the pairing is about an account of another install form.
-fn given(
-    repository: &Repository,
-    cluster: Cluster,
-    runners: &[Runner],
-    pairing: &Pairing,
-) -> Result<Option<Process>, Diagnostic> {
-    let folders = || repository.programs().iter().map(|program| &program.folder);
-    let Some(program) = folders().position(|folder| *folder == pairing.program) else {
-        let error = Diagnostic::error(format!("no `main` package is in `{}`", pairing.program));
-        return Err(error.suggest(&pairing.program, folders()));
-    };
-    let account = match pairing.account.split_once('/') {
-        Some((namespace, name)) => Some(Account::new(cluster, namespace, name)),
-        None => {
-            let used = runners.iter().map(|runner| runner.account.clone());
-            used.chain(runner::bound_accounts(cluster))
-                .find(|account| account.name == pairing.account)
-        }
-    };
-    Ok(account.map(|account| {
-        let runner = runners.iter().find(|runner| runner.account == account);
-        let mut launch = runner
-            .map(|runner| runner.launch.clone())
-            .unwrap_or_default();
-        if !pairing.args.is_empty() {
-            launch.arguments = Some(pairing.args.clone());
-        }
-        Process::new(
-            repository,
-            program,
-            &launch,
-            &account,
-            "the project file says so".into(),
-        )
-    }))
 }

@@ -1,18 +1,36 @@
 //! The calls of a repository's programs, as one install form starts them.
 
-use std::sync::Arc;
-
 use indexmap::IndexMap;
-use rbacproof_code::{Gap, Launch, Repository};
+use rbacproof_code::{Evaluation, Gap, Needs, Repository, Truth};
+use rbacproof_install::Build;
 use rbacproof_model::build::Draft;
 use rbacproof_rbac::Manifests;
 use rbacproof_source::{Diagnostic, Span};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::account::Cluster;
 use crate::calls;
-use crate::pairing::{self, Pair, Pairing, Unidentified};
+use crate::pairing::{self, Pair, Paired, Pairing, Unidentified};
 use crate::protocol::{self, Call};
 use crate::resources::Resources;
+
+/// A repository's programs, and what its build files say of them.
+#[derive(Clone, Copy)]
+pub struct Programs<'r> {
+    /// The source.
+    pub repository: &'r Repository,
+    /// Evidence of which image runs which program.
+    pub builds: &'r [Build],
+}
+
+impl<'r> Programs<'r> {
+    pub(crate) fn builds_of(self, number: usize) -> impl Iterator<Item = &'r Build> + Clone {
+        let folder = &self.repository.programs()[number].folder;
+        self.builds
+            .iter()
+            .filter(move |build| build.program == *folder)
+    }
+}
 
 /// What the programs ask of the API server, as one set of manifests installs them.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +43,6 @@ pub struct Scan {
     pub tools: Vec<String>,
     /// The workloads whose account is bound to a role, and whose names point to no program.
     pub unidentified: Vec<Unidentified>,
-    /// The folders of the paired programs whose analysis stopped before its fixed point.
-    pub unsettled: Vec<String>,
     /// The distinct calls.
     pub calls: Vec<Call>,
     /// The call sites that the programs reach, paired or not.
@@ -43,67 +59,80 @@ pub struct Site {
 }
 
 impl Scan {
-    /// Reads the programs as these manifests start them. `pairings` overrule what would be chosen.
+    /// Reads the programs as each of these forms starts them. `pairings` overrule what would be chosen.
     ///
     /// # Errors
     ///
     /// If a pairing names no program.
-    pub fn new(
-        repository: &Repository,
-        manifests: &Manifests,
+    pub fn of_forms(
+        programs: Programs,
+        forms: &[&Manifests],
         pairings: &[Pairing],
-    ) -> Result<Self, Diagnostic> {
-        let (policy, resources) = (manifests.policy(), Resources::new(manifests));
-        let cluster = Cluster {
-            manifests,
-            policy: &policy,
-            resources: &resources,
-        };
-        let (processes, unidentified) = pairing::pair(repository, cluster, pairings)?;
-        let programs = repository.programs();
-        let unsettled = processes
-            .iter()
-            .filter(|process| process.needs.is_unsettled);
-        let mut scan = Self {
-            pairs: processes
+    ) -> Result<Vec<Self>, Diagnostic> {
+        let parts = Vec::from_iter(
+            forms
                 .iter()
-                .flat_map(|process| process.pairs(repository))
-                .collect(),
-            unidentified,
-            unsettled: unsettled
-                .map(|process| programs[process.program].folder.clone())
-                .collect(),
+                .map(|form| (form.policy(), Resources::new(form))),
+        );
+        let clusters = forms
+            .iter()
+            .zip(&parts)
+            .map(|(manifests, (policy, resources))| Cluster {
+                manifests,
+                policy,
+                resources,
+            });
+        let clusters = Vec::from_iter(clusters);
+        let paired = pairing::pair(programs, &clusters, pairings)?;
+        let scans = clusters.into_iter().zip(paired);
+        Ok(scans
+            .map(|(cluster, (paired, unidentified))| Self {
+                unidentified,
+                ..Self::new(programs, cluster, paired)
+            })
+            .collect())
+    }
+
+    fn new(programs: Programs, cluster: Cluster, paired: Vec<Paired>) -> Self {
+        let mut scan = Self {
+            pairs: paired.iter().flat_map(|it| it.pairs(programs)).collect(),
             ..Self::default()
         };
-        let mut runs = Vec::from_iter(processes.iter().map(|process| Arc::clone(&process.needs)));
-        for (number, program) in programs.iter().enumerate() {
+        let mut processes = Vec::from_iter(paired.into_iter().map(|it| it.process));
+        let mut sites = Sites::default();
+        for process in &processes {
+            add_sites(
+                &mut sites,
+                cluster,
+                process.needs,
+                Some(&process.evaluation),
+            );
+        }
+        for (number, program) in programs.repository.programs().iter().enumerate() {
+            let needs = programs.repository.needs(number);
             if processes.iter().all(|process| process.program != number) {
-                let needs = repository.needs(number, &Launch::default());
+                add_sites(&mut sites, cluster, needs, None);
                 if !needs.needs.is_empty() {
                     scan.unpaired.push(program.folder.clone());
-                    scan.tools.extend(
-                        pairing::is_for_people(&program.name).then(|| program.folder.clone()),
-                    );
+                    scan.tools
+                        .extend(pairing::is_for_people(program).then(|| program.folder.clone()));
                 }
-                runs.push(needs);
             }
         }
-        let mut sites = IndexMap::<_, Option<Gap>>::new();
-        for (span, gap) in runs.iter().flat_map(|run| &run.sites) {
-            let known = sites.entry(span.clone()).or_default();
-            *known = known.or(*gap);
-        }
-        for need in runs.iter().flat_map(|run| &run.needs) {
-            if resources.resolve(&need.target).is_none() {
-                sites.insert(need.at.clone(), Some(Gap::Group));
-            }
-        }
-        scan.calls = calls::of(cluster, &processes, &mut sites);
+        let (calls, unknown_roles) = calls::of(cluster, &mut processes);
+        sites.extend(unknown_roles.iter().map(|span| (span, Some(Gap::Role))));
+        sites.extend(
+            programs
+                .repository
+                .unreached()
+                .iter()
+                .map(|span| (span, Some(Gap::Unreached))),
+        );
         scan.sites.extend(sites.into_iter().map(|(span, gap)| Site {
-            span,
+            span: span.clone(),
             unknown: gap.map(Gap::reason),
         }));
-        Ok(scan)
+        Self { calls, ..scan }
     }
 
     /// The calls as a protocol to save. Those with a condition, or set aside, are comments in it.
@@ -112,25 +141,36 @@ impl Scan {
     }
 }
 
-/// Drops a form's guessed account for a program if another form shows that the program runs as an account
-/// with a quite different name. The first form then installs some other program.
-pub fn drop_guesses(scans: &mut [Scan]) {
-    let name = |pair: &Pair| pair.user.rsplit(':').next().unwrap_or_default().to_owned();
-    let pairs = scans.iter().flat_map(|scan| &scan.pairs);
-    let known = Vec::from_iter(pairs.filter(|pair| !pair.is_guess).cloned());
-    let is_refuted = |pair: &Pair| {
-        let own = name(pair);
-        let others = known.iter().filter(|other| other.program == pair.program);
-        let others = Vec::from_iter(others.map(name));
-        let is_alike = |other: &String| other.contains(&own) || own.contains(other);
-        pair.is_guess && !others.is_empty() && !others.iter().any(is_alike)
-    };
-    for scan in scans {
-        if scan.pairs.iter().all(is_refuted) {
-            scan.unpaired
-                .extend(scan.pairs.drain(..).map(|pair| pair.program));
-            scan.unpaired.dedup();
-            scan.calls.clear();
+type Sites<'r> = IndexMap<&'r Span, Option<Gap>, FxBuildHasher>;
+
+/// Adds the sites that a program reaches as it is started, or else in any way.
+fn add_sites<'r>(
+    sites: &mut Sites<'r>,
+    cluster: Cluster,
+    needs: &'r Needs,
+    started: Option<&Evaluation>,
+) {
+    let truth = |guard| started.map(|evaluation| evaluation.truth(guard));
+    for site in &needs.sites {
+        match (truth(site.guard), site.gap) {
+            (Some(Truth::Never), _) | (Some(Truth::Off), Some(_)) => {}
+            _ => {
+                let known = sites.entry(&site.at).or_default();
+                *known = known.or(site.gap);
+            }
+        }
+    }
+    let mut is_resolved = FxHashMap::default();
+    for need in needs
+        .needs
+        .iter()
+        .filter(|need| truth(need.guard) != Some(Truth::Never))
+    {
+        if !*is_resolved
+            .entry(&need.target)
+            .or_insert_with(|| cluster.resources.resolve(&need.target).is_some())
+        {
+            sites.insert(&need.at, Some(Gap::Group));
         }
     }
 }

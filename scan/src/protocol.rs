@@ -5,11 +5,14 @@ use rbacproof_code::Action;
 use rbacproof_model::build::onboarding::{self, TASK};
 use rbacproof_model::build::{Actor, Condition, Draft, On, OnError, Reach, Step, literal};
 use rbacproof_model::{Address, Verb};
-use rbacproof_rbac::{GROUP, Kind, Request, RoleRef, Rule};
+use rbacproof_properties::Effect;
+use rbacproof_rbac::{GROUP, Kind, Request, RoleRef};
 use rbacproof_source::Span;
 use serde_json::{Value, json};
 
 use crate::account::{Asked, Spot};
+use crate::calls::Merged;
+use crate::grants::Bound;
 
 /// Any namespace at all: no grant that names one helps there.
 const ANY_NAMESPACE: &str = "$tenant";
@@ -24,21 +27,36 @@ pub struct Call {
     /// Where it is made. After a helper's line comes that of the caller which gave it the object.
     pub spans: Vec<Span>,
     /// The condition under which it is made or refused.
-    pub when: Option<String>,
+    pub when: Option<When>,
+    /// Whether the program goes on if it is refused.
+    pub is_tolerated: bool,
+    /// Each permission that it needs, with those of the escalation check, and whether it is granted.
+    pub permissions: Vec<(Request, bool)>,
     /// The reason that a comment in the source gives for not reporting it.
     pub set_aside: Option<String>,
+    /// The verbs whose refusal the program does not notice.
+    optional_verbs: &'static [&'static str],
     step: Step,
     /// What an admin does first, so that the call finds the roles and bindings that it needs.
     setup: Vec<Step>,
 }
 
-/// The role of a binding that the program writes.
+/// The condition of a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Bound {
-    Installed(RoleRef),
-    Written(Kind, Vec<Rule>),
-    /// An empty role stands in for it, which anybody may bind.
-    Unknown,
+pub struct When {
+    /// What must be so.
+    pub words: String,
+    /// The setting with which the install turns the call off, if it does.
+    pub off_by: Option<String>,
+}
+
+impl When {
+    pub(crate) fn new(words: impl Into<String>) -> Self {
+        Self {
+            words: words.into(),
+            off_by: None,
+        }
+    }
 }
 
 /// A call with its namespace and name chosen.
@@ -97,9 +115,13 @@ impl Placed<'_> {
                 Step::new(*verb, &collection)
             }
             Action::Call(verb) | Action::Read(verb) | Action::Lock(verb) => {
-                let mut call = rbacproof_model::Call::new(*verb, address);
+                let mut call = rbacproof_model::Call::new(*verb, address.clone());
                 call.subresource =
                     Some(literal(self.asked.subresource)).filter(|name| !name.is_empty());
+                // An update of some kinds creates what is absent, but a program updates what it has read.
+                if *verb == Verb::Update && call.may_create() {
+                    setup.push(Step::new(Verb::Create, &address));
+                }
                 Step::call(&call).on(On::NotFound, Vec::new())
             }
             Action::Grant(verb, _, rules) => write(
@@ -175,23 +197,43 @@ fn write(verb: Verb, address: &Address, body: Value, before: Value, setup: &mut 
 
 impl Call {
     pub(crate) fn new(
-        user: &str,
+        call: &Merged,
         placed: &Placed,
-        spans: Vec<Span>,
-        when: Option<String>,
-        set_aside: Option<String>,
+        when: Option<When>,
+        permissions: Vec<(Request, bool)>,
     ) -> Self {
         let mut setup = Vec::new();
         let mut step = placed.step(&mut setup);
-        step.origin = spans.first().cloned();
+        if call.is_tolerated {
+            step = step.on_error(OnError::Ignore);
+        }
+        step.origin = call.spans.first().cloned();
         Self {
-            user: user.to_owned(),
+            user: call.account.user.name().to_owned(),
             requests: placed.asked.requests(),
-            spans,
+            spans: call.spans.iter().cloned().collect(),
             when,
-            set_aside,
+            is_tolerated: call.is_tolerated,
+            permissions,
+            set_aside: call.set_aside.clone(),
+            optional_verbs: match call.action {
+                Action::Informer(_) => &["watch"],
+                Action::Event => &["create", "patch"],
+                Action::Lock(_) if call.resource.plural == "events" => &["create"],
+                _ => &[],
+            },
             step,
             setup,
+        }
+    }
+
+    /// What comes of it if one of its permissions is refused.
+    pub fn effect(&self, permission: &Request) -> Effect {
+        let is_optional = self.is_tolerated || self.optional_verbs.contains(&&*permission.verb);
+        if is_optional {
+            Effect::Degrades
+        } else {
+            Effect::Blocks
         }
     }
 
@@ -226,7 +268,9 @@ pub(crate) fn to_save(name: &str, calls: &[Call]) -> Draft {
         let mut call = call.clone();
         let notes = [
             call.spans.first().map(Span::to_string),
-            call.when.as_ref().map(|when| format!("when {when}")),
+            call.when
+                .as_ref()
+                .map(|when| format!("when {}", when.words)),
             call.set_aside
                 .as_ref()
                 .map(|reason| format!("set aside: {reason}")),

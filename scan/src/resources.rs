@@ -36,12 +36,6 @@ impl<'m> Resources<'m> {
         Self { catalog, in_rules }
     }
 
-    /// Whether the install neither defines nor grants anything of a group.
-    pub(crate) fn is_foreign(&self, group: &str) -> bool {
-        self.catalog.iter().all(|resource| resource.group != group)
-            && self.in_rules.iter().all(|(_, named)| *named != group)
-    }
-
     pub(crate) fn resolve(&self, target: &Target) -> Option<Resolved> {
         let guesses = target.kind.iter().flat_map(|kind| plurals(kind));
         let names = Vec::from_iter(target.plural.iter().cloned().chain(guesses));
@@ -90,6 +84,13 @@ impl<'m> Resources<'m> {
             names.iter().any(|name| name == plural) && *group != "*" && may_be(group)
         });
         let mut groups = BTreeSet::from_iter(groups.map(|(_, group)| group));
+        let is_named = |group: &&str| {
+            let label = group.split('.').next().unwrap_or_default().replace('-', "");
+            target.group_word.as_ref() == Some(&label)
+        };
+        if groups.iter().any(is_named) {
+            groups.retain(is_named);
+        }
         groups.pop_first().filter(|_| groups.is_empty())
     }
 }

@@ -9,7 +9,7 @@ use rbacproof_rbac::{Manifests, Release};
 use rbacproof_source::{Diagnostic, ids};
 use rbacproof_traces::{Acceptance, Answer, ScanFindings};
 
-use crate::{Pairing, Scan, causes, drop_guesses, form};
+use crate::{Pairing, Programs, Scan, causes, form};
 
 /// Warnings about manifests that do not bear on a scan, or that its wiring check gives in full.
 const IRRELEVANT: [&str; 4] = [
@@ -30,6 +30,8 @@ pub struct Scanner {
     pub namespace: Option<String>,
     /// Whether every finding fails the scan.
     pub is_strict: bool,
+    /// Whether the text lists every permission that is needed.
+    pub lists_needs: bool,
     /// The findings and causes that the user has reviewed.
     pub acceptances: Vec<Acceptance>,
 }
@@ -85,6 +87,13 @@ impl Scanner {
             None => self.reader(&base).found(root)?,
         };
         let repository = Repository::read(root)?;
+        let files = Vec::from_iter(rbacproof_install::files(root));
+        let folders = Vec::from_iter(repository.programs().iter().map(|it| it.folder.as_str()));
+        let builds = rbacproof_install::builds(root, &files, &folders);
+        let programs = Programs {
+            repository: &repository,
+            builds: &builds,
+        };
         let mut run = self.start();
         run.warnings.extend_from_slice(repository.warnings());
         run.findings.left_out = installs.left_out;
@@ -96,10 +105,12 @@ impl Scanner {
             .all(|install| install.manifests.is_none())
         {
             // With no readable form nothing can be checked, but the call sites are still counted.
-            form::count_sites(&Scan::new(&repository, &base, &[])?, &mut run.findings);
+            for scan in Scan::of_forms(programs, &[&base], &[])? {
+                form::count_sites(&scan, &mut run.findings);
+            }
         }
-        run.check(&installs.all, Some(&repository), pairings)?;
-        causes::of_source(root, &repository, &run.scans, &mut run.findings);
+        run.check(&installs.all, Some(programs), pairings)?;
+        causes::of_source(&files, &repository, &run.scans, &mut run.findings);
         Ok(run.finish(self.kubernetes))
     }
 
@@ -119,6 +130,7 @@ impl Scanner {
     fn start(&self) -> Run {
         let mut run = Run::default();
         run.findings.is_strict = self.is_strict;
+        run.findings.lists_needs = self.lists_needs;
         run.findings.acceptances.clone_from(&self.acceptances);
         run
     }
@@ -137,20 +149,26 @@ impl Run {
     fn check(
         &mut self,
         installs: &[Install],
-        repository: Option<&Repository>,
+        programs: Option<Programs>,
         pairings: &[Pairing],
     ) -> Result<(), Diagnostic> {
-        let scan = |install: &Install| match repository.zip(install.manifests.as_ref()) {
-            Some((repository, manifests)) => Scan::new(repository, manifests, pairings),
-            None => Ok(Scan::default()),
-        };
-        let mut scans = installs.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
-        drop_guesses(&mut scans);
+        let forms = Vec::from_iter(
+            installs
+                .iter()
+                .filter_map(|install| install.manifests.as_ref()),
+        );
+        let scans = programs.map(|programs| Scan::of_forms(programs, &forms, pairings));
+        let mut scans = scans.transpose()?.unwrap_or_default().into_iter();
         (self.findings.causes).extend(installs.is_empty().then(causes::no_manifests));
         let has_rbac =
             |install: &Install| install.manifests.iter().any(|own| !own.rbac().is_empty());
         let any_has_rbac = installs.iter().any(has_rbac);
-        for (install, scan) in installs.iter().zip(scans) {
+        for install in installs {
+            let scan = install
+                .manifests
+                .as_ref()
+                .and_then(|_| scans.next())
+                .unwrap_or_default();
             let causes = causes::of_form(install);
             // Beside a real install, a workload with no RBAC counts only if its names say that it runs one of the programs.
             let is_stray =
@@ -163,7 +181,12 @@ impl Run {
             let is_relevant =
                 |own: &&Diagnostic| own.id().is_none_or(|id| !IRRELEVANT.contains(&id));
             self.warnings.extend(warnings.filter(is_relevant).cloned());
-            form::check(install, &scan, repository, &mut self.findings);
+            form::check(
+                install,
+                &scan,
+                programs.map(|it| it.repository),
+                &mut self.findings,
+            );
             self.scans.push(scan);
         }
         Ok(())

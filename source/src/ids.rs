@@ -82,5 +82,4 @@ declare! {
     UNREAD_MANIFESTS = "unread-manifests",
     UNRENDERED = "unrendered",
     UNRENDERED_TEMPLATE = "unrendered-template",
-    UNSETTLED_ANALYSIS = "unsettled-analysis",
 }

@@ -38,6 +38,10 @@ pub(crate) struct Args {
     #[arg(long)]
     strict: bool,
 
+    /// List every permission that the programs need, granted or not, with the lines that need it
+    #[arg(long, help_heading = "Output")]
+    needs: bool,
+
     /// Save the calls as a draft protocol for `check`, in a new file
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     save_protocol: Option<PathBuf>,
@@ -67,6 +71,7 @@ pub(super) fn of_check(
         files,
         namespace: check.namespace.clone(),
         strict: strict || check.strict,
+        needs: false,
         save_protocol: None,
         kubernetes: Some(check.kubernetes),
         charts,
@@ -94,6 +99,7 @@ impl Args {
             kubernetes: self.kubernetes.unwrap_or_default(),
             namespace: self.namespace.clone(),
             is_strict: self.strict,
+            lists_needs: self.needs,
             acceptances: reviewed.to_vec(),
         };
         let given = (!self.files.is_empty()).then(|| scanner.read(&self.files));

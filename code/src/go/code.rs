@@ -5,10 +5,10 @@ mod head;
 mod load;
 mod module;
 
-use std::collections::BTreeMap;
-
-use rbacproof_source::{Cause, Diagnostic, Source, Span};
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rbacproof_source::{Cause, Source, Span};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use ustr::{UstrMap, UstrSet};
 
 use super::syntax::{self, FileId, Function, Global, Name, TypeDeclaration};
 
@@ -30,12 +30,11 @@ pub(crate) struct Code {
     pub definitions: std::collections::BTreeSet<String>,
     /// Whether a file imports a client, or a program's module requires one.
     pub has_client: bool,
-    pub warnings: Vec<Diagnostic>,
     /// The files of programs that could not be read, or only in part.
     pub unread: Vec<Cause>,
-    written_fields: FxHashSet<Name>,
+    written_fields: UstrSet,
     /// The types that have a method of each name.
-    types_by_method: FxHashMap<Name, Vec<Position>>,
+    types_by_method: UstrMap<Vec<Position>>,
 }
 
 #[derive(Debug)]
@@ -44,10 +43,10 @@ pub(crate) struct File {
     pub syntax: syntax::File,
     pub package: PackageId,
     /// By the name that the file knows them by.
-    pub imports: FxHashMap<Name, Imported>,
+    pub imports: UstrMap<Imported>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Imported {
     pub path: Name,
     /// The package, if it is in the repository.
@@ -58,9 +57,9 @@ pub(crate) struct Imported {
 pub(crate) struct Package {
     pub files: Vec<FileId>,
     pub imports: Vec<PackageId>,
-    members: FxHashMap<Name, (Sort, Position)>,
+    members: UstrMap<(Sort, Position)>,
     /// By the name of their type.
-    methods: FxHashMap<Name, BTreeMap<Name, Position>>,
+    methods: UstrMap<IndexMap<Name, Position, FxBuildHasher>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -104,8 +103,26 @@ impl Code {
         self.files[place.file].source.span(place.start..place.end)
     }
 
-    pub(crate) fn member(&self, package: PackageId, name: &str) -> Option<Member<'_>> {
-        let (sort, (file, index)) = *self.packages[package].members.get(name)?;
+    /// The calls that are named as a client's are, in files that import what a client takes.
+    pub(crate) fn likely_calls(&self) -> impl Iterator<Item = Place> {
+        let is_client = |path: &str| {
+            path.ends_with("controller-runtime/pkg/client") || path.ends_with("/apis/meta/v1")
+        };
+        let files = self.files.iter().enumerate();
+        let files =
+            files.filter(move |(_, file)| file.syntax.imports.iter().any(|it| is_client(&it.path)));
+        files.flat_map(|(file, parsed)| {
+            let calls = parsed.syntax.verb_calls.iter();
+            calls.map(move |range| Place {
+                file,
+                start: range.start,
+                end: range.end,
+            })
+        })
+    }
+
+    pub(crate) fn member(&self, package: PackageId, name: Name) -> Option<Member<'_>> {
+        let (sort, (file, index)) = *self.packages[package].members.get(&name)?;
         let file = &self.files[file].syntax;
         Some(match sort {
             Sort::Function => Member::Function(&file.functions[index]),
@@ -124,29 +141,29 @@ impl Code {
             .methods
             .get(&of.name)
             .into_iter()
-            .flat_map(BTreeMap::values);
+            .flat_map(IndexMap::values);
         positions.map(|(file, index)| &self.files[*file].syntax.functions[*index])
     }
 
-    pub(crate) fn method(&self, of: &TypeDeclaration, name: &str) -> Option<&Function> {
+    pub(crate) fn method(&self, of: &TypeDeclaration, name: Name) -> Option<&Function> {
         let positions = self.packages[self.files[of.file].package]
             .methods
             .get(&of.name)?;
-        let (file, index) = positions.get(name)?;
+        let (file, index) = positions.get(&name)?;
         Some(&self.files[*file].syntax.functions[*index])
     }
 
     pub(crate) fn types_with_method(
         &self,
-        name: &str,
+        name: Name,
     ) -> impl Iterator<Item = &TypeDeclaration> + use<'_> {
-        let positions = self.types_by_method.get(name).into_iter().flatten();
+        let positions = self.types_by_method.get(&name).into_iter().flatten();
         positions.map(|(file, index)| &self.files[*file].syntax.types[*index])
     }
 
     /// Whether any statement writes a field of this name, of whatever type.
-    pub(crate) fn writes_field(&self, name: &str) -> bool {
-        self.written_fields.contains(name)
+    pub(crate) fn writes_field(&self, name: Name) -> bool {
+        self.written_fields.contains(&name)
     }
 
     pub(crate) fn files_of(&self, package: PackageId) -> impl Iterator<Item = &File> + Clone {
@@ -176,34 +193,31 @@ impl Code {
         for (id, file) in self.files.iter_mut().enumerate() {
             let (package, syntax) = (&mut self.packages[file.package], &mut file.syntax);
             self.written_fields.extend(syntax.written_fields.drain(..));
-            let mut add = |name: &Name, sort, index| {
-                package
-                    .members
-                    .entry(name.clone())
-                    .or_insert((sort, (id, index)));
+            let mut add = |name: Name, sort, index| {
+                package.members.entry(name).or_insert((sort, (id, index)));
             };
             for (index, declared) in syntax.types.iter().enumerate() {
-                add(&declared.name, Sort::Type, index);
+                add(declared.name, Sort::Type, index);
             }
             for (index, global) in syntax.globals.iter().enumerate() {
-                add(&global.name, Sort::Global, index);
+                add(global.name, Sort::Global, index);
             }
             for (index, function) in syntax.functions.iter().enumerate() {
                 match &function.receiver {
                     Some(of) => {
-                        let methods = package.methods.entry(of.clone()).or_default();
-                        methods.insert(function.name.clone(), (id, index));
+                        let methods = package.methods.entry(*of).or_default();
+                        methods.insert(function.name, (id, index));
                     }
-                    None => add(&function.name, Sort::Function, index),
+                    None => add(function.name, Sort::Function, index),
                 }
             }
         }
-        let mut types_by_method = FxHashMap::<Name, Vec<Position>>::default();
+        let mut types_by_method = UstrMap::<Vec<Position>>::default();
         for (id, file) in self.files.iter().enumerate() {
             for (index, declared) in file.syntax.types.iter().enumerate() {
                 for method in self.methods(declared) {
                     types_by_method
-                        .entry(method.name.clone())
+                        .entry(method.name)
                         .or_default()
                         .push((id, index));
                 }

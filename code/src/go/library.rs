@@ -6,327 +6,321 @@
 
 mod clientset;
 mod commands;
+mod decoders;
+mod discovery;
+mod election;
+mod flags;
+mod gates;
+mod identity;
+mod informers;
 mod kinds;
-mod notes;
+mod members;
 mod roles;
 mod runtime;
-mod settings;
+mod schema;
+mod standard;
 mod tables;
+mod unknown;
 
-pub(super) use notes::Notes;
-pub(super) use tables::{
-    fields_in_order, holds_only_data, is_part_of_object, is_struct, reads_fields,
-};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::resources::group_of_package;
-use super::run::{Atom, Named, Place, Run, Value};
-use super::syntax::{Call, Expression};
-use crate::{Gap, Scope};
+use super::code::PackageId;
+use super::engine::{Atom, Engine, Invocation, Named, Results, TypeId, Value};
+use super::syntax::Name;
+use crate::conditions::{Guard, TermId};
+use crate::table::{Interner, Table, id};
+use crate::{Gap, Scope, Target};
 use clientset::{Group, Rest};
+use flags::Flag;
 use runtime::Reads;
+use schema::Schema;
 use tables::Meaning;
+
+id!(pub(crate) HandleId);
 
 /// A library's value that matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Handle<'a> {
+enum Handle {
     /// The program's own `rest.Config`.
     Config,
     /// The configuration of another user or cluster, and all that is made from it.
     Foreign,
     /// Looks like a client and makes no request, as a lister does.
     Inert,
+    /// A set of flags.
     Flags,
+    /// A flag that is being defined, or that was looked up.
+    Flag(Flag),
+    /// viper and its like, which look a key up in several places.
+    Keys,
+    FeatureGates,
+    FeatureGate(Name),
+    /// kong's parser, with the struct that describes the command line.
+    Grammar(Atom),
+    /// A command of kingpin, with its name.
+    Command(Name),
+    /// A `GroupVersionKind`, or another of its family.
+    Schema(Schema),
+    /// The status of an access review, with the term for its answer.
+    Review(TermId),
+    /// The patch type of a server-side apply.
+    ApplyPatch,
     /// With its options.
-    Manager(Value<'a>),
+    Manager(Atom),
     /// With its manager's options.
-    Builder(Value<'a>),
-    Client(Reads<'a>),
-    Subresource(&'a str),
+    Builder(Atom),
+    Client(Reads),
+    Subresource(Name),
     /// An event recorder or broadcaster, with its API group.
-    Recorder(&'a str),
+    Recorder(&'static str),
     /// With the path of its package.
-    Clientset(&'a str),
-    Group(Group<'a>),
+    Clientset(Name),
+    Group(Group),
     /// With the name of the method that gave it, such as `Pods`.
-    Resource(Group<'a>, &'a str),
-    Factory(&'a str, Scope),
-    InformerGroup(Group<'a>, Scope),
-    Informer(Group<'a>, &'a str, Scope),
+    Resource(Group, Name),
+    Factory(Name, Scope),
+    InformerGroup(Group, Scope),
+    Informer(Group, Name, Scope),
     /// A resource of the dynamic client, with its `GroupVersionResource`.
-    Dynamic(Value<'a>),
-    Rest(Rest<'a>),
+    Dynamic(Atom),
+    Rest(Rest),
     /// A client's method that is kept as a value, with its receiver.
-    Method(Value<'a>, &'a str),
+    Method(Atom, Name),
 }
 
-/// A call with its arguments evaluated.
-#[derive(Clone, Copy)]
-pub(super) struct Invocation<'a, 'v> {
-    pub name: &'a str,
-    pub arguments: &'v [Value<'a>],
-    pub syntax: &'a Call,
-    pub at: Place,
+/// What is known of a name, as a type and as a function. It is worked out once.
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    is_kind: bool,
+    /// The handle that any value of this type is.
+    handle: Option<Handle>,
+    meaning: Option<Meaning>,
 }
 
-impl<'a> Invocation<'a, '_> {
-    pub(super) fn argument(&self, index: usize) -> Value<'a> {
-        self.arguments.get(index).copied().unwrap_or_default()
+/// What the models of the libraries keep.
+#[derive(Default)]
+pub(super) struct Library {
+    pub has_manager: bool,
+    handles: Interner<HandleId, Handle>,
+    facts: Table<TypeId, Facts>,
+    /// Whether each package declares a kind.
+    api_packages: FxHashMap<PackageId, bool>,
+    /// The kinds that controllers are `For`. Somebody else makes their objects.
+    controlled: FxHashSet<TypeId>,
+    /// The methods of each type that a library may call.
+    callbacks: FxHashMap<TypeId, Vec<Name>>,
+    /// What each variable or constant of a library stands for.
+    values: FxHashMap<TypeId, Atom>,
+    targets: FxHashMap<TypeId, Option<Target>>,
+    resources: FxHashMap<(Group, Name), Option<Target>>,
+}
+
+impl<'a> Engine<'a> {
+    fn handle(&mut self, handle: Handle) -> Atom {
+        Atom::Handle(self.library.handles.intern(handle))
     }
 
-    fn handles(&self) -> impl Iterator<Item = Handle<'a>> {
-        self.arguments
-            .iter()
-            .flat_map(|argument| argument.handles())
-    }
-}
-
-impl<'a> Run<'a> {
-    /// `package.Name`, other than in a call.
-    pub(super) fn library_member(&mut self, package: &'a str, name: &'a str) -> Value<'a> {
-        let group = || group_of_package(package);
-        match (package, name) {
-            ("os", "Args") => self.command_line(),
-            (_, "CommandLine") => self.values.handle(Handle::Flags),
-            (_, "GroupName") if let Some(group) = group() => self.values.one(Atom::Text(group)),
-            (_, "SchemeGroupVersion" | "GroupVersion") if let Some(group) = group() => {
-                self.group_version(package, group)
-            }
-            _ => self
-                .values
-                .one(tables::constant(name).map_or(Atom::Library(package, name), Atom::Text)),
+    /// The handle that an atom is, or that its type says it is.
+    fn handle_of(&self, atom: Atom) -> Option<Handle> {
+        match atom {
+            Atom::Handle(id) => Some(self.library.handles[id]),
+            _ => self.library.facts[self.type_of(atom)?].handle,
         }
     }
 
-    /// `owner.name`, where the owner's type is not the repository's.
-    pub(super) fn library_field(&mut self, owner: Atom<'a>, name: &'a str) -> Value<'a> {
-        if name == "Items"
-            && let Some(Named::Library(package, list)) = self.type_of(owner)
-            && let Some(kind) = list.strip_suffix("List")
+    fn has_handle(&self, value: Value<'a>, handle: Handle) -> bool {
+        value
+            .atoms()
+            .any(|atom| self.handle_of(atom) == Some(handle))
+    }
+
+    /// A handle that was followed from where it was made says more than a declared type.
+    fn best_known(&mut self, receivers: Value<'a>) -> Value<'a> {
+        let followed = self
+            .values
+            .filter(receivers, |atom| matches!(atom, Atom::Handle(_)));
+        let typed = receivers
+            .cases()
+            .filter(|(atom, _)| self.handle_of(*atom).is_some());
+        let typed = Vec::from_iter(typed);
+        followed.or(self.values.of(typed))
+    }
+
+    pub(super) fn call_library(
+        &mut self,
+        function: TypeId,
+        call: Invocation<'a, '_>,
+    ) -> Results<'a> {
+        let Named::Library(package, name) = self.named(function) else {
+            return self.call_unknown(call);
+        };
+        let call = Invocation { name, ..call };
+        let meaning = self.library.facts[function].meaning;
+        if !tables::is_standard(&package)
+            && let Some(results) = self.call_as_another_user(function, call)
         {
-            let item = self.values.one(Atom::Typed(Named::Library(package, kind)));
-            return self.values.rows([item]);
+            return results;
         }
-        let value = self.values.one(owner);
-        if clientset::verb_of(name).is_some() && self.handle_of(owner).is_some() {
-            return self.values.handle(Handle::Method(value, name));
-        }
-        let stored = self.stored(value, &[name]);
-        self.values.loosen(stored)
-    }
-
-    /// A library may call what the program puts in its structs. A command's turn comes later.
-    pub(super) fn stored_in_library(&mut self, owner: Atom<'a>, value: Value<'a>) {
-        if !self.is_command(owner) {
-            self.hand_over(value, &tables::CALLBACKS);
-        }
-    }
-
-    /// Takes it that a library calls each function that it is given, and these methods.
-    fn hand_over(&mut self, value: Value<'a>, methods: &[&'a str]) {
-        for atom in value.atoms().chain(value.rows().flat_map(Value::atoms)) {
-            match (atom, self.type_of(atom)) {
-                (Atom::Function(function), _) => self.call_later(function),
-                (_, Some(Named::Own(declared))) => {
-                    let is_handler = self.code.method(declared.0, "Generic").is_some();
-                    let of_handler = tables::EVENT_HANDLER.iter().filter(|_| is_handler);
-                    methods
-                        .iter()
-                        .chain(of_handler)
-                        .for_each(|method| self.call_method_later(atom, method));
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn hand_over_arguments(&mut self, call: Invocation<'a, '_>) {
-        for argument in call.arguments {
-            let mut methods = Vec::new();
-            // A server, such as gRPC's, may call any method of what is registered with it.
-            for atom in argument
-                .atoms()
-                .filter(|_| call.name.starts_with("Register"))
-            {
-                if let Some(Named::Own(declared)) = self.type_of(atom) {
-                    let names = self.code.methods(declared.0).map(|method| &*method.name);
-                    methods.extend(names.filter(|name| name.starts_with(char::is_uppercase)));
-                }
-            }
-            self.hand_over(
-                *argument,
-                if methods.is_empty() {
-                    &tables::CALLBACKS
-                } else {
-                    &methods
-                },
-            );
-        }
-    }
-
-    pub(super) fn call_unknown(&mut self, call: Invocation<'a, '_>) -> Value<'a> {
-        self.hand_over_arguments(call);
-        Value::unknown()
-    }
-
-    pub(super) fn call_library(&mut self, package: &'a str, call: Invocation<'a, '_>) -> Value<'a> {
-        let known = match tables::meaning(package, call.name) {
-            _ if !tables::is_standard(package) && self.is_given_foreign(call) => {
-                Some(self.values.handle(Handle::Foreign))
-            }
-            Some(Meaning::Same) => return call.argument(0),
-            Some(Meaning::Gives(handle)) => Some(self.values.handle(handle)),
-            Some(Meaning::Concatenates) => return self.concatenate(call.arguments),
-            Some(Meaning::Selects) => {
-                let all = self.concatenate(&[call.argument(0)]);
-                Some(self.values.loosen(all))
-            }
+        let known = match meaning {
+            Some(Meaning::Same) => return self.same(call).into(),
+            Some(Meaning::Standard(function)) => return self.standard_function(function, call),
+            Some(Meaning::Gives(handle)) => Some(self.handle(handle).into()),
             Some(Meaning::Runtime(function)) => Some(self.runtime_function(function, call)),
-            Some(Meaning::Flag) => self.flag(call),
-            Some(Meaning::Text) => return self.text_function(call),
-            Some(Meaning::Environment) => return self.environment(call),
-            None => self.generated_function(package, call),
+            Some(Meaning::Method(handle)) => self.handle_method(handle, call),
+            Some(Meaning::Schema) => self.schema_function(call),
+            Some(Meaning::Configures) => self.configure(call),
+            Some(Meaning::NewCommand) => {
+                let command = self.type_id(Named::Library(package, "App".into()));
+                Some(self.allocate(command, self.origin(call.at.start)).into())
+            }
+            Some(Meaning::Generated) => self.generated_function(package, call).map(Results::from),
+            None => None,
         };
         // Such as `cli.Run(command)` of Kubernetes' own components.
-        for command in call
-            .argument(0)
-            .objects()
-            .filter(|_| call.name.starts_with("Run") || call.name == "Execute")
-        {
-            if self.is_command(Atom::Object(command)) {
-                self.execute(command);
-            }
+        if name.starts_with("Run") || name == "Execute" {
+            self.for_each(call.argument(0), Self::execute);
         }
-        if known.is_none() && !tables::is_understood(package) && self.is_given_client(call) {
-            self.notes.gap(call.at, Gap::Library);
+        if known.is_none() && !tables::is_understood(&package) && self.is_given_client(call) {
+            self.note_gap(call.at, Gap::Library);
         }
+        self.finish_call(known, call)
+    }
+
+    fn finish_call(&mut self, known: Option<Results<'a>>, call: Invocation<'a, '_>) -> Results<'a> {
+        let Some(results) = known else {
+            return self.call_unknown(call);
+        };
         self.hand_over_arguments(call);
-        known.unwrap_or(Value::unknown())
+        results
     }
 
-    /// A `rest.Config` that is written out with a host and credentials is not the pod's own.
-    fn is_given_foreign(&mut self, call: Invocation<'a, '_>) -> bool {
-        let config = call.argument(0);
-        let mut has = |path: &[&'a str]| !self.stored(config, path).is_empty();
-        call.handles().any(|handle| handle == Handle::Foreign)
-            || has(&["Host"]) && (has(&["BearerToken"]) || has(&["TLSClientConfig", "KeyData"]))
-    }
-
-    fn is_given_client(&mut self, call: Invocation<'a, '_>) -> bool {
-        call.arguments
-            .iter()
-            .flat_map(|argument| argument.atoms())
-            .any(|atom| {
-                matches!(
-                    self.handle_of(atom),
-                    Some(
-                        Handle::Config
-                            | Handle::Manager(_)
-                            | Handle::Client(_)
-                            | Handle::Clientset(_)
-                    )
-                )
-            })
-    }
-
-    fn handle_of(&mut self, atom: Atom<'a>) -> Option<Handle<'a>> {
-        match (atom, self.type_of(atom)) {
-            (Atom::Handle(handle), _) => Some(handle),
-            (_, Some(Named::Library(package, name))) => {
-                tables::handle_of_type(package, name).or_else(|| self.generated_type(package, name))
+    /// A call of a method that was kept as a value.
+    pub(super) fn call_handle(
+        &mut self,
+        handle: HandleId,
+        call: Invocation<'a, '_>,
+    ) -> Results<'a> {
+        match self.library.handles[handle] {
+            Handle::Method(receiver, name) => {
+                self.call_library_method(receiver.into(), Invocation { name, ..call })
             }
-            _ => None,
+            _ => self.call_unknown(call),
         }
     }
 
     pub(super) fn call_library_method(
         &mut self,
-        receiver: Value<'a>,
+        receivers: Value<'a>,
         call: Invocation<'a, '_>,
-    ) -> Value<'a> {
-        // A handle that was followed from where it was made says more than a declared type.
-        let mut handles = Vec::from_iter(receiver.handles());
-        if handles.is_empty() {
-            handles.extend(receiver.atoms().filter_map(|atom| self.handle_of(atom)));
-        }
-        let results = Vec::from_iter(
-            handles
-                .into_iter()
-                .filter_map(|handle| self.handle_method(handle, call)),
-        );
-        let mut result = self.values.join_all(results);
-        if result.is_empty() {
-            result = self.each(receiver, |run, atom| {
-                let known = run
-                    .command_method(atom, call)
-                    .or_else(|| run.object_method(atom, call));
-                known.unwrap_or_default()
+    ) -> Results<'a> {
+        let mut is_known = false;
+        let mut try_each =
+            |engine: &mut Self,
+             receivers,
+             method: fn(&mut Self, Atom, Invocation<'a, '_>) -> Option<Results<'a>>| {
+                let results = engine.call_each(receivers, |engine, receiver| {
+                    let results = method(engine, receiver, call);
+                    is_known |= results.is_some();
+                    results.unwrap_or_else(Results::none)
+                });
+                is_known.then_some(results)
+            };
+        let handles = self.best_known(receivers);
+        let known = try_each(self, handles, |engine, atom, call| {
+            engine.handle_method(engine.handle_of(atom)?, call)
+        });
+        let known = known.or_else(|| {
+            let mut results = try_each(self, receivers, Self::value_method)?;
+            // What is not known of a receiver is not known of the result.
+            let vague = self.values.when(receivers, |atom| {
+                !atom.is_struct() && !matches!(atom, Atom::Setting(_))
             });
-        }
-        if result.is_empty() {
-            result = self
-                .method_by_shape(receiver, call)
-                .unwrap_or(Value::unknown());
-        }
-        self.hand_over_arguments(call);
-        result
+            if vague != Guard::FALSE {
+                self.join_results(&mut results, &Atom::Data.into(), vague);
+            }
+            Some(results)
+        });
+        let known = known.or_else(|| self.method_by_shape(receivers, call));
+        self.finish_call(known, call)
     }
 
     /// Nothing, if the handle has no such method.
-    fn handle_method(&mut self, handle: Handle<'a>, call: Invocation<'a, '_>) -> Option<Value<'a>> {
+    fn handle_method(&mut self, handle: Handle, call: Invocation<'a, '_>) -> Option<Results<'a>> {
         match handle {
-            Handle::Config | Handle::Method(..) => None,
-            Handle::Foreign if clientset::verb_of(call.name).is_some() => {
-                self.notes.gap(call.at, Gap::OtherIdentity);
-                Some(Value::unknown())
+            Handle::Config | Handle::Method(..) | Handle::Review(_) | Handle::ApplyPatch => None,
+            Handle::Foreign if clientset::verb_of(&call.name).is_some() => {
+                self.note_gap(call.at, Gap::OtherIdentity);
+                Some(Atom::Data.into())
             }
-            Handle::Inert if matches!(call.name, "Get" | "List") => Some(Value::unknown()),
-            Handle::Foreign | Handle::Inert => Some(self.values.handle(handle)),
-            Handle::Flags => self.flag(call),
-            Handle::Manager(options) => self.manager_method(options, call),
-            Handle::Builder(options) => Some(self.builder_method(options, call)),
-            Handle::Client(reads) => self.client_method(reads, call),
-            Handle::Subresource(name) => self.subresource_method(name, call),
-            Handle::Recorder(group) => Some(self.recorder_method(group, call)),
-            Handle::Clientset(package) => self.clientset_method(package, call),
-            Handle::Group(group) => self.group_method(group, call),
+            Handle::Inert if matches!(&*call.name, "Get" | "List") => Some(Atom::Data.into()),
+            Handle::Foreign | Handle::Inert => Some(self.handle(handle).into()),
+            Handle::Flags => self.flags_method(call),
+            Handle::Flag(flag) => Some(self.flag_method(flag, call)),
+            Handle::Keys => self.keys_method(call),
+            Handle::FeatureGates => Some(self.gates_method(call)),
+            Handle::FeatureGate(name) => {
+                (call.name == "IsEnabled").then(|| self.feature_gate(name).into())
+            }
+            Handle::Grammar(root) => self.grammar_method(root, call),
+            Handle::Command(name) => self.kingpin_method(name, call),
+            Handle::Schema(schema) => self.schema_method(schema, call).map(Results::from),
+            Handle::Manager(options) => self.manager_method(options, call).map(Results::from),
+            Handle::Builder(options) => Some(self.builder_method(options, call).into()),
+            Handle::Client(reads) => self.client_method(reads, call).map(Results::from),
+            Handle::Subresource(name) => self
+                .subresource_method(name.as_str(), call)
+                .map(Results::from),
+            Handle::Recorder(group) => Some(self.recorder_method(group, call).into()),
+            Handle::Clientset(package) => self.clientset_method(package, call).map(Results::from),
+            Handle::Group(group) => self.group_method(group, call).map(Results::from),
             Handle::Resource(group, resource) => self.resource_method(group, resource, call),
             Handle::Factory(..) | Handle::InformerGroup(..) | Handle::Informer(..) => {
-                self.informer_method(handle, call)
+                self.informer_method(handle, call).map(Results::from)
             }
             Handle::Dynamic(resource) => self.dynamic_method(resource, call),
-            Handle::Rest(request) => Some(self.rest_method(request, call)),
+            Handle::Rest(request) => Some(self.rest_method(request, call).into()),
         }
     }
 
-    /// A method of a receiver that is no known handle.
+    /// A method of a value that is no handle.
+    fn value_method(&mut self, receiver: Atom, call: Invocation<'a, '_>) -> Option<Results<'a>> {
+        match receiver {
+            Atom::Setting(_) => self.setting_method(receiver, call),
+            Atom::Object(set) if self.is_map(set) => self.set_method(set, call).map(Results::from),
+            _ if self.is_command(receiver) => self.command_method(receiver, call),
+            _ => self.object_method(receiver, call).map(Results::from),
+        }
+    }
+
+    /// A method of a receiver that tells nothing.
     fn method_by_shape(
         &mut self,
-        receiver: Value<'a>,
+        receivers: Value<'a>,
         call: Invocation<'a, '_>,
-    ) -> Option<Value<'a>> {
-        if receiver.iter().all(|atom| self.is_api_object(*atom)) {
+    ) -> Option<Results<'a>> {
+        if receivers.atoms().all(|atom| self.is_api_object(atom)) {
             return None;
         }
-        self.setting_by_shape(receiver, call)
-            .or_else(|| self.runtime_by_shape(call))
-            .or_else(|| self.clientset_method("", call))
+        (self.flags_by_shape(call))
+            .or_else(|| self.discovery_method(call))
+            .or_else(|| self.runtime_by_shape(call).map(Results::from))
+            .or_else(|| {
+                self.clientset_method(Name::default(), call)
+                    .map(Results::from)
+            })
     }
 
-    /// `config.Impersonate… = x` makes the variable somebody else's configuration, unless `x` is a setting left empty.
-    pub(super) fn note_impersonation(&mut self, target: &'a Expression, value: Value<'a>) {
-        let mut part = target;
-        while let Expression::Select(operand, field) = part {
-            if &**field == "Impersonate" && matches!(**operand, Expression::Local(_)) {
-                if value
-                    .setting()
-                    .is_some_and(|it| it.value.text() == Some(""))
-                {
-                    return;
-                }
-                let foreign = self.values.handle(Handle::Foreign);
-                return self.assign(operand, foreign);
-            }
-            part = operand;
-        }
+    pub(super) fn is_given_client(&self, call: Invocation<'a, '_>) -> bool {
+        let mut handles = call
+            .arguments
+            .iter()
+            .flat_map(|it| it.atoms())
+            .filter_map(|atom| self.handle_of(atom));
+        handles.any(|it| {
+            matches!(
+                it,
+                Handle::Config | Handle::Manager(_) | Handle::Client(_) | Handle::Clientset(_)
+            )
+        })
     }
 }

@@ -11,7 +11,8 @@ use std::ops::Range;
 
 pub(crate) use declarations::parse;
 
-pub(crate) type Name = Box<str>;
+/// An identifier or a string. Names are interned, so they are compared and hashed as numbers.
+pub(crate) type Name = ustr::Ustr;
 
 /// A file's position in [`Code::files`](super::code::Code::files).
 pub(crate) type FileId = usize;
@@ -26,6 +27,8 @@ pub(crate) struct File {
     pub globals: Vec<Global>,
     /// The names of the fields that some statement writes, or takes the address of.
     pub written_fields: Vec<Name>,
+    /// The calls of methods that are named as a client's are.
+    pub verb_calls: Vec<Range<usize>>,
     /// The first stretch that could not be read.
     pub unread: Option<Range<usize>>,
 }
@@ -40,7 +43,8 @@ pub(crate) struct Import {
 #[derive(Debug)]
 pub(crate) struct Global {
     pub name: Name,
-    pub is_constant: bool,
+    /// Whether its initializer calls a function, and so runs even if nothing reads it.
+    pub has_call: bool,
     /// Returns the first value.
     pub initializer: Function,
 }
@@ -71,8 +75,8 @@ pub(crate) struct Field {
     pub name: Name,
     pub declared: Type,
     pub is_embedded: bool,
-    /// A tag means that a decoder may write the field.
-    pub is_tagged: bool,
+    /// Without its backquotes. It says how a decoder writes the field.
+    pub tag: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -86,8 +90,10 @@ pub(crate) enum Type {
     Pointer(Box<Type>),
     /// A slice or an array.
     List(Box<Type>),
-    /// A map or a channel, with the type of its elements.
-    Map(Box<Type>),
+    /// With the types of its keys and its elements.
+    Map(Box<[Type; 2]>),
+    Channel(Box<Type>),
+    Function,
     Other,
 }
 
@@ -102,18 +108,22 @@ pub(crate) struct Local {
 
 #[derive(Debug)]
 pub(crate) struct Variable {
-    pub name: Name,
     /// For a type parameter such as `P interface{ *T }`, the other parameter.
     pub declared: Option<Type>,
     /// Whether a function literal uses it.
     pub is_captured: bool,
+    /// Whether a function literal writes it.
+    pub is_shared: bool,
+    /// Whether the program takes its address.
+    pub is_addressed: bool,
+    /// How many loops lie around its declaration.
+    pub loop_depth: usize,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Function {
     pub name: Name,
     pub file: FileId,
-    pub start: usize,
     /// The name of a method's type.
     pub receiver: Option<Name>,
     /// The type parameters, then the receiver and the parameters, then all others.
@@ -125,31 +135,57 @@ pub(crate) struct Function {
     pub results: Vec<Type>,
     pub named_results: Vec<Local>,
     pub body: Vec<Statement>,
+    /// How many statements, expressions and types it has.
+    pub size: usize,
+}
+
+/// A place that control may jump to, within one function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Label {
+    /// The end of the loop or the switch that starts at this offset.
+    Break(usize),
+    /// The end of that loop's body.
+    Continue(usize),
+    Named(Name),
 }
 
 #[derive(Debug)]
 pub(crate) enum Statement {
     Evaluate(Expression),
+    /// `go` or `defer`: the function goes on, whatever the call does.
+    Spawn(Expression),
     /// `var x T`, with the offset of the name.
     Declare(Local, usize),
     Assign(Vec<Expression>, Vec<Expression>),
     Return(Vec<Expression>),
     /// The first arm whose condition holds is taken. The last has none.
     Branches(Vec<Arm>),
-    /// What a `break` leaves, other than a loop.
-    Switch(Vec<Statement>),
-    Loop(Vec<Statement>),
-    Range(Box<RangeLoop>),
-    Break,
-    Continue,
+    Loop(Box<Loop>),
+    /// `break`, `continue` or `goto`.
+    Jump(Label),
+    /// Where the jumps to a label go on.
+    Target(Label),
 }
 
 #[derive(Debug)]
-pub(crate) struct RangeLoop {
-    /// The key, and then the element.
-    pub targets: Vec<Expression>,
-    pub over: Expression,
+pub(crate) struct Loop {
+    pub start: usize,
+    /// How many loops lie around its body.
+    pub depth: usize,
+    /// The variables from this slot on belong to one iteration.
+    pub first_slot: usize,
+    pub header: Header,
     pub body: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Header {
+    /// `for { }`, which only a jump ends.
+    Endless,
+    /// It has a condition, which its body evaluates.
+    While,
+    /// With the targets for the key and the element.
+    Range(Expression, Vec<Expression>),
 }
 
 #[derive(Debug, Default)]
@@ -161,8 +197,9 @@ pub(crate) struct Arm {
 #[derive(Debug)]
 pub(crate) struct Condition {
     pub test: Expression,
-    /// As written, on one line.
-    pub text: Name,
+    pub range: Range<usize>,
+    /// What a `switch` compares it with.
+    pub subject: Option<Range<usize>>,
 }
 
 #[derive(Debug)]
@@ -170,8 +207,10 @@ pub(crate) enum Expression {
     Unknown,
     Nil,
     Bool(bool),
-    Int(i64),
+    Int(i32),
     Text(Name),
+    /// A string with a space, which is no name of anything. Only its first word is kept.
+    Phrase(Name),
     Local(Local),
     /// A name of the package, an import or a built-in.
     Name(Name),
@@ -180,11 +219,14 @@ pub(crate) enum Expression {
     /// An element, or a generic function with its type arguments.
     Index(Box<Expression>, Vec<Expression>),
     /// `x[low:]`, or with no `low` any other part of `x`.
-    Slice(Box<Expression>, Option<usize>),
+    Slice(Box<Expression>, Option<i32>),
     Call(Box<Call>),
     Literal(Box<Literal>),
     Function(Box<Function>),
     Address(Box<Expression>),
+    /// `*x`, which may also be a type.
+    Pointee(Box<Expression>),
+    /// Also of the comparisons that have no [`Operator`]: `a != b` is `!(a == b)`.
     Not(Box<Expression>),
     Binary(Operator, Box<[Expression; 2]>),
     Assert(Box<Expression>, Type),
@@ -197,7 +239,6 @@ pub(crate) enum Operator {
     And,
     Or,
     Equal,
-    NotEqual,
     Greater,
     Add,
     Other,
@@ -224,9 +265,9 @@ pub(crate) struct Literal {
 
 impl Expression {
     /// The last name in `a.b.c` or `a.b.c()`.
-    pub(crate) fn last_name(&self) -> Option<&str> {
+    pub(crate) fn last_name(&self) -> Option<Name> {
         match self {
-            Self::Name(name) | Self::Select(_, name) => Some(name),
+            Self::Name(name) | Self::Select(_, name) => Some(*name),
             Self::Call(call) => call.callee.last_name(),
             _ => None,
         }
@@ -241,4 +282,23 @@ impl Type {
             _ => self,
         }
     }
+}
+
+impl Field {
+    /// The value of one key of its tag, such as `name,omitempty` for `json`.
+    pub(crate) fn tagged(&self, key: &str) -> Option<&str> {
+        let mut parts = self.tag.as_deref()?.split('"');
+        while let Some(before) = parts.next() {
+            let value = parts.next().unwrap_or_default();
+            if before.split([' ', ':']).any(|word| word == key) {
+                return Some(value);
+            }
+        }
+        None
+    }
+}
+
+/// Whether other packages, and so libraries, can see a name.
+pub(crate) fn is_exported(name: Name) -> bool {
+    name.starts_with(char::is_uppercase)
 }

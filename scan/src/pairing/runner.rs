@@ -1,49 +1,39 @@
-//! The containers of an install, and what their names say of the program in each.
+//! The containers of an install, and the evidence of which program runs in each.
 
 use std::collections::BTreeSet;
 
-use rbacproof_code::{Launch, Repository};
+use rbacproof_code::{Launch, Program};
+use rbacproof_install::Build;
 use rbacproof_source::tree::file_name;
 
 use crate::account::{Account, Cluster};
-
-/// Commands that only wrap another one, which follows them on the command line.
-const WRAPPERS: [&str; 10] = [
-    "sh",
-    "bash",
-    "-c",
-    "-ec",
-    "exec",
-    "env",
-    "tini",
-    "tini-static",
-    "dumb-init",
-    "--",
-];
+use crate::{Programs, launch};
 
 /// What kubebuilder calls every project's program.
 const MANAGER: &str = "manager";
 
-/// A reason to think that a container runs a program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a build for one platform adds to an image's name.
+const ARCHITECTURE: &str = "-amd64";
+
+/// A reason to think that a container runs a program. The strongest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Clue {
+    /// The image's path ends in the program's folder, as with `ko`.
+    Path,
+    /// A build file makes the image, with the program as its entry point.
+    Build,
+    /// The command is the program's name, or the name that a build file gives it.
     Command,
+    /// The image has the program's name.
     Image,
+    /// The container runs `manager`, and the program starts one.
     Manager,
+    /// The image is named after the module, and a Dockerfile runs the program.
+    EntryPoint,
     /// The image's name ends in the program's, or the container has that name.
     Resemblance,
-    Permissions,
-}
-
-impl Clue {
-    /// The strongest first.
-    pub(super) const ALL: [Self; 5] = [
-        Self::Command,
-        Self::Image,
-        Self::Manager,
-        Self::Resemblance,
-        Self::Permissions,
-    ];
+    /// The image is named after the module.
+    Module,
 }
 
 /// A container, or in an install with no workload, an account.
@@ -51,10 +41,10 @@ impl Clue {
 pub(super) struct Runner {
     pub account: Account,
     pub launch: Launch,
-    /// `Deployment ops/porter`
+    /// `Deployment porter`
     pub workload: Option<String>,
     container: String,
-    /// The last part of the image's name, or nothing.
+    /// Without its tag or digest.
     image: String,
     /// The last part of the command's path, or nothing.
     executable: String,
@@ -62,27 +52,17 @@ pub(super) struct Runner {
     pub is_script: bool,
 }
 
-fn is_shell_file(path: &str) -> bool {
-    path.ends_with(".sh")
-}
-
 /// Whether a program is named like a command-line tool. Such a tool runs as its user, and not as a
 /// ServiceAccount.
-pub(crate) fn is_for_people(name: &str) -> bool {
-    let name = plain(name);
+pub(crate) fn is_for_people(program: &Program) -> bool {
+    let name = plain(&program.name);
     name.starts_with("kubectl") || name.ends_with("ctl") || name.ends_with("cli")
 }
 
 /// Normalizes a name, so that a folder, a binary and an image can be compared.
 fn plain(name: &str) -> String {
-    name.chars()
-        .filter(char::is_ascii_alphanumeric)
-        .collect::<String>()
-        .to_lowercase()
-}
-
-pub(super) fn share(allowed: usize, all: usize) -> String {
-    format!("allows {allowed} of the program's {all} calls")
+    let letters = name.chars().filter(char::is_ascii_alphanumeric);
+    letters.collect::<String>().to_lowercase()
 }
 
 /// The service accounts that the manifests bind to something.
@@ -92,7 +72,7 @@ pub(super) fn bound_accounts(cluster: Cluster) -> Vec<Account> {
         for subject in binding
             .subjects
             .iter()
-            .filter(|subject| subject.kind == "ServiceAccount")
+            .filter(|it| it.kind == "ServiceAccount")
         {
             let namespace = if subject.namespace.is_empty() {
                 &binding.namespace
@@ -102,51 +82,55 @@ pub(super) fn bound_accounts(cluster: Cluster) -> Vec<Account> {
             names.insert((namespace, &subject.name));
         }
     }
-    names
+    let accounts = names
         .into_iter()
-        .map(|(namespace, name)| Account::new(cluster, namespace, name))
-        .collect()
+        .map(|(namespace, name)| Account::new(cluster, namespace, name));
+    accounts.collect()
 }
 
 pub(super) fn all(cluster: Cluster) -> Vec<Runner> {
-    let mut runners = Vec::new();
+    let (mut runners, shared) = (Vec::new(), launch::of_cluster(cluster.manifests));
     for workload in cluster.manifests.workloads() {
         let account = Account::new(cluster, workload.namespace, workload.service_account);
         for container in &workload.containers {
-            let (path, arguments) = command_line(&container.command, &container.args);
+            let (path, arguments) = launch::command_line(container);
             let executable = file_name(&path).to_owned();
-            let image = file_name(container.image).split([':', '@']).next();
-            let mut words = container.command.iter().chain(&container.args);
-            let is_script = executable == "kubectl"
-                || words.any(|word| ["-c", "-ec"].contains(word))
-                    && container
-                        .command
-                        .first()
-                        .is_some_and(|first| first.ends_with("sh"));
+            let has_script = container
+                .command
+                .iter()
+                .chain(&container.args)
+                .any(|it| ["-c", "-ec"].contains(it));
+            let is_shell = container
+                .command
+                .first()
+                .is_some_and(|first| first.ends_with("sh"));
+            let is_script = executable == "kubectl" || is_shell && has_script;
+            let mut launch = Launch {
+                path: Some(path)
+                    .filter(|path| !(path.is_empty() || is_script || path.ends_with(".sh"))),
+                arguments: Some(arguments),
+                ..shared.clone()
+            };
+            launch::configure(&mut launch, cluster.manifests, &workload, container);
+            let name_starts = container.image.len() - file_name(container.image).len();
+            let tag_starts = container.image[name_starts..]
+                .find([':', '@'])
+                .map(|at| name_starts + at);
             runners.push(Runner {
-                is_script,
                 account: account.clone(),
-                launch: Launch {
-                    path: Some(path)
-                        .filter(|path| !(path.is_empty() || is_script || is_shell_file(path))),
-                    arguments: Some(arguments),
-                    environment: container
-                        .env
-                        .iter()
-                        .map(|(name, value)| ((*name).to_owned(), value.map(String::from)))
-                        .collect(),
-                },
+                launch,
                 workload: Some(format!("{} {}", workload.kind, workload.name)),
                 container: container.name.to_owned(),
-                image: image.unwrap_or_default().to_owned(),
+                image: container.image[..tag_starts.unwrap_or(container.image.len())].to_owned(),
                 executable,
+                is_script,
             });
         }
     }
     if runners.is_empty() {
         runners.extend(bound_accounts(cluster).into_iter().map(|account| Runner {
             account,
-            launch: Launch::default(),
+            launch: shared.clone(),
             workload: None,
             container: String::new(),
             image: String::new(),
@@ -157,85 +141,139 @@ pub(super) fn all(cluster: Cluster) -> Vec<Runner> {
     runners
 }
 
-/// The path of the executable, if the container gives one, and its arguments.
-fn command_line(command: &[&str], args: &[&str]) -> (String, Vec<String>) {
-    let mut words = Vec::from_iter([command, args].concat().into_iter().map(String::from));
-    let is_wrapper = |word: &String| WRAPPERS.contains(&file_name(word));
-    if words.first().is_some_and(is_wrapper) {
-        let split = words
-            .iter()
-            .flat_map(|word| word.split_whitespace())
-            .map(String::from);
-        words = split.skip_while(is_wrapper).collect();
-    }
-    let has_executable = words
-        .first()
-        .is_some_and(|first| !command.is_empty() || first.starts_with('/'));
-    let executable = if has_executable {
-        words.remove(0)
-    } else {
-        String::new()
-    };
-    (executable, words)
-}
-
 impl Runner {
-    /// The programs that a clue points to.
-    pub(super) fn programs(&self, repository: &Repository, clue: Clue) -> Vec<usize> {
+    fn image_name(&self) -> &str {
+        file_name(&self.image)
+    }
+
+    fn is_image_of(&self, build: &Build) -> bool {
+        let names = build.images.iter().map(|image| file_name(image));
+        names
+            .map(|name| name.trim_end_matches(ARCHITECTURE))
+            .any(|name| name == self.image_name())
+    }
+
+    /// The build that says how the container's image starts a program.
+    pub(super) fn build<'p>(&self, programs: Programs<'p>, number: usize) -> Option<&'p Build> {
+        let mut entry_points = programs
+            .builds_of(number)
+            .filter(|build| build.is_entry_point);
+        let named = entry_points.clone().find(|build| self.is_image_of(build));
+        named.or_else(|| {
+            entry_points
+                .next()
+                .filter(|_| entry_points.next().is_none())
+        })
+    }
+
+    /// The strongest reason to think that the container runs this program.
+    pub(super) fn clue(&self, programs: Programs, number: usize) -> Option<Clue> {
+        let program = &programs.repository.programs()[number];
         let [executable, image, container] =
-            [&self.executable, &self.image, &self.container].map(|name| plain(name));
-        let programs = repository.programs().iter().enumerate();
-        let is_of_module = self.is_of_module(repository);
-        let pointed = programs.filter(|(index, program)| {
-            let name = plain(&program.name);
-            let words = self
-                .launch
-                .arguments
-                .iter()
-                .flatten()
-                .chain([&self.executable]);
-            let is_named = words
-                .map(|word| plain(file_name(word)))
-                .any(|word| word == name || word == MANAGER);
-            match clue {
-                _ if self.is_script && !is_named => false,
-                // An entry point of the program's own image is paired by that image.
-                Clue::Permissions => !is_shell_file(&self.executable) && !is_for_people(&name),
-                _ if name.is_empty() => false,
-                Clue::Command => executable == name,
-                Clue::Image => image == name,
-                Clue::Manager => {
-                    // With no command, the image's entry point is what the container is named for.
-                    let runs = if executable.is_empty() {
-                        &container
-                    } else {
-                        &executable
-                    };
-                    runs == MANAGER && repository.needs(*index, &self.launch).has_manager
-                }
-                Clue::Resemblance => image.ends_with(&name) || container == name || is_of_module,
-            }
-        });
-        pointed.map(|(index, _)| index).collect()
-    }
+            [&*self.executable, self.image_name(), &self.container].map(plain);
+        let folder = Some(file_name(&program.folder)).filter(|name| *name != "cmd");
+        let names = Vec::from_iter(
+            folder
+                .into_iter()
+                .chain([&*program.name])
+                .map(plain)
+                .filter(|it| !it.is_empty()),
+        );
+        let built = programs
+            .builds_of(number)
+            .filter_map(|build| build.executable.as_deref());
+        let executables = Vec::from_iter(built.map(plain).chain(names.clone()));
 
-    pub(super) fn has_workload(&self) -> bool {
-        self.workload.is_some()
-    }
-
-    fn is_of_module(&self, repository: &Repository) -> bool {
-        repository
-            .module_names()
+        let words = self
+            .launch
+            .arguments
             .iter()
-            .any(|module| plain(module) == plain(&self.image))
+            .flatten()
+            .chain([&self.executable]);
+        let mut words = words.map(|word| plain(file_name(word)));
+        if self.workload.is_none()
+            || self.is_script && !words.any(|word| executables.contains(&word) || word == MANAGER)
+        {
+            return None;
+        }
+        // With no command, or with a script as one, the image decides what runs.
+        let is_default = self.launch.path.is_none();
+        let may_be_entry = is_default || executables.contains(&executable);
+        let runs = if executable.is_empty() {
+            &container
+        } else {
+            &executable
+        };
+        let mut modules = programs.repository.module_names().iter();
+        let is_of_module = modules.any(|module| plain(module) == image);
+        let clues = [
+            (
+                Clue::Path,
+                may_be_entry
+                    && program.folder.contains('/')
+                    && self.image.ends_with(&format!("/{}", program.folder)),
+            ),
+            (
+                Clue::Build,
+                may_be_entry
+                    && programs
+                        .builds_of(number)
+                        .any(|build| self.is_image_of(build)),
+            ),
+            (Clue::Command, executables.contains(&executable)),
+            (Clue::Image, names.contains(&image)),
+            (
+                Clue::Manager,
+                runs == MANAGER && programs.repository.needs(number).has_manager,
+            ),
+            (
+                Clue::EntryPoint,
+                is_default
+                    && is_of_module
+                    && programs.builds_of(number).any(|build| build.is_entry_point),
+            ),
+            (
+                Clue::Resemblance,
+                names
+                    .iter()
+                    .any(|name| image.ends_with(name) || container == *name),
+            ),
+            (Clue::Module, is_of_module),
+        ];
+        clues
+            .into_iter()
+            .find_map(|(clue, holds)| holds.then_some(clue))
     }
 
-    /// The same container, had it the account that was evidently meant for it.
-    pub(super) fn with_account(&self, account: Account) -> Self {
-        Self {
-            account,
-            ..self.clone()
-        }
+    /// Whether the image is evidently the repository's. Manifests often include other projects,
+    /// and those have a `manager` or a `controller` too.
+    pub(super) fn has_own_image(&self, programs: Programs) -> bool {
+        let (image, mut modules) = (
+            plain(&self.image),
+            programs.repository.module_names().iter(),
+        );
+        modules.any(|module| image.contains(&plain(module)))
+            || programs.builds.iter().any(|it| self.is_image_of(it))
+    }
+
+    /// How many of a program's folders the image or the workload is named after.
+    pub(super) fn likeness(&self, program: &Program) -> usize {
+        let names = plain(&format!(
+            "{}{}",
+            self.image_name(),
+            self.workload.as_deref().unwrap_or_default()
+        ));
+        program
+            .folder
+            .split('/')
+            .map(plain)
+            .filter(|it| !it.is_empty() && names.contains(it))
+            .count()
+    }
+
+    /// Whether nothing rules out that the container runs one of the programs, though no name says so.
+    pub(super) fn may_run_any(&self) -> bool {
+        !self.is_script && !self.executable.ends_with(".sh")
     }
 
     /// Whether both run the same executable of the same image.
@@ -244,42 +282,31 @@ impl Runner {
             && (self.executable == other.executable || self.executable.is_empty())
     }
 
-    /// The percentage of a program's calls that the account must allow to confirm a clue. Manifests often
-    /// include other projects, and those have a `manager` or a `controller` too.
-    pub(super) fn least_share(&self, repository: &Repository, clue: Clue) -> usize {
-        let is_own_image = repository
-            .module_names()
-            .iter()
-            .any(|module| plain(&self.image).contains(&plain(module)));
-        match clue {
-            Clue::Command | Clue::Image | Clue::Manager if is_own_image => 0,
-            Clue::Resemblance if !is_own_image => 50,
-            Clue::Permissions => 50,
-            _ => 15,
-        }
-    }
-
-    pub(super) fn reason(&self, clue: Clue, allowed: usize, all: usize) -> String {
+    pub(super) fn reason(&self, clue: Clue, build: Option<&Build>) -> String {
         let Self {
             executable,
-            image,
             container,
             ..
         } = self;
-        let fit = share(allowed, all);
-        let Some(workload) = &self.workload else {
-            return format!("the manifests have no workload, and this account {fit}");
-        };
-        match clue {
-            Clue::Command => format!("{workload} runs `{executable}`"),
-            Clue::Image => format!("{workload} runs the image `{image}`"),
-            Clue::Manager => {
+        let (workload, image) = (
+            self.workload.as_deref().unwrap_or_default(),
+            self.image_name(),
+        );
+        match (clue, build) {
+            (Clue::Path, _) => format!("{workload} runs the image `{}`", self.image),
+            (Clue::Command, _) => format!("{workload} runs `{executable}`"),
+            (Clue::Manager, _) => {
                 format!("{workload} runs `{MANAGER}`, and the program starts a manager")
             }
-            Clue::Resemblance => format!(
-                "{workload} runs the image `{image}` as `{container}`, and its account {fit}"
-            ),
-            Clue::Permissions => format!("no name tells, but the account of {workload} {fit}"),
+            (Clue::Build | Clue::EntryPoint, Some(Build { file, .. })) => {
+                format!(
+                    "{workload} runs the image `{image}`, and `{file}` makes the program its entry point"
+                )
+            }
+            (Clue::Resemblance, _) => {
+                format!("{workload} runs the image `{image}` as `{container}`")
+            }
+            _ => format!("{workload} runs the image `{image}`"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Gathers what a scan finds, and gives it as findings.
 
 mod form;
+mod needs;
 
 use indexmap::{IndexMap, IndexSet};
 use rbacproof_rbac::Release;
@@ -8,7 +9,7 @@ use rbacproof_rbac::hint::Miswiring;
 use rbacproof_source::{Cause, Diagnostic, Span, some_of};
 use serde_json::{Value, json};
 
-pub use self::form::{FormFindings, RefusedCall};
+pub use self::form::{CallFacts, FormFindings};
 use super::wiring;
 use crate::report::wording::{count, list, some};
 use crate::{Acceptance, Answer, Finding, Location, Row, Table, Title, Warning, rules};
@@ -30,6 +31,8 @@ pub struct ScanFindings {
     pub left_out: Vec<String>,
     /// Whether every finding fails the scan.
     pub is_strict: bool,
+    /// Whether the text lists every permission that is needed.
+    pub lists_needs: bool,
     forms: Vec<FormFindings>,
     /// The places that call the API, each with why it is not known what it asks for.
     sites: IndexMap<Location, Option<String>>,
@@ -66,7 +69,13 @@ impl ScanFindings {
         self.sites.sort_keys();
         let mut answer = Answer::new("scan", self.findings(), &self.acceptances);
         answer.summary = self.summary(&answer);
-        answer.tables = vec![self.not_known(), self.covered(kubernetes)];
+        let listed = self.forms.iter().filter(|_| self.lists_needs);
+        answer
+            .tables
+            .extend(listed.flat_map(|form| form.needs.tables(&form.name)));
+        answer
+            .tables
+            .extend([self.not_known(), self.covered(kubernetes)]);
         answer.notes.push(self.limits());
         self.warnings.append(&mut answer.warnings);
 
@@ -80,6 +89,7 @@ impl ScanFindings {
             "kubernetes": kubernetes.to_string(),
             "sites": {"seen": self.sites.len(), "resolved": self.resolved_sites()},
             "missing": answer.list("missing"),
+            "needs": Value::from_iter(self.forms.iter().flat_map(|form| form.needs.entries(&form.name))),
             "wiring": answer.list("wiring"),
             "setAside": Value::from_iter(set_aside.map(Finding::entry)),
             "unknown": Value::from_iter(unknown),

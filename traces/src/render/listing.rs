@@ -12,6 +12,8 @@ use crate::{Finding, Hint, Location, Objects, Place, Row, Status, Title};
 /// The most places that are shown with their text, and the most without.
 const MAX_EXCERPTS: usize = 3;
 const MAX_PLACES: usize = 10;
+/// The most permissions that are named for a setting which turns them off.
+const MAX_FOLDED: usize = 3;
 
 /// The findings under one heading.
 pub(crate) struct Section<'a> {
@@ -61,6 +63,14 @@ struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     fn of(finding: &'a Finding) -> Self {
+        if finding.listing.folded_under.is_some() {
+            return Self {
+                place: None,
+                texts: [&finding.listing.folded_under, &None],
+                rows: [&[]; 2],
+                facts: &[],
+            };
+        }
         Self {
             place: finding.places.first(),
             texts: [&finding.condition, &finding.fix.help],
@@ -118,6 +128,9 @@ fn groups(findings: Vec<&Finding>) -> Vec<Group<'_>> {
 
 impl<'a> Entry<'a> {
     pub(crate) fn new(findings: Vec<&'a Finding>) -> Self {
+        if let Some(setting) = &findings[0].listing.folded_under {
+            return Self::folded(findings, setting);
+        }
         let alike = group_by(findings.iter().copied(), |it| {
             (
                 Tone::of_finding(it),
@@ -152,6 +165,28 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// One line for the findings that a setting turns off.
+    fn folded(findings: Vec<&'a Finding>, setting: &str) -> Self {
+        let permissions = findings.iter().filter_map(|it| match &it.listing.title {
+            Title::Permission(request) => Some(request.clone().in_namespace("").to_string()),
+            Title::Message | Title::Phrase(_) => None,
+        });
+        let permissions = some_of(IndexSet::<_>::from_iter(permissions), MAX_FOLDED, ", ");
+        let first = findings[0];
+        let line = Line {
+            tone: Tone::of_finding(first),
+            label: &first.listing.label,
+            title: format!("with another {setting}: {permissions}"),
+            is_code: false,
+            aside: "",
+        };
+        Self {
+            lines: vec![line],
+            first,
+            findings: Vec::new(),
+        }
+    }
+
     /// Each distinct hint.
     pub(crate) fn hints(&self) -> Vec<&'a Hint> {
         let mut hints = Vec::new();
@@ -179,7 +214,9 @@ impl<'a> Entry<'a> {
 
     /// The places, unless its rows or a hint show them.
     pub(crate) fn places(&self) -> &'a [Place] {
-        let is_shown = !self.rows().is_empty() || self.hints().iter().any(|it| self.is_about(it));
+        let is_folded = self.first.listing.folded_under.is_some();
+        let is_shown =
+            is_folded || !self.rows().is_empty() || self.hints().iter().any(|it| self.is_about(it));
         if is_shown { &[] } else { &self.first.places }
     }
 
@@ -195,7 +232,10 @@ impl<'a> Entry<'a> {
     pub(crate) fn facts(&self, is_repeat: bool) -> Vec<Fact> {
         let first = self.first;
         // A trace states each condition at its step.
-        let condition = first.condition.iter().filter(|_| first.trace.is_empty());
+        let condition = first
+            .condition
+            .iter()
+            .filter(|_| first.trace.is_empty() && first.listing.folded_under.is_none());
         let mut facts = Vec::from_iter(condition.map(|it| ("when", it.clone(), false)));
         let places = self.place_lines(is_repeat).into_iter();
         facts.extend(places.map(|line| ("at", line, true)));

@@ -130,6 +130,8 @@ pub struct Listing {
     pub aside: String,
     /// Whether it takes as little room as it can: no id, no hints, and one line with its like.
     pub is_brief: bool,
+    /// The setting that turns it off. The findings that one setting turns off share one line.
+    pub folded_under: Option<String>,
 }
 
 /// What a finding's line says.

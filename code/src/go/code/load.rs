@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use rbacproof_source::{Cause, Diagnostic, Source, ids, tree};
-use rustc_hash::FxHashMap;
+use ustr::UstrMap;
 
 use super::files::{Files, is_within};
 use super::head::Head;
@@ -105,7 +105,7 @@ impl Code {
             source: source.clone(),
             syntax: syntax::parse(source.text(), first + index),
             package,
-            imports: FxHashMap::default(),
+            imports: UstrMap::default(),
         };
         self.files
             .par_extend(sources.into_par_iter().enumerate().map(parse));
@@ -130,23 +130,23 @@ impl Code {
 
     fn name_imports(&mut self, found: &Files, folders: &IndexSet<&str>) {
         for id in 0..self.files.len() {
-            let mut imports = FxHashMap::default();
+            let mut imports = UstrMap::default();
             for import in &self.files[id].syntax.imports {
                 let own = found
                     .folder_of(&import.path)
                     .and_then(|folder| folders.get_index_of(folder));
                 let declared = own.and_then(|own| self.files_of(own).next());
-                let path = import.path.clone();
+                let path = import.path;
                 let imported = Imported { path, own };
                 match import
                     .alias
                     .as_ref()
                     .or(declared.map(|file| &file.syntax.package))
                 {
-                    Some(name) => drop(imports.insert(name.clone(), imported)),
+                    Some(name) => drop(imports.insert(*name, imported)),
                     None => {
                         for name in likely_names(&import.path) {
-                            imports.entry(name).or_insert_with(|| imported.clone());
+                            imports.entry(name).or_insert(imported);
                         }
                     }
                 }

@@ -1,14 +1,14 @@
-//! client-go: typed clientsets, informers, the dynamic client and the REST builder.
+//! client-go: typed clientsets, the dynamic client and the REST builder.
 
 use rbacproof_model::Verb;
-use rbacproof_rbac::Catalog;
-use rbacproof_rbac::plurals;
+use rbacproof_rbac::{Catalog, plurals};
 
-use super::notes::Request;
-use super::runtime::is_apply_patch;
-use super::{Handle, Invocation};
+use super::Handle;
+use super::discovery::Fixed;
+use crate::conditions::Guard;
+use crate::go::engine::{Atom, Engine, Invocation, Named, Note, Place, Results, Value};
 use crate::go::resources::{built_in_group, group_of_package, is_version};
-use crate::go::run::{Atom, Named, Place, Run, Value};
+use crate::go::syntax::Name;
 use crate::{Action, Gap, Scope, Target};
 
 /// The methods of a typed client, each with its verb and subresource.
@@ -57,20 +57,20 @@ const RENAMED: [(&str, &str, &str); 4] = [
 
 /// The `CoreV1()` of a clientset, or the `Core().V1()` of an informer factory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Group<'a> {
+pub(super) struct Group {
     /// The path of the clientset's package, or nothing.
-    package: &'a str,
+    pub package: Name,
     /// `Core`, or nothing.
-    word: &'a str,
+    pub word: Name,
 }
 
 /// A request that is being built.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Rest<'a> {
-    group: Group<'a>,
+pub(super) struct Rest {
+    pub group: Group,
     verb: Option<Verb>,
-    resource: Value<'a>,
-    subresource: Value<'a>,
+    resource: Option<Atom>,
+    subresource: Option<Atom>,
     is_named: bool,
 }
 
@@ -80,167 +80,136 @@ pub(super) fn verb_of(method: &str) -> Option<(Verb, &'static str)> {
 }
 
 /// The `Apps` of `AppsV1` or `AppsV1beta2`.
-fn group_word(method: &str) -> Option<&str> {
+pub(super) fn group_word(method: &str) -> Option<&str> {
     let (word, version) = method.rsplit_once('V')?;
     version
         .starts_with(|first: char| first.is_ascii_digit())
         .then_some(word)
 }
 
-impl<'a> Group<'a> {
+impl Group {
     /// The group of a package such as `…/typed/apps/v1`.
-    fn of_package(package: &'a str) -> Option<Self> {
+    pub(super) fn of_package(package: Name) -> Option<Self> {
         let mut parts = package.rsplit('/');
         let word = parts
             .next()
             .filter(|last| is_version(last))
             .and(parts.next())?;
-        let word = word.split('.').next()?;
-        Some(Self { package, word })
+        Some(Self {
+            package,
+            word: word.split('.').next()?.into(),
+        })
     }
 }
 
-impl<'a> Run<'a> {
+pub(super) fn plural_of(kind: &str) -> Name {
+    plurals(kind)[0].as_str().into()
+}
+
+/// The handle that a type of a generated client stands for.
+pub(super) fn generated_type(package: Name, name: &str) -> Option<Handle> {
+    Some(match (name, Group::of_package(package)) {
+        _ if package.contains("listers/") => Handle::Inert,
+        (_, None) if name.ends_with("SharedInformerFactory") => {
+            Handle::Factory(package, Scope::Unknown)
+        }
+        ("Interface" | "Clientset", None) if package.contains("clientset") => {
+            Handle::Clientset(package)
+        }
+        (_, Some(group)) if package.contains("informers/") => match name.strip_suffix("Informer") {
+            Some(kind) => Handle::Informer(group, plural_of(kind), Scope::Unknown),
+            None => Handle::InformerGroup(group, Scope::Unknown),
+        },
+        (_, Some(group)) if package.contains("/typed/") => match name.strip_suffix("Interface") {
+            Some(kind) if group_word(kind).is_none() => Handle::Resource(group, plural_of(kind)),
+            _ => Handle::Group(group),
+        },
+        _ => return None,
+    })
+}
+
+impl<'a> Engine<'a> {
     /// The resource that a method such as `Pods` stands for.
-    fn resource_of(&mut self, group: Group<'a>, method: &'a str) -> Option<Target> {
-        if let Some(known) = self.notes.resources.get(&(group, method)) {
+    pub(super) fn resource_of(&mut self, group: Group, method: Name) -> Option<Target> {
+        if let Some(known) = self.library.resources.get(&(group, method)) {
             return known.clone();
         }
-        let target = self.find_resource(group, method);
-        self.notes.resources.insert((group, method), target.clone());
+        let target = self.find_resource(group, &method);
+        self.library
+            .resources
+            .insert((group, method), target.clone());
         target
     }
 
-    fn find_resource(&mut self, group: Group<'a>, method: &str) -> Option<Target> {
+    fn find_resource(&mut self, group: Group, method: &str) -> Option<Target> {
         let plural = method.to_lowercase();
         if let Some((_, group, plural)) = RENAMED.iter().find(|(name, ..)| *name == plural) {
             return Some(Target::resource(Some(group), plural));
         }
         let is_own = !group.package.is_empty() && !group.package.starts_with("k8s.io/");
-        let built_in = built_in_group(group.word)
+        let built_in = built_in_group(&group.word)
             .filter(|name| Catalog::shared().get(name, &plural).is_some());
-        let listed = group_of_package(group.package)
+        let listed = group_of_package(&group.package)
             .filter(|_| !group.package.starts_with("k8s.io/client-go"));
         match (listed, built_in) {
             (Some(name), _) => Some(Target::resource(Some(name), &plural)),
             (_, Some(name)) if !is_own => Some(Target::resource(Some(name), &plural)),
             _ if group.package.starts_with("k8s.io/client-go") => None,
-            _ => self
-                .own_kind(group.word, &plural)
-                .or(Some(Target::resource(built_in, &plural))),
+            _ => self.own_kind(&group.word, &plural).or(Some(Target {
+                group_word: Some(group.word.to_lowercase()),
+                ..Target::resource(built_in, &plural)
+            })),
         }
     }
 
-    /// A constructor that client-gen or informer-gen wrote.
+    /// A constructor that client-gen, informer-gen or applyconfiguration-gen wrote.
     pub(super) fn generated_function(
         &mut self,
-        package: &'a str,
+        package: Name,
         call: Invocation<'a, '_>,
-    ) -> Option<Value<'a>> {
-        let handle = match call.name {
-            "NewForConfig" | "NewForConfigOrDie" | "NewForConfigAndClient" => {
-                let group = Group::of_package(package).filter(|_| package.contains("/typed/"));
-                group.map_or(Handle::Clientset(package), Handle::Group)
-            }
-            "NewSharedInformerFactory" | "NewDynamicSharedInformerFactory" => {
-                Handle::Factory(package, Scope::Cluster)
-            }
-            name if name.contains("SharedInformerFactory") => {
-                Handle::Factory(package, Scope::Unknown)
-            }
-            "NewListWatchFromClient" | "NewFilteredListWatchFromClient" => {
-                let group = call.argument(0).handles().find_map(|handle| match handle {
-                    Handle::Rest(request) => Some(request.group),
-                    _ => None,
-                });
-                let request = Request::new(Action::Informer(Scope::Unknown), call.at);
-                self.note_named(&request, group.unwrap_or_default(), call.argument(1));
-                Handle::Inert
-            }
-            "NewFilteredDynamicInformer" => {
-                return Some(self.dynamic_informer(call.argument(1), Scope::Unknown, call.at));
-            }
-            kind if package.contains("applyconfiguration") => {
-                let made = self.allocate(Some(Named::Library(package, kind)), call.at);
-                return Some(self.object(made));
-            }
-            name if package.contains("informers/") => {
-                let kind = name
-                    .strip_prefix("New")?
-                    .trim_start_matches("Filtered")
-                    .strip_suffix("Informer")?;
-                let plural = self.values.keep(&plurals(kind)[0]);
-                self.start_informer(Group::of_package(package)?, plural, Scope::Unknown, call.at);
-                Handle::Inert
-            }
-            _ => return None,
-        };
-        Some(self.values.handle(handle))
-    }
-
-    /// The handle that a type of a generated client stands for.
-    pub(super) fn generated_type(&mut self, package: &'a str, name: &'a str) -> Option<Handle<'a>> {
-        let plural = |kind| self.values.keep(&plurals(kind)[0]);
-        match (name, Group::of_package(package)) {
-            _ if package.contains("listers/") => Some(Handle::Inert),
-            (_, None) if name.ends_with("SharedInformerFactory") => {
-                Some(Handle::Factory(package, Scope::Unknown))
-            }
-            ("Interface" | "Clientset", None) if package.contains("clientset") => {
-                Some(Handle::Clientset(package))
-            }
-            (_, Some(group)) if package.contains("informers/") => {
-                Some(match name.strip_suffix("Informer") {
-                    Some(kind) => Handle::Informer(group, plural(kind), Scope::Unknown),
-                    None => Handle::InformerGroup(group, Scope::Unknown),
-                })
-            }
-            (_, Some(group)) if package.contains("/typed/") => {
-                Some(match name.strip_suffix("Interface") {
-                    Some(kind) if group_word(kind).is_none() => {
-                        Handle::Resource(group, plural(kind))
-                    }
-                    _ => Handle::Group(group),
-                })
-            }
-            _ => None,
+    ) -> Option<Atom> {
+        if call.name.starts_with("NewForConfig") {
+            let group = Group::of_package(package).filter(|_| package.contains("/typed/"));
+            return Some(self.handle(group.map_or(Handle::Clientset(package), Handle::Group)));
+        } else if package.contains("applyconfiguration") {
+            let kind = self.type_id(Named::Library(package, call.name));
+            return Some(self.built(kind));
         }
+        self.informer_function(package, call)
     }
 
     pub(super) fn clientset_method(
         &mut self,
-        package: &'a str,
+        package: Name,
         call: Invocation<'a, '_>,
     ) -> Option<Value<'a>> {
-        let is_resource = |atom| matches!(self.type_of(atom), Some(Named::Library(_, name)) if name.starts_with("GroupVersion"));
-        let handle = match (call.name, call.arguments) {
+        let is_resource = |atom| matches!(self.handle_of(atom), Some(Handle::Schema(_)));
+        let handle = match (call.name.as_str(), call.arguments) {
             ("Resource", [resource])
                 if !package.is_empty() || resource.atoms().any(is_resource) =>
             {
-                Handle::Dynamic(*resource)
+                return Some(self.map(*resource, |engine, atom| {
+                    engine.handle(Handle::Dynamic(atom)).into()
+                }));
             }
             ("RESTClient", []) => Handle::Rest(Rest::default()),
-            (name, []) => Handle::Group(Group {
-                package,
-                word: group_word(name).filter(|word| !word.is_empty())?,
-            }),
+            (name, []) => {
+                let word = group_word(name).filter(|word| !word.is_empty())?.into();
+                Handle::Group(Group { package, word })
+            }
             _ => return None,
         };
-        Some(self.values.handle(handle))
+        Some(self.handle(handle).into())
     }
 
-    pub(super) fn group_method(
-        &mut self,
-        group: Group<'a>,
-        call: Invocation<'a, '_>,
-    ) -> Option<Value<'a>> {
-        Some(self.values.handle(match call.name {
+    pub(super) fn group_method(&mut self, group: Group, call: Invocation<'a, '_>) -> Option<Atom> {
+        Some(self.handle(match call.name.as_str() {
             "RESTClient" => Handle::Rest(Rest {
                 group,
                 ..Rest::default()
             }),
             name if name.ends_with('s') && call.arguments.len() < 2 => {
-                Handle::Resource(group, name)
+                Handle::Resource(group, call.name)
             }
             _ => return None,
         }))
@@ -248,189 +217,172 @@ impl<'a> Run<'a> {
 
     pub(super) fn resource_method(
         &mut self,
-        group: Group<'a>,
-        resource: &'a str,
+        group: Group,
+        resource: Name,
         call: Invocation<'a, '_>,
-    ) -> Option<Value<'a>> {
-        verb_of(call.name)?;
+    ) -> Option<Results<'a>> {
+        verb_of(&call.name)?;
         let target = self.resource_of(group, resource)?;
-        let result = self.result_of(&target, call);
+        let is_rbac = target.group.as_deref() == Some(rbacproof_rbac::GROUP);
+        let is_review = target.plural.as_deref() == Some("selfsubjectaccessreviews");
         self.note_method(target, call);
-        Some(result)
+        let object = match call.name.as_str() {
+            "Get"
+                if let Some(read) = Fixed::of(&resource)
+                    .and_then(|it| self.read_fixed(it, call.argument(1), call.at)) =>
+            {
+                return Some(Results::from_iter(read));
+            }
+            // A role or a binding that was read may be changed and written back.
+            "Get" if is_rbac => {
+                let unnamed = self.type_id(Named::Library(Name::default(), Name::default()));
+                self.allocate(unnamed, self.origin(call.at.start)).into()
+            }
+            "Create" if is_review => {
+                self.answer_reviews(call.argument(1), call.at);
+                call.argument(1)
+            }
+            _ => Value::DATA,
+        };
+        Some(self.results_of(object, call))
     }
 
-    /// A role or binding that was read may be changed and written back.
-    fn result_of(&mut self, target: &Target, call: Invocation<'a, '_>) -> Value<'a> {
-        if call.name != "Get" || target.group.as_deref() != Some(rbacproof_rbac::GROUP) {
-            return Value::unknown();
+    /// What a method of a typed or dynamic client gives.
+    fn results_of(&mut self, object: Value<'a>, call: Invocation<'a, '_>) -> Results<'a> {
+        let error = self.error_of_request(call.at);
+        match call.name.as_str() {
+            "GetLogs" | "ProxyGet" => Atom::Data.into(),
+            name if name.starts_with("Delete") || name.starts_with("Evict") || name == "Bind" => {
+                error.into()
+            }
+            _ => Results::from_iter([object, error]),
         }
-        let read = self.allocate(Some(Named::Library("", "")), call.at);
-        self.object(read)
     }
 
     /// A method of a typed or dynamic client.
     fn note_method(&mut self, target: Target, call: Invocation<'a, '_>) {
-        let Some((verb, mut subresource)) = verb_of(call.name) else {
+        let Some((verb, mut subresource)) = verb_of(&call.name).filter(|_| self.has_effect())
+        else {
             return;
         };
         // Subresources may follow the options, which come third at the earliest.
-        let last = call.arguments.iter().skip(3).next_back();
-        if let Some(named) = last
-            .and_then(|last| last.text())
-            .filter(|_| verb != Verb::Patch || call.arguments.len() > 5)
-        {
-            subresource = named;
+        let last = call
+            .arguments
+            .iter()
+            .skip(3)
+            .next_back()
+            .and_then(|last| last.text());
+        if let Some(named) = last.filter(|_| verb != Verb::Patch || call.arguments.len() > 5) {
+            subresource = named.as_str();
         }
-        let applies =
-            verb == Verb::Apply || verb == Verb::Patch && is_apply_patch(call.argument(2));
-        let verbs = match (applies, subresource) {
-            (true, "") => vec![Verb::Patch, Verb::Apply],
-            (true, _) => vec![Verb::Patch],
-            (false, _) => vec![verb],
+        let creates = match verb {
+            _ if !subresource.is_empty() => Guard::FALSE,
+            Verb::Apply => Guard::TRUE,
+            Verb::Patch => self.when_applies(call.argument(2)),
+            _ => Guard::FALSE,
+        };
+        let verb = if verb == Verb::Apply {
+            Verb::Patch
+        } else {
+            verb
         };
         // Before client-go 0.18 there was no context.
-        let body = call
-            .argument(usize::from(call.arguments.len() > 1))
-            .or(Value::unknown());
-        for verb in verbs {
-            let request = Request::new(Action::Call(verb), call.at).on(subresource);
-            if matches!(
-                verb,
-                Verb::Create | Verb::Update | Verb::Patch | Verb::Apply
-            ) {
-                body.atoms()
-                    .for_each(|atom| self.note_with_body(request.clone(), target.clone(), atom));
-            } else {
-                self.note(request, target.clone(), None);
-            }
+        let body = call.argument(usize::from(call.arguments.len() > 1));
+        let is_rbac = target.group.as_deref() == Some(rbacproof_rbac::GROUP);
+        let bodies = self
+            .values
+            .filter(body, |atom| is_rbac && !atom.is_unset())
+            .or(Atom::Data);
+        for (verb, guard) in [(verb, Guard::TRUE), (Verb::Apply, creates)] {
+            let (note, bodies) = (
+                Note::new(Action::Call(verb), call.at).on(subresource),
+                self.values.gate(bodies, guard),
+            );
+            self.for_each(bodies, |engine, body| {
+                engine.note_with_body(&note, target.clone(), body)
+            });
         }
     }
 
     pub(super) fn dynamic_method(
         &mut self,
-        resource: Value<'a>,
+        resource: Atom,
         call: Invocation<'a, '_>,
-    ) -> Option<Value<'a>> {
+    ) -> Option<Results<'a>> {
         if call.name == "Namespace" {
-            return Some(self.values.handle(Handle::Dynamic(resource)));
+            return Some(self.handle(Handle::Dynamic(resource)).into());
         }
-        verb_of(call.name)?;
-        for target in self.dynamic_targets(resource, call.at) {
+        verb_of(&call.name)?;
+        if let Some(target) = self.dynamic_target(resource, call.at) {
             self.note_method(target, call);
         }
-        Some(Value::unknown())
+        Some(self.results_of(Value::DATA, call))
     }
 
-    fn dynamic_targets(&mut self, resource: Value<'a>, at: Place) -> Vec<Target> {
-        let mut all = Vec::new();
-        for atom in resource.or(Value::unknown()).atoms() {
-            let one = self.values.one(atom);
-            match self.targets_in(one, "Resource") {
-                Some(targets) => all.extend(targets),
-                None => self.notes.gap(at, Gap::Kind),
-            }
+    pub(super) fn dynamic_target(&mut self, resource: Atom, at: Place) -> Option<Target> {
+        let schema = self.schema_of(resource);
+        let target = schema.target(Target::resource);
+        if target.is_none() && schema.name != Atom::text("") && !resource.is_unset() {
+            self.note_gap(at, Gap::Kind);
         }
-        all
+        target
     }
 
-    fn dynamic_informer(&mut self, resource: Value<'a>, scope: Scope, at: Place) -> Value<'a> {
-        for target in self.dynamic_targets(resource, at) {
-            self.note(Request::new(Action::Informer(scope), at), target, None);
-        }
-        self.values.handle(Handle::Inert)
-    }
-
-    fn start_informer(&mut self, group: Group<'a>, resource: &'a str, scope: Scope, at: Place) {
-        if let Some(target) = self.resource_of(group, resource) {
-            self.note(Request::new(Action::Informer(scope), at), target, None);
-        }
-    }
-
-    pub(super) fn informer_method(
-        &mut self,
-        link: Handle<'a>,
-        call: Invocation<'a, '_>,
-    ) -> Option<Value<'a>> {
-        let next = match (link, call.name) {
-            (Handle::Factory(_, scope), "ForResource") => {
-                return Some(self.dynamic_informer(call.argument(0), scope, call.at));
-            }
-            _ if !call.arguments.is_empty() => return None,
-            (Handle::Factory(package, scope), word) => {
-                Handle::InformerGroup(Group { package, word }, scope)
-            }
-            (Handle::InformerGroup(..), version) if group_word(version) == Some("") => link,
-            (Handle::InformerGroup(group, scope), resource) => {
-                Handle::Informer(group, resource, scope)
-            }
-            (Handle::Informer(group, resource, scope), "Informer" | "Lister") => {
-                self.start_informer(group, resource, scope, call.at);
-                Handle::Inert
-            }
-            _ => return None,
-        };
-        Some(self.values.handle(next))
-    }
-
-    pub(super) fn rest_method(
-        &mut self,
-        mut request: Rest<'a>,
-        call: Invocation<'a, '_>,
-    ) -> Value<'a> {
-        match call.name {
+    pub(super) fn rest_method(&mut self, mut request: Rest, call: Invocation<'a, '_>) -> Value<'a> {
+        match call.name.as_str() {
             "Get" => request.verb = Some(Verb::Get),
             "Post" => request.verb = Some(Verb::Create),
             "Put" => request.verb = Some(Verb::Update),
             "Patch" => request.verb = Some(Verb::Patch),
             "Delete" => request.verb = Some(Verb::Delete),
-            "Resource" => request.resource = call.argument(0),
-            "SubResource" => request.subresource = call.argument(0),
+            "Resource" | "SubResource" => {
+                return self.map(call.argument(0), |engine, name| {
+                    let part = if call.name == "Resource" {
+                        &mut request.resource
+                    } else {
+                        &mut request.subresource
+                    };
+                    *part = Some(name);
+                    engine.handle(Handle::Rest(request)).into()
+                });
+            }
             "Name" => request.is_named = true,
             "Do" | "DoRaw" | "Stream" | "URL" | "Watch" => {
                 self.send(request, call);
-                return Value::unknown();
+                return Value::DATA;
             }
             _ => {}
         }
-        self.values.handle(Handle::Rest(request))
+        self.handle(Handle::Rest(request)).into()
     }
 
-    fn send(&mut self, request: Rest<'a>, call: Invocation<'a, '_>) {
+    fn send(&mut self, request: Rest, call: Invocation<'a, '_>) {
         let verb = match (request.verb, request.is_named) {
-            _ if call.name == "Watch" => Verb::Watch,
-            (Some(Verb::Get), false) => Verb::List,
-            (Some(Verb::Delete), false) => Verb::DeleteCollection,
-            (Some(verb), _) => verb,
-            (None, _) => return self.notes.gap(call.at, Gap::Kind),
+            _ if call.name == "Watch" => Some(Verb::Watch),
+            (Some(Verb::Get), false) => Some(Verb::List),
+            (Some(Verb::Delete), false) => Some(Verb::DeleteCollection),
+            (verb, _) => verb,
         };
-        match request
-            .subresource
-            .texts()
-            .next()
-            .or(request.subresource.is_empty().then_some(""))
-        {
-            Some(name) => self.note_named(
-                &Request::new(Action::Call(verb), call.at).on(name),
-                request.group,
-                request.resource,
-            ),
-            None => self.notes.gap(call.at, Gap::Kind),
+        match (verb, request.subresource.unwrap_or(Atom::text(""))) {
+            (Some(verb), Atom::Text(subresource)) => {
+                let note = Note::new(Action::Call(verb), call.at).on(subresource.as_str());
+                self.note_named(&note, request.group, request.resource.unwrap_or(Atom::Data));
+            }
+            _ => self.note_gap(call.at, Gap::Kind),
         }
     }
 
-    /// Notes a request for resources that are named by texts.
-    fn note_named(&mut self, request: &Request<'a>, group: Group<'a>, plurals: Value<'a>) {
-        if plurals.texts().next().is_none() {
-            self.notes.gap(request.at, Gap::Kind);
-        }
-        for plural in plurals.texts() {
-            let core = Catalog::shared()
-                .get("", plural)
-                .filter(|_| group.word.is_empty());
-            let core = core.map(|_| Target::resource(Some(""), plural));
-            if let Some(target) = core.or_else(|| self.resource_of(group, plural)) {
-                self.note(request.clone(), target, Some(Atom::Text(plural)));
-            }
+    /// Notes a call for a resource that is named by a string.
+    pub(super) fn note_named(&mut self, note: &Note, group: Group, name: Atom) {
+        let Atom::Text(plural) = name else {
+            return self.note_gap(note.at, Gap::Kind);
+        };
+        let core = Catalog::shared()
+            .get("", &plural)
+            .filter(|_| group.word.is_empty());
+        let core = core.map(|_| Target::resource(Some(""), &plural));
+        if let Some(target) = core.or_else(|| self.resource_of(group, plural)) {
+            self.note(note, target, Some(name));
         }
     }
 }

@@ -2,14 +2,15 @@
 
 use rbacproof_rbac::plurals;
 
-use super::{Invocation, tables};
-use crate::Target;
+use super::schema::Schema;
+use crate::conditions::Guard;
 use crate::go::code::PackageId;
+use crate::go::engine::{
+    Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Ref, TypeId, Value,
+};
 use crate::go::resources::{group_of_package, starts_with_label};
-use crate::go::run::{Atom, Cell, Named, ObjectId, Place, Ref, Run, Value};
-use crate::go::syntax::{Shape, Type, TypeDeclaration};
-
-const SCHEMA: &str = "k8s.io/apimachinery/pkg/runtime/schema";
+use crate::go::syntax::{Name, Shape, Type, TypeDeclaration};
+use crate::{Gap, Target};
 
 /// The field in which an unstructured object's `GroupVersionKind` is kept here.
 const GROUP_VERSION_KIND: &str = "GroupVersionKind";
@@ -18,14 +19,19 @@ fn has_field(declared: &TypeDeclaration, names: &[&str]) -> bool {
     matches!(&declared.shape, Shape::Struct(fields) if fields.iter().any(|field| names.contains(&&*field.name) && !matches!(field.declared, Type::Pointer(_))))
 }
 
-fn is_kind(declared: &TypeDeclaration) -> bool {
+pub(super) fn is_kind(declared: &TypeDeclaration) -> bool {
     has_field(declared, &["TypeMeta", "ListMeta"])
         || has_field(declared, &["ObjectMeta"]) && has_field(declared, &["Spec"])
 }
 
-/// Whether a type's objects say their own kind.
-pub(super) fn is_unstructured(named: Named) -> bool {
-    matches!(named, Named::Library(_, name) if name.starts_with("Unstructured") || name.starts_with("PartialObjectMetadata"))
+/// Whether a kind's objects are kept by the cluster. One with no metadata is a configuration file.
+pub(super) fn is_stored(declared: &TypeDeclaration) -> bool {
+    is_kind(declared) && has_field(declared, &["ObjectMeta", "ListMeta", "Items"])
+}
+
+/// Whether the objects of a library's type say their own kind.
+pub(super) fn is_unstructured(name: &str) -> bool {
+    name.starts_with("Unstructured") || name.starts_with("PartialObjectMetadata")
 }
 
 fn without_list(kind: &str) -> &str {
@@ -34,39 +40,97 @@ fn without_list(kind: &str) -> &str {
         .unwrap_or(kind)
 }
 
-impl<'a> Run<'a> {
-    pub(crate) fn is_api_object(&self, atom: Atom<'a>) -> bool {
-        self.type_of(atom).is_some_and(|named| match named {
-            Named::Own(declared) => is_kind(declared.0),
-            Named::Library(package, _) => is_unstructured(named) || tables::has_kinds(package),
-        })
+impl<'a> Engine<'a> {
+    pub(crate) fn is_api_object(&self, atom: Atom) -> bool {
+        self.type_of(atom).is_some_and(|id| self.is_kind(id))
     }
 
-    pub(super) fn targets_of(&mut self, atom: Atom<'a>) -> Vec<Target> {
-        match (
-            atom,
-            self.type_of(atom).filter(|_| self.is_api_object(atom)),
-        ) {
-            (Atom::Object(id), Some(named)) if is_unstructured(named) => self.stated_kinds(id),
-            (_, Some(named)) if !is_unstructured(named) => {
-                Vec::from_iter(self.target_of_type(named))
+    fn is_unstructured(&self, atom: Atom) -> bool {
+        self.library_type_of(atom)
+            .is_some_and(|(_, name)| is_unstructured(name))
+    }
+
+    /// Notes a call for each kind that an object may have.
+    pub(super) fn note_for(&mut self, note: &Note, objects: Value<'a>) {
+        if !self.has_effect() {
+            return;
+        }
+        self.for_each(objects, |engine, object| {
+            let targets = engine.targets_of(object);
+            if targets.is_empty() && !object.is_unset() {
+                engine.note_gap(note.at, Gap::Kind);
+            }
+            for (target, guard) in targets {
+                engine.under(guard, |engine| match target {
+                    Some(target) => engine.note_with_body(note, target, object),
+                    None => engine.note_gap(note.at, Gap::Kind),
+                });
+            }
+        });
+    }
+
+    /// Each resource that an object may belong to, if it is known, and when it does.
+    pub(super) fn targets_of(&mut self, atom: Atom) -> Vec<(Option<Target>, Guard)> {
+        match (atom, self.type_of(atom).filter(|id| self.is_kind(*id))) {
+            (Atom::Object(id), _) if self.is_unstructured(atom) => {
+                let stated = self
+                    .stated_kinds(id)
+                    .cases()
+                    .map(|(atom, guard)| (self.schema_of(atom), guard));
+                let of_kind =
+                    |group: Option<&str>, kind: &str| Target::kind(group, without_list(kind));
+                let is_stated = |(schema, _): &(Schema, _)| schema.name != Atom::text("");
+                stated
+                    .filter(is_stated)
+                    .map(|(schema, guard)| (schema.target(of_kind), guard))
+                    .collect()
+            }
+            (_, Some(id)) if !self.is_unstructured(atom) => {
+                vec![(self.target_of_type(id), Guard::TRUE)]
             }
             _ => Vec::new(),
         }
     }
 
-    fn target_of_type(&mut self, named: Named<'a>) -> Option<Target> {
-        if let Some(known) = self.notes.targets.get(&named) {
+    /// The `GroupVersionKind` of an object.
+    pub(super) fn schema_of_object(&mut self, atom: Atom) -> Value<'a> {
+        match (atom, self.type_of(atom).filter(|id| self.is_kind(*id))) {
+            (Atom::Object(id), _) if self.is_unstructured(atom) => {
+                self.stated_kinds(id).or(Atom::Data)
+            }
+            (_, Some(id))
+                if !self.is_unstructured(atom)
+                    && let Some(Target {
+                        group,
+                        kind: Some(kind),
+                        ..
+                    }) = self.target_of_type(id) =>
+            {
+                self.schema(
+                    group.map_or(Atom::Zero, |it| Atom::text(&it)),
+                    Atom::text(&kind),
+                )
+                .into()
+            }
+            _ => Value::DATA,
+        }
+    }
+
+    fn target_of_type(&mut self, id: TypeId) -> Option<Target> {
+        if let Some(known) = self.library.targets.get(&id) {
             return known.clone();
         }
-        let target = match named {
+        let target = match self.named(id) {
             Named::Library(package, name) => {
                 let kind = without_list(name.trim_end_matches("ApplyConfiguration"));
-                Some(Target::kind(group_of_package(package), kind))
+                Some(Target::kind(group_of_package(&package), kind))
             }
             Named::Own(declared) => self.own_target(declared.0),
         };
-        self.notes.targets.insert(named, target.clone());
+        // A group that is not known yet may lie in a variable that is still to be analysed.
+        if self.is_last_pass() || target.as_ref().is_some_and(|it| it.group.is_some()) {
+            self.library.targets.insert(id, target.clone());
+        }
         target
     }
 
@@ -77,7 +141,7 @@ impl<'a> Run<'a> {
             .strip_suffix("List")
             .filter(|_| has_field(declared, &["Items"]))
         {
-            let item = self.package_member(file.package, item)?;
+            let item = self.package_member(file.package, item.into())?;
             return item
                 .atoms()
                 .find_map(|atom| self.target_of_type(self.type_of(atom)?));
@@ -111,14 +175,24 @@ impl<'a> Run<'a> {
 
     /// The variable comes first: it is what the program registers, and a comment may be stale.
     fn group_of(&mut self, package: PackageId) -> Option<&'a str> {
-        for name in ["GroupVersion", "SchemeGroupVersion", "GroupName", "Group"] {
-            let value = self.package_member(package, name).unwrap_or_default();
-            if let Some(group) = self.stored(value, &["Group"]).or(value).texts().next() {
-                return Some(group);
-            }
-        }
+        let mut value_of = |name: &str| {
+            self.package_member(package, name.into())
+                .unwrap_or_default()
+        };
+        let schemas = ["GroupVersion", "SchemeGroupVersion"].map(&mut value_of);
+        let names = ["GroupName", "Group"].map(value_of);
+        let groups = schemas
+            .into_iter()
+            .flat_map(Value::atoms)
+            .map(|atom| self.schema_of(atom).group.into());
         let mut texts = self.code.files_of(package).map(|file| file.source.text());
-        texts.find_map(|text| text.split_once("+groupName=")?.1.split_whitespace().next())
+        let marked =
+            || texts.find_map(|text| text.split_once("+groupName=")?.1.split_whitespace().next());
+        groups
+            .chain(names)
+            .find_map(Value::text)
+            .map(|group| group.as_str())
+            .or_else(marked)
     }
 
     /// The repository's kind that a generated client calls by this plural. `word` is its group's.
@@ -134,124 +208,77 @@ impl<'a> Run<'a> {
         let kinds = kinds.filter(|declared| {
             is_kind(declared) && plurals(&declared.name).iter().any(|name| name == plural)
         });
-        let targets = Vec::from_iter(
-            kinds.filter_map(|declared| self.target_of_type(Named::Own(Ref(declared)))),
-        );
-        let in_group = |target: &&Target| {
-            target
-                .group
-                .as_ref()
-                .is_some_and(|group| starts_with_label(group, word))
-        };
-        targets.iter().find(in_group).or(targets.first()).cloned()
+        let code = self.code;
+        kinds.into_iter().find_map(|declared| {
+            let id = self.type_id(Named::Own(Ref(declared)));
+            let target = self.target_of_type(id)?;
+            // A generator names a group after its first label, or after its folder.
+            let mut names = code.files[declared.file]
+                .source
+                .name()
+                .split('/')
+                .chain(target.group.as_deref());
+            (word.is_empty() || names.any(|name| starts_with_label(name, word)))
+                .then(|| target.clone())
+        })
     }
 
-    fn stated_kinds(&mut self, id: ObjectId) -> Vec<Target> {
-        let object = self.object(id);
-        let stated = self.stored(object, &[GROUP_VERSION_KIND]);
-        let mut targets = self.targets_in(stated, "Kind").unwrap_or_default();
+    /// The `GroupVersionKind`s that the program gives an unstructured object.
+    fn stated_kinds(&mut self, id: ObjectId) -> Value<'a> {
+        let object = Atom::Object(id).into();
         let [versions, kinds] =
             [("APIVersion", "apiVersion"), ("Kind", "kind")].map(|(field, key)| {
-                let key = self.values.one(Atom::Text(key));
-                let maps = self.stored(object, &["Object"]).objects();
-                let mut places = Vec::from_iter(maps.map(|map| self.look_up(map, key)));
-                places.extend([
+                let content = self.stored(object, &["Object"]);
+                let in_map = self.map(content, |engine, atom| match atom {
+                    Atom::Object(map) => engine.gather(Cell::Entry(map, Atom::text(key))),
+                    _ => Value::None,
+                });
+                let places = [
+                    in_map,
                     self.stored(object, &[field]),
                     self.stored(object, &["TypeMeta", field]),
-                ]);
-                self.values.join_all(places)
+                ];
+                self.values.join_all(&places)
             });
-        if let Some(version) = versions.text() {
-            let group = version.split_once('/').map_or("", |(group, _)| group);
-            targets.extend(
-                kinds
-                    .texts()
-                    .map(|kind| Target::kind(Some(group), without_list(kind))),
-            );
-        }
-        targets
-    }
-
-    /// What `GroupVersionKind`s or `GroupVersionResource`s name, if that is known of any.
-    pub(super) fn targets_in(&mut self, value: Value<'a>, field: &'a str) -> Option<Vec<Target>> {
-        let mut targets = Vec::new();
-        for id in value.objects() {
-            let [groups, names] =
-                ["Group", field].map(|field| self.heap.read(Cell::Field(id, field)));
-            let mut known = groups.texts();
-            // With several groups, there is no telling which goes with which name.
-            let (Some(group), None) = (
-                known.next().or(groups.is_empty().then_some("")),
-                known.next(),
-            ) else {
-                continue;
-            };
-            targets.extend(names.texts().map(|name| match field {
-                "Kind" => Target::kind(Some(group), without_list(name)),
-                _ => Target::resource(Some(group), name),
-            }));
-        }
-        (!targets.is_empty()).then_some(targets)
-    }
-
-    /// A library's `SchemeGroupVersion`.
-    pub(super) fn group_version(&mut self, package: &'a str, group: &'a str) -> Value<'a> {
-        let id = self.allocate(
-            Some(Named::Library(package, "GroupVersion")),
-            Place::default(),
+        let groups = self.groups_in(versions);
+        let (spelled_out, whole) = (
+            self.schemas(groups, kinds),
+            self.stored(object, &[GROUP_VERSION_KIND]),
         );
-        let group = self.values.one(Atom::Text(group));
-        self.write(Cell::Field(id, "Group"), group);
-        self.object(id)
+        self.values.join(spelled_out, whole)
     }
 
     /// The methods that copy an object, or say what kind it is.
     pub(super) fn object_method(
         &mut self,
-        receiver: Atom<'a>,
+        receiver: Atom,
         call: Invocation<'a, '_>,
     ) -> Option<Value<'a>> {
-        let (named, value) = (self.type_of(receiver)?, self.values.one(receiver));
-        match call.name {
-            "DeepCopy" | "DeepCopyObject" | "Elem" | "Interface" | "Type" | "Addr"
-            | "GetObjectKind" | "GroupVersion" => Some(value),
-            "SetGroupVersionKind" | "SetKind" | "SetAPIVersion" => {
-                self.set_field(
-                    receiver,
-                    call.name.trim_start_matches("Set"),
+        self.type_of(receiver)?;
+        let is_apply_configuration = || {
+            self.library_type_of(receiver)
+                .is_some_and(|(package, _)| package.contains("applyconfiguration"))
+        };
+        match (receiver, call.name.as_str()) {
+            (
+                _,
+                "DeepCopy" | "DeepCopyObject" | "Elem" | "Interface" | "Type" | "Addr"
+                | "GetObjectKind",
+            ) => Some(receiver.into()),
+            (Atom::Object(id), name @ ("SetGroupVersionKind" | "SetKind" | "SetAPIVersion")) => {
+                self.add(
+                    Cell::Field(id, Name::from(name.trim_start_matches("Set"))),
                     call.argument(0),
                 );
-                Some(Value::unknown())
+                Some(Value::DATA)
             }
-            "GroupVersionKind" if is_unstructured(named) => {
-                Some(self.stored(value, &[GROUP_VERSION_KIND]))
+            (_, "GroupVersionKind") if self.is_unstructured(receiver) => {
+                Some(self.schema_of_object(receiver))
             }
-            "String" if matches!(named, Named::Library(_, name) if name.starts_with("GroupVersion")) =>
-            {
-                let group = self.stored(value, &["Group"]).text()?;
-                Some(self.values.text(&format!("{group}/v")))
+            (_, name) if name.starts_with("With") && is_apply_configuration() => {
+                Some(receiver.into())
             }
-            "WithKind" | "WithResource" if !is_apply_configuration(named) => {
-                let id = self.allocate(Some(Named::Library(SCHEMA, "GroupVersionKind")), call.at);
-                let group = self.stored(value, &["Group"]);
-                let group = if matches!(receiver, Atom::Object(_)) {
-                    group
-                } else {
-                    Value::unknown()
-                };
-                self.write(Cell::Field(id, "Group"), group);
-                self.write(
-                    Cell::Field(id, call.name.trim_start_matches("With")),
-                    call.argument(0),
-                );
-                Some(self.object(id))
-            }
-            name if name.starts_with("With") && is_apply_configuration(named) => Some(value),
             _ => None,
         }
     }
-}
-
-fn is_apply_configuration(named: Named) -> bool {
-    matches!(named, Named::Library(package, _) if package.contains("applyconfiguration"))
 }

@@ -1,118 +1,160 @@
 //! What a role or a binding that the program writes would grant.
 
+use std::collections::BTreeMap;
+
 use rbacproof_model::Verb;
 use rbacproof_rbac::{GROUP, Rule};
 
-use super::notes::Request;
-use crate::go::run::{Atom, Cell, Guard, Level, ObjectId, Run, Value};
+use crate::conditions::Guard;
+use crate::go::engine::{Atom, Engine, Note, Value};
 use crate::{Action, Gap, SOME_NAME, Target};
 
-impl<'a> Run<'a> {
-    /// Notes a request, with the body that the escalation check will see if it has one.
-    pub(super) fn note_with_body(
-        &mut self,
-        request: Request<'a>,
-        target: Target,
-        object: Atom<'a>,
-    ) {
-        let is_rbac = target.group.as_deref() == Some(GROUP);
-        let verb = match request.action {
-            Action::Call(Verb::Apply) => Verb::Create,
-            Action::Call(verb @ (Verb::Create | Verb::Update | Verb::Patch)) => verb,
-            _ => return self.note(request, target, Some(object)),
-        };
+/// The lists of a rule. An entry that is not known is left out, unless it is a name.
+const LISTS: [&str; 5] = [
+    "APIGroups",
+    "Resources",
+    "ResourceNames",
+    "NonResourceURLs",
+    "Verbs",
+];
+
+impl<'a> Engine<'a> {
+    /// Notes a call, with the body that the escalation check will see if it has one.
+    pub(super) fn note_with_body(&mut self, note: &Note, target: Target, object: Atom) {
         let name = target.kind.as_ref().or(target.plural.as_ref());
-        let requests = match name.filter(|_| is_rbac) {
-            Some(name) if name.to_lowercase().contains("binding") => {
-                self.bindings(verb, &request, object)
-            }
-            Some(_) => self.grants(verb, &request, object),
-            None => vec![request],
-        };
-        for request in requests {
-            self.note(request, target.clone(), Some(object));
-        }
-    }
-
-    /// One request for the rules that are always there, and one for each that an option adds.
-    fn grants(&mut self, verb: Verb, request: &Request<'a>, role: Atom<'a>) -> Vec<Request<'a>> {
-        let role = self.values.one(role);
-        let name = self.stored(role, &["ObjectMeta", "Name"]).text();
-        let grant = |rules, guard| Request {
-            action: Action::Grant(verb, name.map(String::from), rules),
-            guard,
-            ..request.clone()
-        };
-        let listed = self.stored(role, &["Rules"]);
-        let mut is_whole = listed.rows().next().is_some();
-        let (mut always, mut optional) = (Vec::new(), Vec::new());
-        for atom in listed.rows().flat_map(Value::atoms) {
-            let rule = if let Atom::Object(id) = atom {
-                self.rule(id).zip(Some(id))
-            } else {
-                None
-            };
-            match rule.map(|(rule, id)| (rule, self.heap.object(id).guard)) {
-                Some((rule, guard)) if Guard::level(guard) >= Level::Option => {
-                    optional.push(grant(vec![rule], guard))
+        let name = name
+            .filter(|_| target.group.as_deref() == Some(GROUP))
+            .map(|it| it.to_lowercase());
+        let actions = match (&note.action, name) {
+            (
+                Action::Call(verb @ (Verb::Apply | Verb::Create | Verb::Update | Verb::Patch)),
+                Some(name),
+            ) => {
+                let verb = if *verb == Verb::Apply {
+                    Verb::Create
+                } else {
+                    *verb
+                };
+                if name.contains("binding") {
+                    self.bindings(verb, object)
+                } else {
+                    self.grants(verb, note, object)
                 }
-                Some((rule, _)) if always.contains(&rule) => {}
-                Some((rule, _)) => always.push(rule),
-                None => is_whole = false,
             }
+            _ => return self.note(note, target, Some(object)),
+        };
+        for (action, guard) in actions {
+            let note = Note {
+                action,
+                ..note.clone()
+            };
+            self.under(guard, |engine| {
+                engine.note(&note, target.clone(), Some(object))
+            });
         }
-        if !is_whole {
-            self.notes.gap(request.at, Gap::Rules);
-        }
-        optional.insert(0, grant(always, None));
-        optional
     }
 
-    /// Nothing, if some list of it has no known entry.
-    fn rule(&mut self, id: ObjectId) -> Option<Rule> {
-        let mut list = |field, unknown: Option<&str>| {
-            let rows = self.heap.read(Cell::Field(id, field));
-            let mut texts = Vec::from_iter(rows.rows().flat_map(Value::texts).map(String::from));
-            if texts.is_empty() && !rows.is_empty() {
-                texts.extend(unknown.map(String::from));
+    /// The write of a role, and one more for each of its rules, since each has its own guard.
+    fn grants(&mut self, verb: Verb, note: &Note, role: Atom) -> Vec<(Action, Guard)> {
+        let name = self
+            .stored(role.into(), &["ObjectMeta", "Name"])
+            .text()
+            .map(|it| it.to_string());
+        let mut all = vec![(Action::Grant(verb, name.clone(), Vec::new()), Guard::TRUE)];
+        let listed = self.stored(role.into(), &["Rules"]);
+        for (atom, is_listed) in self.elements(listed).or(Atom::Data).cases() {
+            let rules = self.rules(atom);
+            if rules.is_empty() {
+                self.under(is_listed, |engine| engine.note_gap(note.at, Gap::Rules));
             }
-            texts
-        };
-        let rule = Rule {
-            api_groups: list("APIGroups", None),
-            resources: list("Resources", None),
-            resource_names: list("ResourceNames", Some(SOME_NAME)),
-            non_resource_urls: list("NonResourceURLs", None),
-            verbs: list("Verbs", None),
-        };
-        let has_resources = !rule.api_groups.is_empty() && !rule.resources.is_empty();
-        (!rule.verbs.is_empty() && has_resources == rule.non_resource_urls.is_empty())
-            .then_some(rule)
+            for (rule, guard) in rules {
+                all.push((
+                    Action::Grant(verb, name.clone(), vec![rule]),
+                    self.values.circuit.and(is_listed, guard),
+                ));
+            }
+        }
+        all
     }
 
-    fn bindings(
-        &mut self,
-        verb: Verb,
-        request: &Request<'a>,
-        binding: Atom<'a>,
-    ) -> Vec<Request<'a>> {
-        let binding = self.values.one(binding);
-        let bind = |kind: Option<&str>, name: Option<&str>| Request {
-            action: Action::Bind(verb, kind.map(String::from), name.map(String::from)),
-            ..request.clone()
-        };
-        let mut requests = Vec::new();
-        for reference in self.stored(binding, &["RoleRef"]).objects() {
+    /// A `PolicyRule`, split where the entries of a list have different guards.
+    fn rules(&mut self, rule: Atom) -> Vec<(Rule, Guard)> {
+        let mut all = vec![(Vec::new(), Guard::TRUE)];
+        for field in LISTS {
+            let mut longer = Vec::new();
+            for (guard, entries) in self.entries(rule, field) {
+                for (lists, so_far) in &all {
+                    let lists = [&lists[..], std::slice::from_ref(&entries)].concat();
+                    longer.push((lists, self.values.circuit.and(*so_far, guard)));
+                }
+            }
+            all = longer;
+        }
+        let rules = all.into_iter().filter_map(|(lists, guard)| {
+            let [
+                api_groups,
+                resources,
+                resource_names,
+                non_resource_urls,
+                verbs,
+            ] = <[Vec<String>; 5]>::try_from(lists).ok()?;
+            let has_resources = !api_groups.is_empty() && !resources.is_empty();
+            let is_whole = !verbs.is_empty() && has_resources == non_resource_urls.is_empty();
+            is_whole.then_some((
+                Rule {
+                    api_groups,
+                    resources,
+                    resource_names,
+                    non_resource_urls,
+                    verbs,
+                },
+                guard,
+            ))
+        });
+        rules.collect()
+    }
+
+    /// The known entries of one list of a rule, by their guard.
+    fn entries(&mut self, rule: Atom, field: &str) -> BTreeMap<Guard, Vec<String>> {
+        let list = self.stored(rule.into(), &[field]);
+        let (entries, mut all) = (self.elements(list), BTreeMap::<_, Vec<_>>::new());
+        for (atom, guard) in entries.cases() {
+            if let Atom::Text(entry) = atom {
+                all.entry(guard).or_default().push(entry.to_string());
+            }
+        }
+        if all.is_empty() {
+            let is_named = field == "ResourceNames" && !entries.is_empty();
+            all.insert(
+                Guard::TRUE,
+                Vec::from_iter(is_named.then(|| SOME_NAME.to_owned())),
+            );
+        }
+        all
+    }
+
+    fn bindings(&mut self, verb: Verb, binding: Atom) -> Vec<(Action, Guard)> {
+        let references = self.stored(binding.into(), &["RoleRef"]);
+        let known = self
+            .values
+            .filter(references, |atom| matches!(atom, Atom::Object(_)));
+        let mut all = Vec::new();
+        for (reference, is_there) in known.or(Atom::Data).cases() {
             let [kind, names] =
-                ["Kind", "Name"].map(|field| self.heap.read(Cell::Field(reference, field)));
-            requests.extend(names.texts().map(|name| bind(kind.text(), Some(name))));
-            if names.texts().next().is_none() {
-                requests.push(bind(kind.text(), None));
+                ["Kind", "Name"].map(|field| self.stored(reference.into(), &[field]));
+            let texts = self.values.filter(
+                names,
+                |atom| matches!(atom, Atom::Text(name) if !name.is_empty()),
+            );
+            for (name, guard) in texts.or(Atom::Data).cases() {
+                let [kind, name] =
+                    [kind, Value::from(name)].map(|it| it.text().map(|text| text.to_string()));
+                all.push((
+                    Action::Bind(verb, kind, name),
+                    self.values.circuit.and(is_there, guard),
+                ));
             }
         }
-        if requests.is_empty() {
-            requests.push(bind(None, None));
-        }
-        requests
+        all
     }
 }

@@ -1,12 +1,13 @@
-//! controller-runtime: its manager, client and builder. Also events and leader election.
+//! controller-runtime: its manager, client and builder. Also events.
 
 use rbacproof_model::Verb;
 
+use super::Handle;
 use super::clientset::verb_of;
-use super::kinds::is_unstructured;
-use super::notes::Request;
-use super::{Handle, Invocation};
-use crate::go::run::{Atom, Guard, Level, Named, Place, Run, Test, Value};
+use super::discovery::Fixed;
+use crate::conditions::Guard;
+use crate::go::engine::{Atom, Engine, Invocation, Named, Note, Place, Results, Value};
+use crate::go::syntax::Expression;
 use crate::{Action, Scope, Target};
 
 const OWNERS_ARE_CHECKED: &str =
@@ -38,12 +39,12 @@ const UNCACHED: [&[&str]; 2] = [
 
 /// How a client reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Reads<'a> {
+pub(super) enum Reads {
     Direct,
     /// As the options of its manager say.
-    Managed(Value<'a>),
+    Managed(Atom),
     /// It is the cache of a manager with these options.
-    Cache(Value<'a>),
+    Cache(Atom),
     Either,
 }
 
@@ -55,73 +56,97 @@ pub(super) enum Function {
     CreateOrUpdate,
     CreateOrPatch,
     SetOwner,
+    BlockOwnerDeletion,
     Source,
     NewLock,
     Elect,
 }
 
-/// The options of the manager behind a value.
-fn options_of(value: Value) -> Value {
-    let options = value.handles().find_map(|handle| match handle {
-        Handle::Manager(options) | Handle::Client(Reads::Cache(options)) => Some(options),
-        _ => None,
-    });
-    options.unwrap_or(Value::unknown())
-}
-
 fn is_followed(value: Value) -> bool {
-    value.objects().count() == value.len()
+    value
+        .atoms()
+        .all(|atom| matches!(atom, Atom::Object(_) | Atom::Nil))
 }
 
-impl<'a> Run<'a> {
+impl<'a> Engine<'a> {
+    /// The options of the manager behind a manager or a cache.
+    fn options_of(&mut self, value: Value<'a>) -> Value<'a> {
+        let handles = self.best_known(value).or(Atom::Data);
+        self.map(handles, |engine, atom| match engine.handle_of(atom) {
+            Some(Handle::Manager(options) | Handle::Client(Reads::Cache(options))) => {
+                options.into()
+            }
+            _ => Value::DATA,
+        })
+    }
+
     pub(super) fn runtime_function(
         &mut self,
         function: Function,
         call: Invocation<'a, '_>,
-    ) -> Value<'a> {
-        let handle = match function {
+    ) -> Results<'a> {
+        let (first, second) = (call.argument(0), call.argument(1));
+        Results::from(match function {
             Function::NewManager => {
-                self.notes.has_manager = true;
-                self.manager_election(call.argument(1), call.at);
-                self.metrics_filter(call.argument(1), call.at);
-                Handle::Manager(call.argument(1))
+                self.library.has_manager = true;
+                self.manager_election(second, call.at);
+                self.metrics_filter(second, call.at);
+                self.map(second.or(Atom::Data), |engine, options| {
+                    engine.handle(Handle::Manager(options)).into()
+                })
             }
-            Function::NewBuilder => Handle::Builder(options_of(call.argument(0))),
+            Function::NewBuilder => {
+                let options = self.options_of(first);
+                self.map(options, |engine, options| {
+                    engine.handle(Handle::Builder(options)).into()
+                })
+            }
             Function::NewClient => {
-                let is_direct = self.stored(call.argument(1), &["Cache"]).is_empty()
-                    && is_followed(call.argument(1));
-                Handle::Client(if is_direct {
+                let is_direct = self.stored(second, &["Cache"]).is_empty() && is_followed(second);
+                self.handle(Handle::Client(if is_direct {
                     Reads::Direct
                 } else {
                     Reads::Either
-                })
+                }))
+                .into()
             }
             Function::Source => {
-                self.watch(options_of(call.argument(0)), call.argument(1), call.at);
-                Handle::Inert
+                let options = self.options_of(first);
+                self.for_each(options, |engine, options| {
+                    engine.watch(options, second, call)
+                });
+                self.handle(Handle::Inert).into()
             }
             Function::CreateOrUpdate => return self.create_or(Verb::Update, call),
             Function::CreateOrPatch => return self.create_or(Verb::Patch, call),
-            Function::SetOwner => return self.set_owner(call),
-            Function::NewLock => {
-                self.lock(
-                    call.argument(0).texts().next().unwrap_or("leases"),
-                    None,
-                    call.at,
-                );
-                Handle::Inert
+            Function::SetOwner => {
+                let note = Note::new(Action::Call(Verb::Update), call.at).on("finalizers");
+                self.note_for(&note.only_if(Some(OWNERS_ARE_CHECKED)), first);
+                Value::DATA
             }
-            Function::Elect => return self.elect(call),
-        };
-        self.values.handle(handle)
+            Function::BlockOwnerDeletion => {
+                if !first.contains(Atom::Bool(true)) {
+                    self.unblock_owner();
+                }
+                Value::DATA
+            }
+            Function::NewLock => {
+                self.lock(first, "leases", call.at);
+                self.handle(Handle::Inert).into()
+            }
+            Function::Elect => {
+                self.elect(call);
+                Value::DATA
+            }
+        })
     }
 
     pub(super) fn manager_method(
         &mut self,
-        options: Value<'a>,
+        options: Atom,
         call: Invocation<'a, '_>,
-    ) -> Option<Value<'a>> {
-        Some(self.values.handle(match call.name {
+    ) -> Option<Atom> {
+        Some(self.handle(match call.name.as_str() {
             "GetClient" => Handle::Client(Reads::Managed(options)),
             "GetAPIReader" => Handle::Client(Reads::Direct),
             "GetCache" | "GetFieldIndexer" => Handle::Client(Reads::Cache(options)),
@@ -132,16 +157,12 @@ impl<'a> Run<'a> {
         }))
     }
 
-    pub(super) fn builder_method(
-        &mut self,
-        options: Value<'a>,
-        call: Invocation<'a, '_>,
-    ) -> Value<'a> {
-        match call.name {
+    pub(super) fn builder_method(&mut self, options: Atom, call: Invocation<'a, '_>) -> Atom {
+        match call.name.as_str() {
             "For" | "Owns" | "Watches" | "WatchesMetadata" => {
-                self.watch(options, call.argument(0), call.at)
+                self.watch(options, call.argument(0), call)
             }
-            "Complete" | "Build" => return Value::unknown(),
+            "Complete" | "Build" => return Atom::Data,
             _ => {}
         }
         if call.name == "For" {
@@ -150,33 +171,35 @@ impl<'a> Run<'a> {
                     .atoms()
                     .filter_map(|atom| self.type_of(atom)),
             );
-            self.notes.reconciled.extend(kinds);
+            self.library.controlled.extend(kinds);
         }
-        self.values.handle(Handle::Builder(options))
+        self.handle(Handle::Builder(options))
     }
 
     /// `watched` is an object, or a source.
-    fn watch(&mut self, options: Value<'a>, watched: Value<'a>, at: Place) {
-        let request = Request::new(Action::Informer(self.scope(options)), at);
-        for atom in watched.atoms() {
-            let value = self.values.one(atom);
-            let object = match self.type_of(atom) {
-                Some(Named::Library(package, _)) if package.ends_with("/source") => {
-                    self.stored(value, &["Type"])
-                }
-                _ if matches!(atom, Atom::Handle(_)) => continue,
-                _ => value,
-            };
-            self.note_for(&request, object);
-        }
+    fn watch(&mut self, options: Atom, watched: Value<'a>, call: Invocation<'a, '_>) {
+        let mut note = Note::new(Action::Informer(self.scope(options)), call.at);
+        note.is_controlled = call.name == "For";
+        let objects = self.map(watched, |engine, atom| match atom {
+            _ if engine.is_source(atom) => engine.stored(atom.into(), &["Type"]),
+            Atom::Handle(_) => Value::None,
+            _ => atom.into(),
+        });
+        self.note_for(&note, objects);
     }
 
-    fn scope(&mut self, options: Value<'a>) -> Scope {
-        let is_whole = is_followed(options) && is_followed(self.stored(options, &["Cache"]));
+    fn is_source(&self, atom: Atom) -> bool {
+        self.library_type_of(atom)
+            .is_some_and(|(package, _)| package.ends_with("/source"))
+    }
+
+    fn scope(&mut self, options: Atom) -> Scope {
+        let is_whole = matches!(options, Atom::Object(_))
+            && is_followed(self.stored(options.into(), &["Cache"]));
         if is_whole
             && CONFINING
                 .iter()
-                .all(|path| self.stored(options, path).is_empty())
+                .all(|path| self.stored(options.into(), path).is_empty())
         {
             return Scope::Cluster;
         }
@@ -185,18 +208,18 @@ impl<'a> Run<'a> {
 
     pub(super) fn client_method(
         &mut self,
-        reads: Reads<'a>,
+        reads: Reads,
         call: Invocation<'a, '_>,
     ) -> Option<Value<'a>> {
-        match call.name {
-            "Get" => self.read(reads, Verb::Get, call.argument(2), call.at),
+        match call.name.as_str() {
+            "Get" => return Some(self.get(reads, call)),
             "List" => {
                 // Before version 0.2 the options came first.
                 let is_last = call
                     .argument(2)
                     .atoms()
                     .any(|atom| self.is_api_object(atom));
-                self.read(
+                self.read_objects(
                     reads,
                     Verb::List,
                     call.argument(1 + usize::from(is_last)),
@@ -204,16 +227,23 @@ impl<'a> Run<'a> {
                 );
             }
             "IndexField" | "GetInformer" => {
-                let options = options_of(self.values.handle(Handle::Client(reads)));
+                let options = if let Reads::Cache(options) = reads {
+                    options
+                } else {
+                    Atom::Data
+                };
                 // Before version 0.6 there was no context.
                 let index = usize::from(call.name == "GetInformer" || call.arguments.len() > 3);
-                self.watch(options, call.argument(index), call.at);
+                self.watch(options, call.argument(index), call);
+                if call.name == "GetInformer" {
+                    return Some(Value::DATA);
+                }
             }
-            "Status" => return Some(self.values.handle(Handle::Subresource("status"))),
+            "Status" => return Some(self.handle(Handle::Subresource("status".into())).into()),
             "SubResource" => {
                 return Some(
-                    self.values
-                        .handle(Handle::Subresource(call.argument(0).text()?)),
+                    self.handle(Handle::Subresource(call.argument(0).text()?))
+                        .into(),
                 );
             }
             "Create" | "Update" | "Patch" | "Apply" | "Delete" | "DeleteAllOf" | "Watch" => {
@@ -221,51 +251,110 @@ impl<'a> Run<'a> {
             }
             _ => return None,
         }
-        Some(Value::unknown())
+        Some(self.error_of_request(call.at))
+    }
+
+    /// `Get`, after which its variable holds an object of the cluster.
+    fn get(&mut self, reads: Reads, call: Invocation<'a, '_>) -> Value<'a> {
+        let object = call.argument(2);
+        self.read_objects(reads, Verb::Get, object, call.at);
+        let (Value::One(Atom::Built(id)), Some(variable)) = (object, call.syntax.arguments.get(2))
+        else {
+            return self.error_of_request(call.at);
+        };
+        let fixed = self
+            .library_type_of(Atom::Built(id))
+            .and_then(|(_, kind)| Fixed::of(kind));
+        let name = self.stored(call.argument(1), &["Name"]);
+        let [read, error] = match fixed.and_then(|kind| self.read_fixed(kind, name, call.at)) {
+            Some(known) => known,
+            None => [Value::DATA, self.error_of_request(call.at)],
+        };
+        let variable = if let Expression::Address(inner) = variable {
+            inner
+        } else {
+            variable
+        };
+        if matches!(variable, Expression::Local(_)) {
+            self.assign(
+                variable,
+                if read == Value::DATA {
+                    Atom::Typed(id).into()
+                } else {
+                    read
+                },
+            );
+        }
+        error
     }
 
     pub(super) fn subresource_method(
         &mut self,
-        subresource: &'a str,
+        subresource: &'static str,
         call: Invocation<'a, '_>,
     ) -> Option<Value<'a>> {
-        let (verb, _) = verb_of(call.name)?;
+        let (verb, _) = verb_of(&call.name)?;
         let object = call.argument(1);
-        let applies =
-            verb == Verb::Apply || verb == Verb::Patch && is_apply_patch(call.argument(2));
-        let verb = if applies { Verb::Patch } else { verb };
+        let applies = match verb {
+            Verb::Apply => Guard::TRUE,
+            Verb::Patch => self.when_applies(call.argument(2)),
+            _ => Guard::FALSE,
+        };
+        let verb = if verb == Verb::Apply {
+            Verb::Patch
+        } else {
+            verb
+        };
         self.note_for(
-            &Request::new(Action::Call(verb), call.at).on(subresource),
+            &Note::new(Action::Call(verb), call.at).on(subresource),
             object,
         );
-        if applies && subresource.is_empty() {
-            self.create_if_absent(Verb::Apply, object, call.at);
+        if applies != Guard::FALSE && subresource.is_empty() {
+            self.under(applies, |engine| {
+                engine.create_if_absent(Verb::Apply, object, call.at)
+            });
         }
-        Some(Value::unknown())
+        self.answer_reviews(object, call.at);
+        Some(if verb == Verb::Watch {
+            Value::DATA
+        } else {
+            self.error_of_request(call.at)
+        })
     }
 
-    fn read(&mut self, reads: Reads<'a>, verb: Verb, object: Value<'a>, at: Place) {
-        for atom in object.atoms() {
-            let action = match reads {
-                Reads::Direct => Action::Call(verb),
-                Reads::Cache(options) => Action::Informer(self.scope(options)),
-                Reads::Managed(options) => self.managed_read(options, verb, atom),
-                Reads::Either => Action::Read(verb),
+    /// When a patch is `client.Apply` or `types.ApplyPatchType`.
+    pub(super) fn when_applies(&mut self, patch: Value<'a>) -> Guard {
+        let apply = self.handle(Handle::ApplyPatch);
+        self.values.when(patch, |atom| atom == apply)
+    }
+
+    fn read_objects(&mut self, reads: Reads, verb: Verb, objects: Value<'a>, at: Place) {
+        if !self.has_effect() {
+            return;
+        }
+        self.for_each(objects, |engine, object| {
+            let ways = match reads {
+                Reads::Direct => vec![(Action::Call(verb), Guard::TRUE)],
+                Reads::Cache(options) => {
+                    vec![(Action::Informer(engine.scope(options)), Guard::TRUE)]
+                }
+                Reads::Managed(options) => engine.managed_read(options, verb, object),
+                Reads::Either => vec![(Action::Read(verb), Guard::TRUE)],
             };
-            let one = self.values.one(atom);
-            self.note_for(&Request::new(action, at), one);
-        }
-        self.notes.fetched.extend(object.objects());
+            for (action, guard) in ways.into_iter().filter(|(_, guard)| *guard != Guard::FALSE) {
+                engine.under(guard, |engine| {
+                    engine.note_for(&Note::new(action, at), object.into())
+                });
+            }
+        });
     }
 
-    fn managed_read(&mut self, options: Value<'a>, verb: Verb, object: Atom<'a>) -> Action {
+    /// How a manager's client reads an object, under each condition.
+    fn managed_read(&mut self, manager: Atom, verb: Verb, object: Atom) -> Vec<(Action, Guard)> {
+        let options = manager.into();
         let lists = UNCACHED.map(|path| self.stored(options, path));
-        let uncached = Vec::from_iter(
-            lists
-                .iter()
-                .flat_map(|list| list.rows())
-                .flat_map(Value::atoms),
-        );
+        let lists = self.values.join_all(&lists);
+        let uncached = self.elements(lists);
         let parts = [
             options,
             self.stored(options, &["Client"]),
@@ -273,167 +362,88 @@ impl<'a> Run<'a> {
         ];
         let is_known = parts.into_iter().all(is_followed)
             && self.stored(options, &["NewClient"]).is_empty()
-            && lists
-                .iter()
-                .flat_map(|list| list.atoms())
-                .all(|atom| atom.rows().is_some())
-            && uncached.iter().all(|atom| self.is_api_object(*atom));
+            && uncached.atoms().all(|atom| self.is_api_object(atom));
         let targets = self.targets_of(object);
-        let listed = uncached
-            .into_iter()
-            .find(|other| self.targets_of(*other) == targets);
-        let is_unstructured = self.type_of(object).is_some_and(|named| {
-            is_unstructured(named)
-                && !matches!(named, Named::Library(_, name) if name.starts_with("Partial"))
-        });
-        match listed {
-            Some(Atom::Object(id)) if self.heap.object(id).guard.is_some() => Action::Read(verb),
-            Some(_) => Action::Call(verb),
-            None if !is_known => Action::Read(verb),
-            None if !is_unstructured => Action::Informer(self.scope(options)),
-            None if self
-                .stored(options, &["Client", "Cache", "Unstructured"])
-                .is_empty() =>
-            {
-                Action::Call(verb)
-            }
-            None => Action::Read(verb),
-        }
+        let is_same = Vec::from_iter(
+            uncached
+                .atoms()
+                .filter(|it| self.targets_of(*it) == targets),
+        );
+        let is_listed = self.values.when(uncached, |atom| is_same.contains(&atom));
+        let is_unstructured = self
+            .library_type_of(object)
+            .is_some_and(|(_, name)| name.starts_with("Unstructured"));
+        let may_cache_all = !self
+            .stored(options, &["Client", "Cache", "Unstructured"])
+            .is_empty();
+        let otherwise = match (is_known, is_unstructured) {
+            (true, false) => Action::Informer(self.scope(manager)),
+            (true, true) if !may_cache_all => Action::Call(verb),
+            _ => Action::Read(verb),
+        };
+        let is_not_listed = if is_listed == Guard::TRUE {
+            Guard::FALSE
+        } else {
+            self.values.circuit.unless(is_listed)
+        };
+        vec![(Action::Call(verb), is_listed), (otherwise, is_not_listed)]
     }
 
-    fn create_or(&mut self, verb: Verb, call: Invocation<'a, '_>) -> Value<'a> {
+    fn create_or(&mut self, verb: Verb, call: Invocation<'a, '_>) -> Results<'a> {
         let object = call.argument(2);
         self.create_if_absent(Verb::Create, object, call.at);
-        let fetched = self.notes.fetched.clone();
-        let mut clients = Vec::from_iter(call.argument(1).handles());
-        clients.extend(clients.is_empty().then_some(Handle::Client(Reads::Either)));
-        for client in clients {
-            if let Handle::Client(reads) = client {
-                self.read(reads, Verb::Get, object, call.at);
-            }
-        }
-        self.notes.fetched = fetched;
-        self.note_for(&Request::new(Action::Call(verb), call.at), object);
-        Value::unknown()
+        let clients = self.best_known(call.argument(1)).or(Atom::Data);
+        self.for_each(clients, |engine, client| {
+            let reads = match engine.handle_of(client) {
+                Some(Handle::Client(reads)) => reads,
+                _ => Reads::Either,
+            };
+            engine.read_objects(reads, Verb::Get, object, call.at);
+        });
+        self.note_for(&Note::new(Action::Call(verb), call.at), object);
+        Results::from_iter([Value::DATA, self.error_of_request(call.at)])
     }
 
-    fn create_if_absent(&mut self, verb: Verb, object: Value<'a>, at: Place) {
-        for atom in object.atoms() {
-            let was_read = matches!(atom, Atom::Object(id) if self.notes.fetched.contains(&id));
-            let exists = was_read
-                || self.type_of(atom).is_some_and(|named| {
-                    verb == Verb::Apply && self.notes.reconciled.contains(&named)
-                });
-            let mut request = Request::new(Action::Call(verb), at);
-            request.only_if = exists.then_some(IS_ABSENT);
-            let one = self.values.one(atom);
-            self.note_for(&request, one);
-        }
-    }
-
-    fn set_owner(&mut self, call: Invocation<'a, '_>) -> Value<'a> {
-        let mut lines = self.function_text().lines();
-        if !lines.any(|line| line.contains("BlockOwnerDeletion") && !line.contains("true")) {
-            let mut request = Request::new(Action::Call(Verb::Update), call.at).on("finalizers");
-            request.only_if = Some(OWNERS_ARE_CHECKED);
-            self.note_for(&request, call.argument(0));
-        }
-        Value::unknown()
+    fn create_if_absent(&mut self, verb: Verb, objects: Value<'a>, at: Place) {
+        // A variable that a function literal shares has both what was built and what was read.
+        let was_read = |id| objects.contains(Atom::Typed(id)) && verb == Verb::Create;
+        self.for_each(objects, |engine, object| {
+            let is_controlled = |id| verb == Verb::Apply && engine.library.controlled.contains(&id);
+            let exists = engine
+                .type_of(object)
+                .is_some_and(|id| was_read(id) || is_controlled(id));
+            let note = Note::new(Action::Call(verb), at).only_if(exists.then_some(IS_ABSENT));
+            engine.note_for(&note, object.into());
+        });
     }
 
     pub(super) fn recorder_method(
         &mut self,
-        group: &'a str,
+        group: &'static str,
         call: Invocation<'a, '_>,
-    ) -> Value<'a> {
-        if matches!(call.name, "Event" | "Eventf" | "AnnotatedEventf") {
+    ) -> Atom {
+        if matches!(call.name.as_str(), "Event" | "Eventf" | "AnnotatedEventf") {
             self.note(
-                Request::new(Action::Event, call.at),
+                &Note::new(Action::Event, call.at),
                 Target::resource(Some(group), "events"),
                 None,
             );
-            return Value::unknown();
+            return Atom::Data;
         }
-        self.values.handle(Handle::Recorder(group))
+        self.handle(Handle::Recorder(group))
     }
 
     /// kubebuilder's scaffold has the API server check whoever asks for metrics.
     fn metrics_filter(&mut self, options: Value<'a>, at: Place) {
-        let is_reviewing =
-            |atom| matches!(atom, Atom::Library(_, "WithAuthenticationAndAuthorization"));
-        let provider = self.stored(options, &["Metrics", "FilterProvider"]);
-        if provider.atoms().any(is_reviewing) {
-            for (group, plural) in REVIEWS {
-                let mut request = Request::new(Action::Call(Verb::Create), at);
-                request.only_if = Some(METRICS_ARE_SCRAPED);
-                self.note(request, Target::resource(Some(group), plural), None);
+        let providers = self.stored(options, &["Metrics", "FilterProvider"]);
+        self.for_each(providers, |engine, provider| {
+            let is_reviewing = matches!(provider, Atom::Library(id)
+                if matches!(engine.named(id), Named::Library(_, name) if name == "WithAuthenticationAndAuthorization"));
+            for (group, plural) in REVIEWS.into_iter().filter(|_| is_reviewing) {
+                let note = Note::new(Action::Call(Verb::Create), at).only_if(Some(METRICS_ARE_SCRAPED));
+                engine.note(&note, Target::resource(Some(group), plural), None);
             }
-        }
-    }
-
-    fn manager_election(&mut self, options: Value<'a>, at: Place) {
-        let is_on = self.stored(options, &["LeaderElection"]);
-        let test = Test::of(is_on);
-        let level = match test.if_true {
-            _ if is_on.is_empty() => return,
-            Level::Never => return,
-            Level::Free if test.if_false == Level::Free => Level::Option,
-            level => level,
-        };
-        let guard = Guard {
-            level,
-            condition: "LeaderElection",
-            is_negated: false,
-            setting: test.setting,
-        };
-        let default = match self.program.runtime_version {
-            Some(..7) => "configmaps",
-            Some(7..12) => "configmapsleases",
-            _ => "leases",
-        };
-        let guard = (level > Level::Free).then_some(guard);
-        let chosen = self.stored(options, &["LeaderElectionResourceLock"]);
-        let chosen = chosen.setting().map_or(chosen, |setting| setting.value);
-        self.lock(chosen.text().unwrap_or(default), guard, at);
-        let event = Request {
-            guard,
-            ..Request::new(Action::Lock(Verb::Create), at)
-        };
-        self.note(event, Target::resource(Some(""), "events"), None);
-    }
-
-    /// client-go's election, with a lock that was written as a literal.
-    fn elect(&mut self, call: Invocation<'a, '_>) -> Value<'a> {
-        let config = call.arguments.last().copied().unwrap_or_default();
-        for lock in self.stored(config, &["Lock"]).atoms() {
-            if let Some(Named::Library(_, name)) = self.type_of(lock)
-                && let Some(kind) = name.strip_suffix("Lock")
-            {
-                self.lock(&format!("{}s", kind.to_lowercase()), None, call.at);
-            }
-        }
-        Value::unknown()
-    }
-
-    /// `kinds` is a name such as `leases` or `configmapsleases`.
-    fn lock(&mut self, kinds: &str, guard: Option<Guard<'a>>, at: Place) {
-        let locks = [
-            ("", "configmaps"),
-            ("", "endpoints"),
-            ("coordination.k8s.io", "leases"),
-        ];
-        for (group, plural) in locks
-            .into_iter()
-            .filter(|(_, plural)| kinds.contains(plural))
-        {
-            for verb in [Verb::Get, Verb::Create, Verb::Update] {
-                let request = Request {
-                    guard,
-                    ..Request::new(Action::Lock(verb), at)
-                };
-                self.note(request, Target::resource(Some(group), plural), None);
-            }
-        }
+        });
     }
 
     /// A method that only a manager has, or one of a client that is given an object of the API.
@@ -443,29 +453,19 @@ impl<'a> Run<'a> {
                 .atoms()
                 .any(|atom| self.is_api_object(atom))
         };
-        let is_source = |atom| matches!(self.type_of(atom), Some(Named::Library(package, _)) if package.ends_with("/source"));
-        match call.name {
-            "Watch" if call.argument(0).atoms().any(is_source) => {
-                self.watch(Value::unknown(), call.argument(0), call.at)
+        match call.name.as_str() {
+            "Watch" if call.argument(0).atoms().any(|atom| self.is_source(atom)) => {
+                self.watch(Atom::Data, call.argument(0), call);
+                Some(Value::DATA)
             }
             "Owns" | "Watches" if is_object(0) => {
-                return Some(self.builder_method(Value::unknown(), call));
+                Some(self.builder_method(Atom::Data, call).into())
             }
-            "Get" if is_object(2) => return self.client_method(Reads::Either, call),
-            "Get" | "GetConfig" => return None,
-            "Status" if call.arguments.is_empty() => {
-                return self.client_method(Reads::Either, call);
-            }
-            _ if is_object(1) => return self.client_method(Reads::Either, call),
-            _ => return self.manager_method(Value::unknown(), call),
+            "Get" if is_object(2) => self.client_method(Reads::Either, call),
+            "Get" | "GetConfig" => None,
+            "Status" if call.arguments.is_empty() => self.client_method(Reads::Either, call),
+            _ if is_object(1) => self.client_method(Reads::Either, call),
+            _ => self.manager_method(Atom::Data, call).map(Value::from),
         }
-        Some(Value::unknown())
     }
-}
-
-/// Whether a patch is `client.Apply` or `types.ApplyPatchType`.
-pub(super) fn is_apply_patch(patch: Value) -> bool {
-    patch
-        .iter()
-        .any(|atom| matches!(atom, Atom::Library(_, "Apply" | "ApplyPatchType")))
 }

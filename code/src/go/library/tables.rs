@@ -1,51 +1,43 @@
 //! What is known of the libraries' functions, types and constants.
 
-use std::sync::LazyLock;
-
 use rbacproof_rbac::Catalog;
-use rustc_hash::FxHashSet;
 
-use super::Handle;
-use super::clientset::Rest;
+use super::clientset::{Rest, generated_type};
+use super::commands::is_command;
+use super::kinds::is_unstructured;
 use super::runtime::{Function, Reads};
+use super::schema::Schema;
+use super::{Handle, standard};
+use crate::conditions::Operation;
+use crate::go::engine::Atom;
 use crate::go::resources::is_version;
-use crate::go::run::Value;
+use crate::go::syntax::Name;
 
-/// The methods that libraries call on what they are given.
-pub(super) const CALLBACKS: [&str; 15] = [
-    "Reconcile",
-    "Start",
-    "Run",
-    "Handle",
-    "ServeHTTP",
-    "Default",
-    "ValidateCreate",
-    "ValidateUpdate",
-    "ValidateDelete",
-    "OnAdd",
-    "OnUpdate",
-    "OnDelete",
-    "Collect",
-    "InjectClient",
-    "ConvertTo",
+/// The libraries that fill a struct from flags and variables, by its tags.
+const CONFIGURERS: [&str; 7] = [
+    "github.com/alecthomas/kong",
+    "github.com/alexflint/go-arg",
+    "github.com/caarlos0/env",
+    "github.com/ilyakaznacheev/cleanenv",
+    "github.com/jessevdk/go-flags",
+    "github.com/kelseyhightower/envconfig",
+    "github.com/sethvargo/go-envconfig",
 ];
-
-/// The methods of an event handler or a predicate.
-pub(super) const EVENT_HANDLER: [&str; 4] = ["Create", "Update", "Delete", "Generic"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Meaning {
     /// Gives its first argument, a copy of it, or a pointer to it.
     Same,
-    Gives(Handle<'static>),
-    Concatenates,
-    /// Gives some of the elements of its first argument, in any order.
-    Selects,
+    Gives(Handle),
+    /// Does what the method of its name does on this handle.
+    Method(Handle),
+    Standard(standard::Function),
     Runtime(Function),
-    Flag,
-    Environment,
-    /// Computes with texts, or parses one.
-    Text,
+    Schema,
+    Configures,
+    NewCommand,
+    /// May be a constructor that a generator wrote.
+    Generated,
 }
 
 /// A package's path, without the start that all of controller-runtime's or client-go's share.
@@ -63,7 +55,10 @@ fn short(package: &str) -> &str {
 }
 
 pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
-    use Meaning::{Concatenates, Environment, Flag, Gives, Runtime, Same, Selects, Text};
+    use Meaning::{Gives, Method, Runtime, Same};
+    if let Some(function) = standard_function(short(package), name) {
+        return Some(Meaning::Standard(function));
+    }
     Some(match (short(package), name) {
         ("controller-runtime", "NewManager") | ("manager" | "cluster", "New") => {
             Runtime(Function::NewManager)
@@ -80,6 +75,9 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         }
         ("controller-runtime" | "controller/controllerutil", "SetControllerReference")
         | ("apis/meta/v1", "NewControllerRef") => Runtime(Function::SetOwner),
+        ("controller/controllerutil", "WithBlockOwnerDeletion") => {
+            Runtime(Function::BlockOwnerDeletion)
+        }
         ("source", "Kind" | "TypedKind") => Runtime(Function::Source),
         ("client", "New" | "NewWithWatch") => Runtime(Function::NewClient),
         ("tools/leaderelection/resourcelock", "New" | "NewFromKubeconfig" | "NewWithLabels") => {
@@ -91,7 +89,7 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         }
         ("client/fake" | "kubernetes/fake", _)
         | ("tools/record" | "tools/events", "NewFakeRecorder") => Gives(Handle::Inert),
-        ("cache", "New") => Gives(Handle::Client(Reads::Cache(Value::unknown()))),
+        ("cache", "New") => Gives(Handle::Client(Reads::Cache(Atom::Data))),
         ("controller-runtime" | "client/config", "GetConfig" | "GetConfigOrDie")
         | ("rest", "InClusterConfig")
         | ("tools/clientcmd", "BuildConfigFromFlags") => Gives(Handle::Config),
@@ -122,42 +120,115 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         | ("reflect", "TypeOf" | "ValueOf" | "New" | "Indirect" | "Zero")
         | ("slices" | "maps", "Clone")
         | ("github.com/samber/lo", "Must" | "ToPtr" | "FromPtr")
+        | ("bytes" | "strings", "NewReader" | "NewBuffer" | "NewBufferString")
+        | ("io" | "io/ioutil", "ReadAll")
+        | ("os", "ExpandEnv")
+        | ("path" | "path/filepath", "Clean" | "Abs")
+        | ("strconv", "Atoi" | "ParseInt")
+        | ("errors" | "github.com/pkg/errors", "Wrap" | "Wrapf" | "WithStack" | "WithMessage")
+        | (_, "NewDecoder" | "NewYAMLOrJSONDecoder" | "YAMLToJSON" | "ToJSON")
         | ("k8s.io/utils/ptr", "To")
         | ("k8s.io/utils/pointer", "Bool" | "BoolPtr" | "String") => Same,
-        ("slices", "Concat" | "All" | "Backward") => Concatenates,
+        ("flag" | "github.com/spf13/pflag", _) => Method(Handle::Flags),
+        ("github.com/spf13/viper", _) => Method(Handle::Keys),
+        ("runtime/schema" | "client/apiutil", _) => Meaning::Schema,
+        (_, "NewApp") if package.contains("urfave/cli") => Meaning::NewCommand,
+        (_, "EnvVars") if package.contains("urfave/cli") => {
+            Meaning::Standard(standard::Function::Slice)
+        }
+        _ if package.contains("/kingpin") => Method(Handle::Flags),
+        _ if has_gates(package) => Method(Handle::FeatureGates),
+        _ if CONFIGURERS.iter().any(|start| package.starts_with(start)) => Meaning::Configures,
+        _ if name.starts_with("New") || package.contains("applyconfiguration") => {
+            Meaning::Generated
+        }
+        _ => return None,
+    })
+}
+
+fn standard_function(package: &str, name: &str) -> Option<standard::Function> {
+    use standard::Function::{self, Computes};
+    Some(match (package, name) {
+        ("strings", "Contains") => Computes(Operation::Contains),
+        ("strings", "EqualFold") => Computes(Operation::EqualIgnoringCase),
+        ("strings", "HasPrefix") => Computes(Operation::HasPrefix),
+        ("strings", "HasSuffix") => Computes(Operation::HasSuffix),
+        ("strings", "Split") => Computes(Operation::Split),
+        ("strings", "ToLower") => Computes(Operation::Lowercase),
+        ("strings", "ToUpper") => Computes(Operation::Uppercase),
+        ("strings" | "bytes", "TrimSpace") => Computes(Operation::Trim),
+        ("strings", "TrimPrefix") => Computes(Operation::TrimPrefix),
+        ("strings", "TrimSuffix") => Computes(Operation::TrimSuffix),
+        ("strings", "ReplaceAll") => Function::Replace,
+        ("path" | "path/filepath", "Base") => Computes(Operation::FileName),
+        ("path" | "path/filepath", "Join") => Function::JoinPath,
+        ("strconv", "ParseBool") => Function::ParseBool,
+        ("strconv", "FormatBool") => Computes(Operation::Lowercase),
+        ("fmt", "Sprintf") => Function::Sprintf,
+        ("os", "Getenv" | "LookupEnv") => Function::Environment,
+        ("os" | "io/ioutil", "ReadFile" | "Open") => Function::ReadFile,
+        ("os", "Exit") | ("k8s.io/klog" | "k8s.io/klog/v2", "Exit" | "Exitf" | "FlushAndExit") => {
+            Function::Exit
+        }
+        ("slices", "Concat" | "All" | "Backward") => Function::Concatenate,
         (
             "slices" | "golang.org/x/exp/slices",
-            "Delete" | "DeleteFunc" | "Compact" | "CompactFunc" | "Values" | "Collect"
+            "Delete" | "DeleteFunc" | "Compact" | "CompactFunc" | "Values" | "Collect" | "Sorted"
             | "SortedFunc",
         )
         | (
             "github.com/samber/lo",
             "Filter" | "Reject" | "Uniq" | "UniqBy" | "Without" | "Compact" | "Reverse",
-        ) => Selects,
-        ("flag" | "github.com/spf13/pflag" | "github.com/spf13/viper", _) => Flag,
-        ("os", "Getenv" | "LookupEnv") => Environment,
-        ("strings" | "strconv", _)
-        | ("fmt", "Sprintf")
-        | ("path" | "path/filepath", "Base")
-        | ("slices", "Contains") => Text,
+        ) => Function::Select,
+        (
+            "slices"
+            | "golang.org/x/exp/slices"
+            | "k8s.io/utils/strings/slices"
+            | "github.com/samber/lo",
+            "Contains",
+        ) => Function::Contains,
+        ("maps" | "golang.org/x/exp/maps", "Keys") | ("util/sets", "List") => Function::MapKeys,
+        ("maps" | "golang.org/x/exp/maps", "Values") => Function::MapValues,
+        ("maps" | "golang.org/x/exp/maps", "Copy") => Function::CopyMap,
+        ("util/sets", "New" | "NewString") => Function::NewSet,
+        ("k8s.io/utils/ptr", "Deref") | ("k8s.io/utils/pointer", "BoolDeref") => {
+            Function::PointeeOr
+        }
+        ("fmt" | "errors" | "github.com/pkg/errors", "New" | "Errorf") => Function::NewError,
+        ("client", "IgnoreNotFound" | "IgnoreAlreadyExists") => Function::IgnoreError,
+        ("api/errors", "IsForbidden" | "IsNotFound") | ("api/meta", "IsNoMatchError") => {
+            Function::IsError
+        }
+        ("strings", "Fields" | "Trim" | "TrimLeft" | "TrimRight" | "SplitN" | "Cut" | "Join")
+        | ("time", "ParseDuration")
+        | ("util/version", _) => Function::Pure,
+        _ if package.contains("/semver") || package.ends_with("/go-version") => Function::Pure,
         _ => return None,
     })
 }
 
-pub(super) fn handle_of_type<'a>(package: &'a str, name: &str) -> Option<Handle<'a>> {
-    Some(match (short(package), name) {
+/// Whether a package is a library for feature gates.
+pub(super) fn has_gates(package: &str) -> bool {
+    matches!(
+        package.rsplit('/').next(),
+        Some("feature" | "features" | "featuregate" | "featuregates")
+    )
+}
+
+pub(super) fn handle_of_type(package: Name, name: &str) -> Option<Handle> {
+    Some(match (short(&package), name) {
         ("client", "Client" | "Reader" | "Writer" | "WithWatch" | "StatusClient") => {
             Handle::Client(Reads::Either)
         }
-        ("client", "StatusWriter" | "SubResourceWriter") => Handle::Subresource("status"),
+        ("client", "StatusWriter" | "SubResourceWriter") => Handle::Subresource("status".into()),
         ("cache", "Cache" | "Informers") | ("client", "FieldIndexer") => {
-            Handle::Client(Reads::Cache(Value::unknown()))
+            Handle::Client(Reads::Cache(Atom::Data))
         }
         ("controller-runtime" | "manager", "Manager") | ("cluster", "Cluster") => {
-            Handle::Manager(Value::unknown())
+            Handle::Manager(Atom::Data)
         }
         ("controller-runtime" | "builder", "Builder" | "TypedBuilder") => {
-            Handle::Builder(Value::unknown())
+            Handle::Builder(Atom::Data)
         }
         ("tools/record", "EventRecorder" | "EventRecorderLogger" | "EventBroadcaster") => {
             Handle::Recorder("")
@@ -172,12 +243,21 @@ pub(super) fn handle_of_type<'a>(package: &'a str, name: &str) -> Option<Handle<
             Handle::Clientset(package)
         }
         ("dynamic", "ResourceInterface" | "NamespaceableResourceInterface") => {
-            Handle::Dynamic(Value::unknown())
+            Handle::Dynamic(Atom::Data)
         }
-        ("flag" | "github.com/spf13/pflag" | "github.com/spf13/viper", "FlagSet" | "Viper") => {
-            Handle::Flags
+        ("flag" | "github.com/spf13/pflag", "FlagSet") => Handle::Flags,
+        ("github.com/spf13/viper", "Viper") => Handle::Keys,
+        (_, "Context") if package.contains("urfave/cli") => Handle::Flags,
+        (_, "Application") if package.contains("/kingpin") => Handle::Flags,
+        ("runtime/schema" | "apis/meta/v1", _)
+            if name.starts_with("Group") && !name.ends_with("Discovery") =>
+        {
+            Handle::Schema(Schema::ANY)
         }
-        _ => return None,
+        _ if has_gates(&package) && (name.contains("FeatureGate") || name == "Flags") => {
+            Handle::FeatureGates
+        }
+        _ => return generated_type(package, name),
     })
 }
 
@@ -185,6 +265,7 @@ pub(super) fn handle_of_type<'a>(package: &'a str, name: &str) -> Option<Handle<
 pub(super) fn constant(name: &str) -> Option<&'static str> {
     Some(match name {
         "VerbAll" | "ResourceAll" | "APIGroupAll" | "NonResourceAll" => "*",
+        "NamespaceAll" | "NamespaceNone" => "",
         "LeasesResourceLock" => "leases",
         "ConfigMapsResourceLock" | "ResourceConfigMaps" => "configmaps",
         "ConfigMapsLeasesResourceLock" => "configmapsleases",
@@ -197,18 +278,8 @@ pub(super) fn constant(name: &str) -> Option<&'static str> {
     })
 }
 
-/// The fields of the types whose literals are often written without keys.
-pub(crate) fn fields_in_order(name: &str) -> &'static [&'static str] {
-    match name {
-        "GroupVersion" => &["Group", "Version"],
-        "GroupVersionKind" => &["Group", "Version", "Kind"],
-        "GroupVersionResource" => &["Group", "Version", "Resource"],
-        _ => &[],
-    }
-}
-
 /// Whether a package has types of the API, and no clients.
-pub(super) fn has_api_types(package: &str) -> bool {
+fn has_api_types(package: &str) -> bool {
     let (rest, last) = package.rsplit_once('/').unwrap_or_default();
     let is_major_version = || !last.contains(['a', 'b']) && last != "v1" && !rest.contains("/api");
     is_version(last)
@@ -218,43 +289,41 @@ pub(super) fn has_api_types(package: &str) -> bool {
             .any(|part| package.contains(part))
 }
 
-/// Whether a type is known to be no interface.
-pub(crate) fn is_struct(package: &str, name: &str) -> bool {
-    match short(package) {
-        "apis/meta/v1" => !name.ends_with("Object") && !name.ends_with("Interface"),
-        "apis/meta/v1/unstructured" | "runtime/schema" => true,
-        _ => has_api_types(package) || name.ends_with("Options"),
-    }
+/// Whether a type may be a kind, and is not just the metadata or the options that all kinds share.
+pub(super) fn is_kind(package: &str, name: &str) -> bool {
+    let is_part = package.starts_with("k8s.io/api/") && !is_built_in_kind(name);
+    is_unstructured(name) || has_api_types(package) && !package.ends_with("/meta/v1") && !is_part
 }
 
-/// Whether the fields of a package's objects decide what is called.
-pub(crate) fn reads_fields(package: &str) -> bool {
-    package.starts_with("k8s.io/api/rbac/")
-        || matches!(
-            short(package),
-            "apis/meta/v1/unstructured" | "runtime/schema"
+fn is_built_in_kind(name: &str) -> bool {
+    let kind = name.strip_suffix("List").unwrap_or(name);
+    // The catalog has what is served today.
+    matches!(kind, "PodSecurityPolicy" | "Eviction")
+        || Catalog::shared().iter().any(|it| it.kind == kind)
+}
+
+/// Whether the fields of a type's values decide what is called, so that each value is followed.
+pub(super) fn has_fields_that_matter(package: &str, name: &str) -> bool {
+    match (short(package), name) {
+        // What the program has made of a field whose type is not known.
+        ("", _) => true,
+        (_, "ObjectMeta" | "TypeMeta" | "NamespacedName" | "ObjectKey") => true,
+        (
+            "controller-runtime" | "manager" | "cluster" | "cache" | "client" | "metrics/server",
+            "Options" | "CacheOptions",
         )
-}
-
-/// Whether a package declares kinds, and not just the metadata and options that all kinds share.
-pub(super) fn has_kinds(package: &str) -> bool {
-    has_api_types(package) && !package.ends_with("/meta/v1")
-}
-
-/// Whether a package has kinds in which no name or rule is looked up.
-pub(crate) fn holds_only_data(package: &str) -> bool {
-    has_kinds(package) && !reads_fields(package)
-}
-
-/// Whether a type is a part of a built-in object, such as a container. Nothing in one matters.
-pub(crate) fn is_part_of_object(package: &str, name: &str) -> bool {
-    static KINDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
-        Catalog::shared()
-            .iter()
-            .map(|resource| resource.kind.as_str())
-            .collect()
-    });
-    package.starts_with("k8s.io/api/") && !reads_fields(package) && !KINDS.contains(name)
+        | ("source", "Kind")
+        | ("rest", "Config" | "TLSClientConfig")
+        | ("tools/leaderelection", "LeaderElectionConfig") => true,
+        ("tools/leaderelection/resourcelock", _) => name.ends_with("Lock"),
+        _ if package.starts_with("k8s.io/api/rbac/") => {
+            !name.ends_with("List") && name != "Subject"
+        }
+        _ if package.starts_with("k8s.io/api/authorization/") => {
+            name.starts_with("SelfSubjectAccess") || name == "ResourceAttributes"
+        }
+        _ => is_unstructured(name) || is_command(package, name),
+    }
 }
 
 pub(super) fn is_standard(package: &str) -> bool {

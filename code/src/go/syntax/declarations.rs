@@ -1,7 +1,10 @@
 //! Parses a file, and reads its declarations and types.
 
+use std::mem;
+
 use tree_sitter::{Node, Parser};
 
+use super::statements::Breakable;
 use super::{
     Expression, Field, File, FileId, Function, Global, Import, Local, Name, Shape, Statement, Type,
     TypeDeclaration, Variable,
@@ -18,6 +21,9 @@ pub(crate) fn parse(text: &str, id: FileId) -> File {
         file: File::default(),
         functions: Vec::new(),
         scope: Vec::new(),
+        block_start: 0,
+        breakable: Vec::new(),
+        loop_depth: 0,
         depth: 0,
         iota: 0,
     };
@@ -69,8 +75,13 @@ pub(super) struct Reader<'t> {
     /// The function being read, after those around it.
     functions: Vec<Function>,
     scope: Vec<(&'t str, Meaning)>,
+    /// Where the innermost block's names start in `scope`.
+    block_start: usize,
+    /// The loops and switches around the statement that is being read.
+    pub breakable: Vec<Breakable<'t>>,
+    pub loop_depth: usize,
     depth: usize,
-    pub iota: i64,
+    pub iota: i32,
 }
 
 /// The named children of a node, without comments.
@@ -125,6 +136,9 @@ impl<'t> Reader<'t> {
             self.file.unread.get_or_insert(node.byte_range());
             return None;
         }
+        if let Some(function) = self.functions.last_mut() {
+            function.size += 1;
+        }
         self.depth += 1;
         let result = read(self);
         self.depth -= 1;
@@ -133,10 +147,32 @@ impl<'t> Reader<'t> {
 
     /// Forgets the names that `read` declares.
     pub(super) fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.scope.len();
+        let outer = mem::replace(&mut self.block_start, self.scope.len());
         let result = read(self);
-        self.scope.truncate(outer);
+        self.scope
+            .truncate(mem::replace(&mut self.block_start, outer));
         result
+    }
+
+    /// The variable that `:=` gives a value: the block's own of that name, or else a new one.
+    pub(super) fn define(&mut self, name: &'t str) -> Local {
+        match self.scope[self.block_start..]
+            .iter()
+            .rfind(|(known, _)| *known == name)
+        {
+            Some(&(_, Meaning::Variable { slot, .. })) => Local { depth: 0, slot },
+            _ => self.declare(name, None),
+        }
+    }
+
+    pub(super) fn variable(&mut self, local: Local) -> Option<&mut Variable> {
+        let function = self.functions.iter_mut().nth_back(local.depth)?;
+        function.variables.get_mut(local.slot)
+    }
+
+    /// The slot that the next variable will have.
+    pub(super) fn next_slot(&self) -> usize {
+        self.functions.last().map_or(0, |it| it.variables.len())
     }
 
     pub(super) fn declare(&mut self, name: &'t str, declared: Option<Type>) -> Local {
@@ -145,9 +181,11 @@ impl<'t> Reader<'t> {
         if let Some(current) = self.functions.last_mut() {
             slot = current.variables.len();
             current.variables.push(Variable {
-                name: name.into(),
                 declared,
                 is_captured: false,
+                is_shared: false,
+                is_addressed: false,
+                loop_depth: self.loop_depth,
             });
         }
         self.scope
@@ -167,7 +205,7 @@ impl<'t> Reader<'t> {
                 self.functions[function].variables[slot].is_captured |= depth > 0;
                 Expression::Local(Local { depth, slot })
             }
-            Some(Meaning::Type(unique)) => Expression::Name(unique.clone()),
+            Some(Meaning::Type(unique)) => Expression::Name(*unique),
             None => Expression::Name(name.into()),
         }
     }
@@ -216,20 +254,27 @@ impl<'t> Reader<'t> {
             if !is_constant || specification.child_by_field_name("value").is_some() {
                 values = children_of(specification, "value");
             }
-            for (index, name) in fields(specification, "name").into_iter().enumerate() {
+            let names = fields(specification, "name");
+            for (index, &name) in names.iter().enumerate() {
                 let initializer = self.within_function(name, |reader| {
                     let declared = reader.type_in(specification, "type");
                     let variable = reader.declare("", Some(declared));
                     let target = || vec![Expression::Local(variable)];
-                    let first = match values.get(index) {
-                        Some(value) => Statement::Assign(target(), vec![reader.expression(*value)]),
+                    let first = match values.get(index).or(values.first()) {
+                        Some(value) => {
+                            // One call may give several variables their values.
+                            let skipped = if values.len() < names.len() { index } else { 0 };
+                            let skipped = (0..skipped).map(|_| Expression::Unknown);
+                            let targets = skipped.chain(target()).collect();
+                            Statement::Assign(targets, vec![reader.expression(*value)])
+                        }
                         None => Statement::Declare(variable, name.start_byte()),
                     };
                     vec![first, Statement::Return(target())]
                 });
                 self.file.globals.push(Global {
                     name: self.text(name).into(),
-                    is_constant,
+                    has_call: values.iter().any(|it| it.kind() == "call_expression"),
                     initializer,
                 });
             }
@@ -242,11 +287,15 @@ impl<'t> Reader<'t> {
         read: impl FnOnce(&mut Self) -> Vec<Statement>,
     ) -> Function {
         self.functions.push(Function::default());
+        let outer = (
+            mem::take(&mut self.loop_depth),
+            mem::take(&mut self.breakable),
+        );
         let body = self.scoped(read);
+        (self.loop_depth, self.breakable) = outer;
         Function {
             name: self.field_text(node, "name").into(),
             file: self.id,
-            start: node.start_byte(),
             body,
             ..self.functions.pop().unwrap_or_default()
         }
@@ -256,7 +305,10 @@ impl<'t> Reader<'t> {
     pub(super) fn function(&mut self, node: Node) -> Function {
         self.within_function(node, |reader| {
             let mut body = reader.signature(node);
-            body.extend(reader.block_in(node, "body"));
+            // The parameters belong to the body's own block.
+            for statements in children_of(node, "body") {
+                reader.statement(Some(statements), &mut body);
+            }
             body
         })
     }
@@ -351,7 +403,7 @@ impl<'t> Reader<'t> {
             let mut name = Name::from(written);
             if !self.functions.is_empty() {
                 name = self.unique_name(specification);
-                self.scope.push((written, Meaning::Type(name.clone())));
+                self.scope.push((written, Meaning::Type(name)));
             }
             if let Some(definition) = specification.child_by_field_name("type") {
                 self.declare_type(name, definition);
@@ -390,13 +442,16 @@ impl<'t> Reader<'t> {
             let is_embedded = names.is_empty();
             let mut names = Vec::from_iter(names.iter().map(|name| Name::from(self.text(*name))));
             if is_embedded && let Type::Named { name, .. } = declared.pointee() {
-                names.push(name.clone());
+                names.push(*name);
             }
-            all.extend(names.into_iter().map(|name| Field {
-                name,
-                declared: declared.clone(),
-                is_embedded,
-                is_tagged: field.child_by_field_name("tag").is_some(),
+            all.extend(names.into_iter().map(|name| {
+                Field {
+                    name,
+                    declared: declared.clone(),
+                    is_embedded,
+                    tag: Some(self.field_text(field, "tag").trim_matches('`').into())
+                        .filter(|tag: &Box<str>| !tag.is_empty()),
+                }
             }));
         }
         all
@@ -458,10 +513,12 @@ impl<'t> Reader<'t> {
             "slice_type" | "array_type" | "implicit_length_array_type" => {
                 Type::List(self.type_in(node, "element").into())
             }
-            "map_type" | "channel_type" => Type::Map(self.type_in(node, "value").into()),
+            "map_type" => Type::Map(["key", "value"].map(|part| self.type_in(node, part)).into()),
+            "channel_type" => Type::Channel(self.type_in(node, "value").into()),
+            "function_type" => Type::Function,
             "struct_type" => {
                 let name = self.unique_name(node);
-                self.declare_type(name.clone(), node);
+                self.declare_type(name, node);
                 named(None, name)
             }
             _ => Type::Other,

@@ -8,6 +8,19 @@ use super::{Call, Expression, Literal, Operator, Type};
 /// A longer text is no name of a flag, a kind or a role.
 const MAX_TEXT: usize = 120;
 
+/// The methods of Kubernetes' clients that take a context and at least one more argument.
+const VERBS: [&str; 9] = [
+    "Get",
+    "List",
+    "Create",
+    "Update",
+    "UpdateStatus",
+    "Patch",
+    "Delete",
+    "DeleteAllOf",
+    "DeleteCollection",
+];
+
 impl Reader<'_> {
     pub(super) fn expression_in(&mut self, node: Node, field: &str) -> Expression {
         let child = node.child_by_field_name(field);
@@ -36,7 +49,11 @@ impl Reader<'_> {
             }
             "call_expression" => self.call(node),
             "interpreted_string_literal" | "raw_string_literal" if text.len() <= MAX_TEXT => {
-                Expression::Text(text.trim_matches(['"', '`']).into())
+                let text = text.trim_matches(['"', '`']);
+                match text.split_once(' ') {
+                    Some((word, _)) => Expression::Phrase(word.into()),
+                    None => Expression::Text(text.into()),
+                }
             }
             "nil" => Expression::Nil,
             "true" | "false" => Expression::Bool(text == "true"),
@@ -100,13 +117,17 @@ impl Reader<'_> {
             callee = Expression::Index(callee.into(), types.collect());
         }
         let arguments = children_of(node, "arguments");
+        let range = method.unwrap_or(node).start_byte()..node.end_byte();
+        if arguments.len() > 1 && method.is_some_and(|it| VERBS.contains(&self.text(it))) {
+            self.file.verb_calls.push(range.clone());
+        }
         Expression::Call(Box::new(Call {
             callee,
             spreads: arguments
                 .last()
                 .is_some_and(|last| last.kind() == "variadic_argument"),
             arguments: self.expressions(arguments),
-            range: method.unwrap_or(node).start_byte()..node.end_byte(),
+            range,
         }))
     }
 
@@ -115,9 +136,14 @@ impl Reader<'_> {
         match self.field_text(node, "operator") {
             "&" => {
                 self.note_write(&operand);
+                if let Expression::Local(local) = operand
+                    && let Some(variable) = self.variable(local)
+                {
+                    variable.is_addressed = true;
+                }
                 Expression::Address(operand.into())
             }
-            "*" => operand,
+            "*" => Expression::Pointee(operand.into()),
             "!" => Expression::Not(operand.into()),
             "<-" => Expression::Index(operand.into(), vec![Expression::Unknown]),
             _ => Expression::Binary(Operator::Other, [operand, Expression::Unknown].into()),
@@ -125,17 +151,22 @@ impl Reader<'_> {
     }
 
     fn binary(&mut self, node: Node) -> Expression {
-        let operator = match self.field_text(node, "operator") {
-            "&&" => Operator::And,
-            "||" => Operator::Or,
-            "==" => Operator::Equal,
-            "!=" => Operator::NotEqual,
-            ">" => Operator::Greater,
-            "+" => Operator::Add,
-            _ => Operator::Other,
+        let [left, right] = ["left", "right"].map(|side| self.expression_in(node, side));
+        let written = self.field_text(node, "operator");
+        let (operator, operands) = match written {
+            "&&" => (Operator::And, [left, right]),
+            "||" => (Operator::Or, [left, right]),
+            "==" | "!=" => (Operator::Equal, [left, right]),
+            ">" | "<=" => (Operator::Greater, [left, right]),
+            "<" | ">=" => (Operator::Greater, [right, left]),
+            "+" => (Operator::Add, [left, right]),
+            _ => (Operator::Other, [left, right]),
         };
-        let operands = ["left", "right"].map(|side| self.expression_in(node, side));
-        Expression::Binary(operator, operands.into())
+        let binary = Expression::Binary(operator, operands.into());
+        if matches!(written, "!=" | "<=" | ">=") {
+            return Expression::Not(binary.into());
+        }
+        binary
     }
 
     fn literal(&mut self, declared: Option<Type>, elements: Vec<Node>, node: Node) -> Expression {
@@ -162,8 +193,16 @@ impl Reader<'_> {
     }
 
     pub(super) fn note_write(&mut self, target: &Expression) {
-        if let Expression::Select(_, field) = target {
-            self.file.written_fields.push(field.clone());
+        match target {
+            Expression::Select(_, field) => self.file.written_fields.push(*field),
+            Expression::Local(local) if let Some(variable) = self.variable(*local) => {
+                variable.is_shared |= local.depth > 0;
+            }
+            // A slice is a value here, so a write to its element is one to the variable.
+            Expression::Index(operand, _) | Expression::Pointee(operand) => {
+                self.note_write(operand)
+            }
+            _ => {}
         }
     }
 }

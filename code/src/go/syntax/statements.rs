@@ -3,14 +3,23 @@
 use tree_sitter::Node;
 
 use super::declarations::{Reader, children, children_of, fields, specifications};
-use super::{Arm, Condition, Expression, Local, Operator, RangeLoop, Statement};
+use super::{Arm, Condition, Expression, Header, Label, Local, Loop, Operator, Statement};
 
 type Block = Vec<Statement>;
 
-fn condition(test: Expression, text: &str) -> Option<Condition> {
-    let text = Vec::from_iter(text.split_whitespace()).join(" ");
-    let text = format!("{text:.120}").into();
-    Some(Condition { test, text })
+/// A statement that a `break` may leave.
+pub(super) struct Breakable<'t> {
+    start: usize,
+    is_loop: bool,
+    label: Option<&'t str>,
+}
+
+fn condition(test: Expression, written: Option<Node>) -> Option<Condition> {
+    Some(Condition {
+        test,
+        range: written.map(|node| node.byte_range()).unwrap_or_default(),
+        subject: None,
+    })
 }
 
 /// Ends the arms with the one that has no condition, which is empty if none was written.
@@ -35,6 +44,16 @@ fn has_operator(node: Node, operator: &str) -> bool {
         .any(|child| child.kind() == operator)
 }
 
+fn is_breakable(statement: Node) -> bool {
+    matches!(
+        statement.kind(),
+        "for_statement"
+            | "expression_switch_statement"
+            | "type_switch_statement"
+            | "select_statement"
+    )
+}
+
 fn cases(switch: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     children(switch)
         .into_iter()
@@ -47,14 +66,14 @@ fn case_body(case: Node<'_>) -> Option<Node<'_>> {
         .filter(|last| last.kind() == "statement_list")
 }
 
-impl Reader<'_> {
+impl<'t> Reader<'t> {
     pub(super) fn block_in(&mut self, node: Node, field: &str) -> Block {
         let mut block = Vec::new();
         self.statement(node.child_by_field_name(field), &mut block);
         block
     }
 
-    fn statement(&mut self, node: Option<Node>, block: &mut Block) {
+    pub(super) fn statement(&mut self, node: Option<Node>, block: &mut Block) {
         if let Some(node) = node {
             self.nested(node, |reader| reader.read_statement(node, block));
         }
@@ -62,15 +81,28 @@ impl Reader<'_> {
 
     fn read_statement(&mut self, node: Node, block: &mut Block) {
         match node.kind() {
-            "block" | "statement_list" => self.scoped(|reader| {
+            "block" => self.scoped(|reader| reader.statement(children(node).pop(), block)),
+            "statement_list" => {
                 for child in children(node) {
-                    reader.statement(Some(child), block);
+                    self.statement(Some(child), block);
                 }
-            }),
-            "labeled_statement" => self.statement(children(node).pop(), block),
-            "expression_statement" | "go_statement" | "defer_statement" => {
+            }
+            "labeled_statement" => {
+                let label = self.field_text(node, "label");
+                block.push(Statement::Target(Label::Named(label.into())));
+                let labelled = children(node).pop();
+                match labelled.filter(|it| is_breakable(*it)) {
+                    Some(inner) => self.breakable(inner, Some(label), block),
+                    None => self.statement(labelled, block),
+                }
+            }
+            "expression_statement" => {
                 let expressions = self.expressions(children(node));
                 block.extend(expressions.into_iter().map(Statement::Evaluate));
+            }
+            "go_statement" | "defer_statement" => {
+                let expressions = self.expressions(children(node));
+                block.extend(expressions.into_iter().map(Statement::Spawn));
             }
             "short_var_declaration" | "assignment_statement" | "receive_statement" => {
                 block.push(self.assignment(node));
@@ -92,15 +124,42 @@ impl Reader<'_> {
                 block.push(Statement::Return(self.expressions(values)));
             }
             "if_statement" => self.scoped(|reader| reader.conditional(node, block)),
-            "for_statement" => self.scoped(|reader| reader.repetition(node, block)),
-            "expression_switch_statement" | "type_switch_statement" | "select_statement" => {
-                block.push(self.scoped(|reader| reader.switch(node)));
+            "break_statement" | "continue_statement" | "goto_statement" => {
+                block.extend(self.label_of(node).map(Statement::Jump));
             }
-            // With a label it is not followed: going on can only reach more.
-            "break_statement" if node.named_child_count() == 0 => block.push(Statement::Break),
-            "continue_statement" => block.push(Statement::Continue),
+            _ if is_breakable(node) => self.breakable(node, None, block),
             _ => {}
         }
+    }
+
+    fn breakable(&mut self, node: Node, label: Option<&'t str>, block: &mut Block) {
+        let is_loop = node.kind() == "for_statement";
+        self.breakable.push(Breakable {
+            start: node.start_byte(),
+            is_loop,
+            label,
+        });
+        self.scoped(|reader| {
+            if is_loop {
+                reader.repetition(node, block);
+            } else {
+                reader.switch(node, block);
+            }
+        });
+        self.breakable.pop();
+    }
+
+    fn label_of(&self, jump: Node) -> Option<Label> {
+        let name = children(jump).pop().map(|name| self.text(name));
+        let mut around = self.breakable.iter().rev();
+        let is_named = |it: &Breakable| name.is_none() || it.label == name;
+        Some(match jump.kind() {
+            "break_statement" => Label::Break(around.find(|it| is_named(it))?.start),
+            "continue_statement" => {
+                Label::Continue(around.find(|it| it.is_loop && is_named(it))?.start)
+            }
+            _ => Label::Named(name?.into()),
+        })
     }
 
     fn assignment(&mut self, node: Node) -> Statement {
@@ -124,7 +183,7 @@ impl Reader<'_> {
         let declares = has_operator(statement, ":=");
         let read = |node| match self.text(node) {
             "_" => Expression::Unknown,
-            name if declares => Expression::Local(self.declare(name, None)),
+            name if declares => Expression::Local(self.define(name)),
             _ => {
                 let target = self.expression(node);
                 self.note_write(&target);
@@ -159,7 +218,7 @@ impl Reader<'_> {
         block.extend(self.block_in(node, "initializer"));
         let test = self.expression_in(node, "condition");
         let then = Arm {
-            condition: condition(test, self.field_text(node, "condition")),
+            condition: condition(test, node.child_by_field_name("condition")),
             body: self.block_in(node, "consequence"),
         };
         let otherwise = Arm {
@@ -170,33 +229,44 @@ impl Reader<'_> {
     }
 
     fn repetition(&mut self, node: Node, block: &mut Block) {
-        let header = children(node)
-            .into_iter()
-            .find(|child| child.kind() != "block");
-        let mut body = Vec::new();
-        match header {
-            Some(clause) if clause.kind() == "range_clause" => {
-                return block.push(Statement::Range(Box::new(RangeLoop {
-                    over: self.expression_in(clause, "right"),
-                    targets: self.targets(clause, children_of(clause, "left")),
-                    body: self.block_in(node, "body"),
-                })));
-            }
-            Some(clause) if clause.kind() == "for_clause" => {
-                block.extend(self.block_in(clause, "initializer"));
-                // The update comes first, so that a counter is unknown in every turn.
-                body = self.block_in(clause, "update");
-                body.push(Statement::Evaluate(self.expression_in(clause, "condition")));
-            }
-            Some(test) => body.push(Statement::Evaluate(self.expression(test))),
-            None => {}
+        let clause = children(node).into_iter().find(|it| it.kind() != "block");
+        let of_kind = |kind| clause.filter(|clause| clause.kind() == kind);
+        let (range, counted) = (of_kind("range_clause"), of_kind("for_clause"));
+        let over = range.map(|range| self.expression_in(range, "right"));
+        if let Some(counted) = counted {
+            block.extend(self.block_in(counted, "initializer"));
         }
+        let (start, first_slot) = (node.start_byte(), self.next_slot());
+        self.loop_depth += 1;
+        let mut body = Vec::new();
+        let test = counted.map_or(clause, |it| it.child_by_field_name("condition"));
+        let header = match (range.zip(over), test) {
+            (Some((range, over)), _) => {
+                Header::Range(over, self.targets(range, children_of(range, "left")))
+            }
+            (None, Some(test)) => {
+                body.push(Statement::Evaluate(self.expression(test)));
+                Header::While
+            }
+            (None, None) => Header::Endless,
+        };
         body.extend(self.block_in(node, "body"));
-        block.push(Statement::Loop(body));
+        body.push(Statement::Target(Label::Continue(start)));
+        if let Some(counted) = counted {
+            body.extend(self.block_in(counted, "update"));
+        }
+        block.push(Statement::Loop(Box::new(Loop {
+            start,
+            depth: self.loop_depth,
+            first_slot,
+            header,
+            body,
+        })));
+        self.loop_depth -= 1;
     }
 
-    fn switch(&mut self, node: Node) -> Statement {
-        let mut block = self.block_in(node, "initializer");
+    fn switch(&mut self, node: Node, block: &mut Block) {
+        block.extend(self.block_in(node, "initializer"));
         let value = match node.child_by_field_name("value") {
             Some(value) => self.expression(value),
             None => Expression::Bool(true),
@@ -211,7 +281,7 @@ impl Reader<'_> {
                 let mut arm = match node.kind() {
                     "type_switch_statement" => reader.type_case(node, case, subject),
                     "select_statement" => Arm {
-                        condition: condition(Expression::Unknown, ""),
+                        condition: condition(Expression::Unknown, None),
                         body: reader.block_in(case, "communication"),
                     },
                     _ => reader.value_case(node, case, subject),
@@ -227,8 +297,14 @@ impl Reader<'_> {
                 condition.test = Expression::Unknown;
             }
         }
+        // A `select` with no `default` waits for one of its cases.
+        if node.kind() == "select_statement"
+            && let Some(last) = arms.last_mut()
+        {
+            last.condition = None;
+        }
         block.push(branches(arms));
-        Statement::Switch(block)
+        block.push(Statement::Target(Label::Break(node.start_byte())));
     }
 
     fn value_case(&mut self, switch: Node, case: Node, subject: Local) -> Arm {
@@ -236,16 +312,19 @@ impl Reader<'_> {
         if tests.is_empty() {
             return Arm::default();
         }
-        let mut text = self.field_text(case, "value").to_owned();
-        if let Some(value) = switch.child_by_field_name("value") {
+        let compared = switch.child_by_field_name("value");
+        if compared.is_some() {
             let equal = |value| {
                 Expression::Binary(Operator::Equal, [Expression::Local(subject), value].into())
             };
             tests = tests.into_iter().map(equal).collect();
-            text = format!("{} == {text}", self.text(value));
         }
+        let written = condition(any_of(tests), case.child_by_field_name("value"));
         Arm {
-            condition: condition(any_of(tests), &text),
+            condition: written.map(|it| Condition {
+                subject: compared.map(|node| node.byte_range()),
+                ..it
+            }),
             body: Vec::new(),
         }
     }
@@ -265,7 +344,7 @@ impl Reader<'_> {
             arm.body.push(Statement::Assign(vec![alias], vec![value]));
         }
         if !types.is_empty() {
-            arm.condition = condition(Expression::Is(subject, types), "");
+            arm.condition = condition(Expression::Is(subject, types), None);
         }
         arm
     }

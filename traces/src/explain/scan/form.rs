@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use rbacproof_audit::Severity;
 use rbacproof_properties::{Effect, Missing, Verdict};
+use rbacproof_rbac::Request;
 use rbacproof_rbac::hint::Miswiring;
 use rbacproof_source::yaml::write::comment;
 use rbacproof_source::{Cause, Diagnostic, Span};
 use serde::Serialize;
 use serde_json::json;
 
+use super::needs::{Needs, Rank};
 use crate::report::wording::list;
 use crate::{
     Acceptance, Confidence, Excerpt, Finding, Fix, Hint, Location, Objects, Permission, Place,
@@ -33,19 +35,21 @@ pub struct FormFindings {
     missing: Vec<Lacking>,
     #[serde(skip)]
     pub(super) wiring: Vec<Miswiring>,
+    #[serde(skip)]
+    pub(super) needs: Needs,
 }
 
-/// What the source says of a call that is refused.
+/// What the source says of a call.
 #[derive(Clone, Debug)]
-pub struct RefusedCall<'a> {
+pub struct CallFacts<'a> {
     /// Where it is made.
     pub spans: &'a [Span],
     /// The condition under which it is made or refused.
     pub when: Option<&'a str>,
+    /// The setting with which the install turns it off, if it does.
+    pub off_by: Option<&'a str>,
     /// The reason that a comment gives for setting it aside.
     pub set_aside: Option<&'a str>,
-    /// The `+kubebuilder:rbac` line that would grant what it lacks.
-    pub marker: Option<String>,
 }
 
 /// A program, and the account that it runs as.
@@ -71,6 +75,8 @@ struct Lacking {
     calls: Vec<CallSite>,
     hints: Vec<Hint>,
     marker: Option<String>,
+    #[serde(skip)]
+    off_by: Option<String>,
     /// The reason that the source gives for setting it aside.
     #[serde(skip_serializing_if = "Option::is_none")]
     comment: Option<String>,
@@ -110,11 +116,12 @@ impl FormFindings {
     }
 
     /// Records a permission that a call lacks. One that several lack is listed once, as the gravest.
-    /// Says whether it is open: neither set aside nor accepted.
+    /// `marker` is the `+kubebuilder:rbac` line that would grant it. Says whether it is open: neither set aside nor accepted.
     pub fn lacks(
         &mut self,
         missing: &Missing,
-        call: RefusedCall,
+        call: &CallFacts,
+        marker: Option<String>,
         acceptances: &[Acceptance],
     ) -> bool {
         let site = |span| CallSite {
@@ -133,7 +140,8 @@ impl FormFindings {
             form: self.name.clone(),
             calls: call.spans.iter().map(site).collect(),
             hints: missing.hints.iter().map(Hint::new).collect(),
-            marker: call.marker,
+            marker,
+            off_by: call.off_by.map(String::from),
             comment: call.set_aside.map(String::from),
         };
         let is_same =
@@ -148,6 +156,18 @@ impl FormFindings {
         new.calls.retain(|call| !known.calls.contains(call));
         known.calls.extend(new.calls);
         is_open
+    }
+
+    /// Records a permission that a call needs, and what would come of its absence.
+    pub fn needs(
+        &mut self,
+        user: &str,
+        permission: &Request,
+        is_granted: bool,
+        effect: Effect,
+        call: &CallFacts,
+    ) {
+        self.needs.add(user, permission, is_granted, effect, call);
     }
 
     /// Records the objects that grant what is missing.
@@ -225,8 +245,8 @@ impl FormFindings {
 
 impl Lacking {
     /// The gravest is the least.
-    fn rank(&self) -> (bool, Effect) {
-        (self.when.is_some(), self.effect)
+    fn rank(&self) -> Rank {
+        Rank::new(self.when.is_some(), self.off_by.is_some(), self.effect)
     }
 
     fn finding(&self, is_strict: bool) -> Finding {
@@ -269,6 +289,7 @@ impl Lacking {
             .listing
             .aside
             .extend(why.map(|why| format!("({why})")));
+        finding.listing.folded_under = self.off_by.clone().filter(|_| !is_strict);
         finding.view = Some((list, json!(self)));
         finding
     }

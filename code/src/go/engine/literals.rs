@@ -1,0 +1,170 @@
+//! Composite literals.
+
+use super::members::fields;
+use super::{Atom, Cell, Engine, Named, Sort, TypeId, Value, Written};
+use crate::go::syntax::{Expression, Literal, Name, Type};
+
+impl<'a> Engine<'a> {
+    /// `implied` is the type that the enclosing literal gives its elements.
+    pub(super) fn literal(
+        &mut self,
+        literal: &'a Literal,
+        implied: Option<Written<'a>>,
+    ) -> Value<'a> {
+        let declared = literal
+            .declared
+            .as_ref()
+            .map(|declared| self.written(declared));
+        let written = declared.or(implied).unwrap_or(self.written(&Type::Other));
+        let named = self
+            .any(written)
+            .atoms()
+            .find_map(|atom| self.type_of(atom));
+        let Written(shape, file) = self.underlying(written);
+        match shape {
+            Type::List(element) => {
+                let parts = literal
+                    .elements
+                    .iter()
+                    .map(|(_, it)| self.part(it, Some(Written(element, file))));
+                let parts = Vec::from_iter(parts);
+                match named {
+                    Some(named) if parts.is_empty() => Atom::Unset(named).into(),
+                    _ => self.slice_literal(&parts),
+                }
+            }
+            Type::Map(parts) => {
+                self.map_literal(literal, named, parts.each_ref().map(|it| Written(it, file)))
+            }
+            _ => {
+                let named = named.or_else(|| self.resolve(written));
+                let fields = self.field_values(literal, written, named);
+                let made = self.struct_literal(literal, named, &fields);
+                if let (Value::One(Atom::Object(id)), Type::Named { arguments, .. }) =
+                    (made, written.0.pointee())
+                {
+                    for (index, argument) in arguments.iter().enumerate() {
+                        let argument = self.any(Written(argument, written.1));
+                        self.add(Cell::TypeArgument(id, index), argument);
+                    }
+                }
+                made
+            }
+        }
+    }
+
+    fn part(&mut self, expression: &'a Expression, implied: Option<Written<'a>>) -> Value<'a> {
+        match expression {
+            Expression::Literal(inner) => self.literal(inner, implied),
+            _ => self.evaluate(expression),
+        }
+    }
+
+    /// A new map, unless it is one of strings, as labels and annotations are.
+    pub(super) fn new_map(
+        &mut self,
+        named: Option<TypeId>,
+        element: Written<'a>,
+        offset: usize,
+    ) -> Atom {
+        let is_named =
+            |it: &Type, wanted| matches!(it, Type::Named { name, .. } if *name == wanted);
+        if is_named(element.0, "string")
+            || matches!(element.0, Type::List(it) if is_named(it, "byte"))
+        {
+            return named.map_or(Atom::Data, Atom::Typed);
+        }
+        let missing = self.zero(element, None);
+        let missing = self.map(missing, |_, atom| {
+            if atom.is_struct() { Atom::Zero } else { atom }.into()
+        });
+        let missing = self.values.set(missing.atoms());
+        Atom::Object(self.allocate_map(named, offset, missing))
+    }
+
+    fn map_literal(
+        &mut self,
+        literal: &'a Literal,
+        named: Option<TypeId>,
+        types: [Written<'a>; 2],
+    ) -> Value<'a> {
+        let map = self.new_map(named, types[1], literal.range.start);
+        for (key, element) in &literal.elements {
+            let key = key
+                .as_ref()
+                .map_or(Value::DATA, |key| self.part(key, Some(types[0])));
+            let value = self.part(element, Some(types[1]));
+            if let Atom::Object(map) = map {
+                self.add_entry(map, key, value, true);
+            }
+        }
+        map.into()
+    }
+
+    fn field_values(
+        &mut self,
+        literal: &'a Literal,
+        written: Written<'a>,
+        named: Option<TypeId>,
+    ) -> Vec<(Name, Value<'a>)> {
+        let mut all = Vec::with_capacity(literal.elements.len());
+        for (index, (key, element)) in literal.elements.iter().enumerate() {
+            let name = match (key, named.map(|id| self.named(id))) {
+                (Some(Expression::Name(name)), _) => *name,
+                (Some(key), _) => {
+                    self.evaluate(key);
+                    Name::default()
+                }
+                (None, Some(Named::Own(of))) => fields(of.0)
+                    .get(index)
+                    .map(|it| it.name)
+                    .unwrap_or_default(),
+                (None, _) => Name::default(),
+            };
+            let value = match element {
+                // The usage line of a command starts with its name.
+                Expression::Phrase(word) if name == "Use" => Atom::Text(*word).into(),
+                // A library's type may be a slice, of which nothing says more.
+                _ => self.part(element, key.is_none().then_some(written)),
+            };
+            all.push((name, value));
+        }
+        all
+    }
+
+    fn struct_literal(
+        &mut self,
+        literal: &'a Literal,
+        named: Option<TypeId>,
+        fields: &[(Name, Value<'a>)],
+    ) -> Value<'a> {
+        let at = self.place(&literal.range);
+        let Some(id) = named else {
+            fields
+                .iter()
+                .for_each(|(_, value)| self.stored_in_library(Atom::Data, *value));
+            return Value::DATA;
+        };
+        if let Some(known) = self.library_literal(id, fields, at) {
+            return known;
+        }
+        let made = match self.sort(id) {
+            Sort::Struct => self.allocate(id, self.origin(at.start)),
+            Sort::Data => return self.built(id).into(),
+            _ => self.built(id),
+        };
+        for &(name, value) in fields {
+            let Atom::Object(object) = made else {
+                self.set_field(made, name, value);
+                continue;
+            };
+            let cell = self.cell(Cell::Field(object, name));
+            self.initialize(cell, value);
+            self.share_field(id, name, value);
+            if self.declaration_of(made).is_none() {
+                self.stored_in_library(made, value);
+            }
+        }
+        made.into()
+    }
+}

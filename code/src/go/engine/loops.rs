@@ -1,0 +1,151 @@
+//! Runs loops. A loop over a table takes each row by itself, so that the rows stay apart.
+
+use super::widen::MAX_ROWS;
+use super::{Atom, Cell, Engine, Ref, Value};
+use crate::conditions::{Guard, Operation};
+use crate::go::syntax::{Header, Label, Loop};
+
+/// One iteration of a loop, or several that are not told apart.
+#[derive(Clone, Copy, Default)]
+struct Row<'a> {
+    /// What the loop's variables get.
+    parts: [Value<'a>; 2],
+    guard: Guard,
+}
+
+impl<'a> Engine<'a> {
+    pub(super) fn repeat(&mut self, repeated: &'a Loop) {
+        let rows = match &repeated.header {
+            Header::Range(over, _) => {
+                let over = self.evaluate(over);
+                self.rows(over)
+            }
+            Header::Endless | Header::While => vec![Row {
+                guard: Guard::TRUE,
+                ..Row::default()
+            }],
+        };
+        let (entry, scope, outer_rows) =
+            (self.frame.state.clone(), self.frame.scope, self.frame.rows);
+        self.frame.rows *= rows.len().max(1);
+        let (mut head, mut has_grown) = (entry.clone(), true);
+        while std::mem::take(&mut has_grown) {
+            for slot in self
+                .carried
+                .get(&Ref(repeated))
+                .cloned()
+                .unwrap_or_default()
+            {
+                let cell = self.cell(Cell::Carried(scope, repeated.start, slot));
+                self.put(cell, entry.locals[slot], Guard::TRUE);
+                head.locals[slot] = self.peek(cell);
+            }
+            for row in &rows {
+                self.frame.state.clone_from(&head);
+                self.iterate(repeated, *row);
+                self.frame.scope = scope;
+                has_grown |= self.frame.state.is_reachable() && self.carry(repeated, &head.locals);
+            }
+        }
+        self.frame.rows = outer_rows;
+        let is_endless = matches!(repeated.header, Header::Endless);
+        self.frame.state = head;
+        self.frame.state.path = if is_endless { Guard::FALSE } else { entry.path };
+        self.arrive(Label::Break(repeated.start));
+        if !is_endless {
+            self.frame.state.path = entry.path;
+        }
+    }
+
+    fn iterate(&mut self, repeated: &'a Loop, row: Row<'a>) {
+        self.frame.state.path = self.values.circuit.and(self.frame.state.path, row.guard);
+        self.frame.scope = self.row_scope(repeated, row.parts);
+        if let Header::Range(_, targets) = &repeated.header {
+            for (target, value) in targets.iter().zip(row.parts) {
+                self.assign(target, value);
+            }
+        }
+        self.block(&repeated.body);
+    }
+
+    /// Hands what an iteration has changed to the next, and says whether that is anything new.
+    fn carry(&mut self, repeated: &'a Loop, head: &[Value<'a>]) -> bool {
+        let mut has_grown = false;
+        for (slot, before) in head.iter().enumerate().take(repeated.first_slot) {
+            let value = self.frame.state.locals[slot];
+            if value != *before {
+                let slots = self.carried.entry(Ref(repeated)).or_default();
+                if !slots.contains(&slot) {
+                    slots.push(slot);
+                    has_grown = true;
+                }
+                let cell = self.cell(Cell::Carried(self.frame.scope, repeated.start, slot));
+                has_grown |= self.put(cell, value, self.frame.state.path);
+            }
+        }
+        has_grown
+    }
+
+    fn rows(&mut self, over: Value<'a>) -> Vec<Row<'a>> {
+        let mut all = Vec::new();
+        for (atom, guard) in self.through_pointers(over).cases() {
+            self.rows_of(atom, guard, &mut all);
+        }
+        let has_room = all.len() * self.frame.rows <= MAX_ROWS;
+        let is_apart = |row: &Row| {
+            let mut atoms = row.parts.iter().flat_map(|part| part.atoms());
+            has_room && atoms.any(|atom| self.is_distinctive(atom))
+        };
+        let (mut apart, others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_apart);
+        if let [_] = others[..] {
+            apart.extend(others);
+        } else if !others.is_empty() {
+            let mut together = Row::default();
+            for row in others {
+                together.guard = self.values.circuit.or(together.guard, row.guard);
+                for (all, part) in together.parts.iter_mut().zip(row.parts) {
+                    let part = self.values.gate(part, row.guard);
+                    *all = self.values.join(*all, part);
+                }
+            }
+            apart.push(together);
+        }
+        apart
+    }
+
+    fn rows_of(&mut self, atom: Atom, guard: Guard, all: &mut Vec<Row<'a>>) {
+        let mut add = |engine: &mut Self, parts, when| {
+            let guard = engine.values.circuit.and(guard, when);
+            all.push(Row { parts, guard });
+        };
+        match atom {
+            Atom::Object(map) if self.heap.object(map).missing.is_some() => {
+                for key in self.gather(Cell::Keys(map)).atoms() {
+                    for (element, when) in self.gather(Cell::Entry(map, key)).cases() {
+                        let first = if self.heap.object(map).is_channel {
+                            element
+                        } else {
+                            key
+                        };
+                        add(self, [first.into(), element.into()], when);
+                    }
+                }
+            }
+            Atom::Setting(_) => {
+                let parts = [Operation::EachKey, Operation::Each]
+                    .map(|it| self.compute_on(it, atom.into()));
+                let has_rows = self.is_not_empty(atom.into()).if_true;
+                add(self, parts, has_rows);
+            }
+            Atom::Function(iterator) => {
+                self.call_later(iterator, &[], false);
+                add(self, [Value::DATA; 2], Guard::TRUE);
+            }
+            _ if atom.is_unset() => {}
+            _ => {
+                let element = self.elements(atom.into());
+                add(self, [Value::DATA, element], Guard::TRUE);
+            }
+        }
+    }
+}
