@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use rbacproof_rbac::{GROUP, Manifests, Object};
 use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Cause, Diagnostic, Source, ids};
@@ -96,7 +97,8 @@ impl FormReader<'_> {
         } = discover::find(root);
         self.loader
             .check_values(forms.iter().any(|form| matches!(form, Form::Chart(_))))?;
-        let mut installs: Vec<_> = forms.par_iter().map(|form| self.read(form, root)).collect();
+        let mut installs: Vec<_> =
+            threads()?.install(|| forms.par_iter().map(|form| self.read(form, root)).collect());
         let matters = |own: &Manifests| {
             !own.rbac().is_empty()
                 || !own.workloads().is_empty()
@@ -138,10 +140,14 @@ impl FormReader<'_> {
         }
         let is_chart = matches!(form, Form::Chart(_));
         let whole = self.placed(is_chart, |namespace| {
-            let sources = loader.render(form, self.base, Some(namespace))?;
+            let mut sources = loader.render(form, self.base, Some(namespace))?;
+            if matches!(form, Form::Kustomization(_)) {
+                sources.iter_mut().for_each(drop_schemas);
+            }
             // With its own values, a chart may rightly render nothing.
             let is_blank = |source: &Source| {
-                yaml::parse(source).is_ok_and(|all| all.iter().all(Node::is_null))
+                !source.text().contains("apiVersion")
+                    && yaml::parse(source).is_ok_and(|all| all.iter().all(Node::is_null))
             };
             Ok(if sources.iter().all(is_blank) {
                 Vec::new()
@@ -268,6 +274,26 @@ impl FormReader<'_> {
     }
 }
 
+/// Empties the schemas of a CRD that kustomize has written. They are most of the text of many
+/// installs, they bear on no permission, and kustomize has checked their syntax.
+fn drop_schemas(source: &mut Source) {
+    const KEY: &str = "openAPIV3Schema:";
+    if !source.text().contains("\nkind: CustomResourceDefinition\n") {
+        return;
+    }
+    let (mut kept, mut within) = (String::new(), None);
+    for line in source.text().split_inclusive('\n') {
+        let content = line.trim_start();
+        let indent = line.len() - content.len();
+        if within.is_some_and(|outer| indent > outer || content.is_empty()) {
+            continue;
+        }
+        within = (content.trim_end() == KEY).then_some(indent);
+        kept += line;
+    }
+    *source = source.with_text(kept);
+}
+
 /// Whether further objects could not change what the workloads may do: their accounts are bound here,
 /// to roles that are here, and none of those aggregates.
 fn is_self_contained(manifests: &Manifests) -> bool {
@@ -325,4 +351,14 @@ fn expected_namespace(manifests: &Manifests) -> Option<&str> {
     let best = evidence.into_iter().find(|own| !own.is_empty())?;
     let (first, _) = *best.first()?;
     (first != "default" && best.iter().all(|own| own.0 == first)).then_some(first)
+}
+
+/// Each form that is read at once takes a thread's address space, and often a run of Helm.
+fn threads() -> Result<ThreadPool, Diagnostic> {
+    const MAX_FORMS_AT_ONCE: usize = 4;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_FORMS_AT_ONCE));
+    threads
+        .build()
+        .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))
 }

@@ -7,6 +7,7 @@ use rbacproof_code::{Action, SOME_NAME, Scope};
 use rbacproof_model::Verb;
 use rbacproof_rbac::{Grant, Manifests, Policy, Request, Rule, User, service_account_user};
 
+use crate::companions::Companions;
 use crate::resources::{Resolved, Resources};
 
 /// A cluster in which one form is installed.
@@ -15,6 +16,7 @@ pub(crate) struct Cluster<'m> {
     pub manifests: &'m Manifests,
     pub policy: &'m Policy,
     pub resources: &'m Resources<'m>,
+    pub companions: &'m Companions,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -136,6 +138,16 @@ impl Account {
                 &request
                     .clone()
                     .named(rule.resource_names.first().cloned().unwrap_or_default()),
+            )
+        })
+    }
+
+    /// Whether it may do anything to a resource.
+    pub(crate) fn holds_any(&self, policy: &Policy, resource: &Resolved) -> bool {
+        Rule::call_verbs().any(|verb| {
+            self.may_somewhere(
+                policy,
+                &Request::resource(verb, &resource.group, &resource.plural),
             )
         })
     }

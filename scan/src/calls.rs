@@ -1,13 +1,14 @@
 //! Turns the needs of paired programs into distinct calls, each with its condition in this install.
 
 use indexmap::{IndexMap, IndexSet};
-use rbacproof_code::{Action, Formula, Guard, Need, Truth};
+use rbacproof_code::{Action, Formula, Guard, Need, Scope, Truth};
 use rbacproof_rbac::{Catalog, Request};
 use rbacproof_source::Span;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::account::{Account, Asked, Cluster, Spot};
 use crate::grants;
+use crate::pairing::Paired;
 use crate::process::Process;
 use crate::protocol::{Call, Placed, When};
 use crate::resources::Resolved;
@@ -64,12 +65,13 @@ struct Open {
 }
 
 /// The calls of all of a form's processes, and the places where a binding's role is not known.
-pub(crate) fn of(cluster: Cluster, processes: &mut [Process]) -> (Vec<Call>, Vec<Span>) {
+pub(crate) fn of(cluster: Cluster, processes: &mut [Paired]) -> (Vec<Call>, Vec<Span>) {
     let (mut calls, mut unknown_roles) = (Vec::new(), Vec::new());
     for index in 0..processes.len() {
-        let own = &processes[index];
+        let own = &processes[index].process;
         let siblings = processes
             .iter()
+            .map(|it| &it.process)
             .filter(|it| it.program == own.program && it.accounts != own.accounts);
         let of_siblings = siblings
             .flat_map(Process::certain_needs)
@@ -86,7 +88,9 @@ pub(crate) fn of(cluster: Cluster, processes: &mut [Process]) -> (Vec<Call>, Vec
                 _ => !of_siblings.contains(&(&need.at, &need.target)),
             });
         let needs = Vec::from_iter(needs);
-        let process = &mut processes[index];
+        let Paired {
+            process, is_guess, ..
+        } = &mut processes[index];
         let open = merge(cluster, process, needs);
         let decided = grants::join_rules(decide(cluster, process, open));
         for call in &decided {
@@ -97,7 +101,9 @@ pub(crate) fn of(cluster: Cluster, processes: &mut [Process]) -> (Vec<Call>, Vec
                     .filter(|_| bound == Some(grants::Bound::Unknown))
                     .cloned(),
             );
-            calls.push(finish(cluster, call, bound, calls.len()));
+            let mut call = finish(cluster, call, bound, calls.len());
+            call.is_guess = *is_guess;
+            calls.push(call);
         }
     }
     (calls, unknown_roles)
@@ -253,6 +259,26 @@ fn decide(cluster: Cluster, process: &mut Process, all: Vec<Open>) -> Vec<Merged
         };
         decided.push(call);
     }
+    // A program that expects to be refused a resource may well not go on to its other calls there.
+    let is_denied = |call: &Merged| {
+        call.is_tolerated
+            && call.resource.plural != "events"
+            && !call.account.holds_any(cluster.policy, &call.resource)
+    };
+    let denied = FxHashSet::from_iter(
+        decided
+            .iter()
+            .filter(|it| is_denied(it))
+            .map(|it| it.resource.clone()),
+    );
+    for call in decided
+        .iter_mut()
+        .filter(|it| !it.is_tolerated && denied.contains(&it.resource))
+    {
+        call.when.get_or_insert(When::new(
+            "the program gets here, though it expects a refusal of another call for this resource",
+        ));
+    }
     let identity = |call: &Merged| {
         (
             call.action.clone(),
@@ -291,7 +317,10 @@ fn finish(cluster: Cluster, call: &Merged, bound: Option<grants::Bound>, number:
     let mut when = call.when.clone();
     if account.borrows_from_election(cluster.policy, asked, &spot) {
         let namespace = spot.namespace.take().unwrap_or_default();
-        when.get_or_insert(When::new(format!("the object is outside `{namespace}`, where the role for leader election allows the call")));
+        let allowed = "the role for leader election allows the call";
+        when.get_or_insert(When::new(format!(
+            "the object is outside `{namespace}`, where {allowed}"
+        )));
     }
     let placed = Placed {
         asked,
@@ -300,5 +329,19 @@ fn finish(cluster: Cluster, call: &Merged, bound: Option<grants::Bound>, number:
         bound,
     };
     let permissions = grants::permissions(cluster, account, &placed);
+    let mut refused = permissions
+        .iter()
+        .filter(|(_, is_granted)| !is_granted)
+        .peekable();
+    let is_in_one_namespace =
+        call.resource.is_namespaced && action != Action::Informer(Scope::Cluster);
+    if is_in_one_namespace
+        && refused.peek().is_some()
+        && refused.all(|(it, _)| cluster.companions.grant(account, it))
+    {
+        when.get_or_insert(When::new(
+            "the object is in a namespace without the RoleBinding that another form adds",
+        ));
+    }
     Call::new(call, &placed, when, permissions)
 }

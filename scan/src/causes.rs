@@ -66,16 +66,29 @@ pub(crate) fn mostly_conditional(
 ) -> Vec<Cause> {
     let users = BTreeSet::from_iter(in_doubt.iter().map(|call| &call.user));
     let causes = users.into_iter().filter_map(|user| {
+        // What the install turns off is in no doubt, unless that leaves none of the program's own work.
+        let has_certain = calls
+            .iter()
+            .any(|call| call.user == *user && call.when.is_none());
         let count = |calls: &mut dyn Iterator<Item = &Call>| {
-            let own = calls.filter(|call| call.user == *user);
+            let is_settled = |call: &Call| call.is_off() && (has_certain || call.is_scaffolding);
+            let own = calls.filter(|call| call.user == *user && !is_settled(call));
             std::collections::HashSet::<_>::from_iter(own.flat_map(|call| &call.requests)).len()
         };
-        let (doubted, all) = (count(&mut in_doubt.iter().copied()), count(&mut calls.iter()));
-        let error = Diagnostic::error(format!(
-            "{user} lacks {doubted} of the {all} permissions that its program may need, each under a condition"
-        ))
-        .help("read the conditions of its findings: if none of them holds, accept this");
-        (doubted * 2 > all).then(|| Cause::new(ids::MOSTLY_CONDITIONAL, &format!("{user}@{}", install.name), &error))
+        let (doubted, all) = (
+            count(&mut in_doubt.iter().copied()),
+            count(&mut calls.iter()),
+        );
+        let needed = format!("{doubted} of the {all} permissions that its program may need");
+        let error = Diagnostic::error(format!("{user} lacks {needed}, each under a condition"))
+            .help("read the conditions of its findings: if none of them holds, accept this");
+        (doubted * 2 > all).then(|| {
+            Cause::new(
+                ids::MOSTLY_CONDITIONAL,
+                &format!("{user}@{}", install.name),
+                &error,
+            )
+        })
     });
     causes.collect()
 }

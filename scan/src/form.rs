@@ -25,7 +25,12 @@ pub(crate) fn check(
     let Some(manifests) = &install.manifests else {
         return findings.form(form);
     };
-    let callers = Vec::from_iter(scan.calls.iter().map(|call| call.user.as_str()));
+    let callers = Vec::from_iter(
+        scan.calls
+            .iter()
+            .filter(|call| !call.is_guess)
+            .map(|call| call.user.as_str()),
+    );
     let failures = start_failures(manifests, &callers);
     let mut wiring = Vec::from_iter(failures.iter().filter_map(Miswiring::of_warning));
     let mut references = hint::wiring(manifests);
@@ -58,7 +63,8 @@ pub(crate) fn check(
                 .for_each(|span| findings.site(span, Some(&why)));
             Vec::new()
         });
-        let guess = (scan.pairs.iter()).find(|pair| pair.is_guess && pair.user == call.user);
+        let guess = (scan.pairs.iter())
+            .find(|pair| call.is_guess && pair.is_guess && pair.user == call.user);
         let when = (call.when.as_ref().map(|when| when.words.as_str()))
             .or(guess.map(|_| GUESSED))
             .or(install.may_grant_more.then_some(IN_PART));
@@ -140,6 +146,10 @@ impl Checker<'_> {
         }
         let setup = found.model.setup();
         let mut proofreader = Proofreader::new(&setup.policy, &setup.manifests, &[]);
+        // The model cannot see that the program asks first, and then starts no informer.
+        for missing in found.missing.iter_mut().filter(|_| call.is_tolerated) {
+            missing.effect = Effect::Degrades;
+        }
         for missing in found.missing.iter_mut().filter(|own| own.hints.is_empty()) {
             let user = User::named(&missing.user);
             missing

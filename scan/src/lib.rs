@@ -16,6 +16,7 @@
 mod account;
 mod calls;
 mod causes;
+mod companions;
 mod form;
 mod grants;
 mod launch;

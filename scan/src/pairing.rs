@@ -71,7 +71,7 @@ pub(crate) struct Paired<'r> {
     /// One for each account.
     reasons: Vec<String>,
     is_named: bool,
-    is_guess: bool,
+    pub is_guess: bool,
 }
 
 impl Paired<'_> {
@@ -103,6 +103,7 @@ impl Paired<'_> {
 struct Candidate<'r> {
     runner: usize,
     clue: Clue,
+    reason: String,
     process: Process<'r>,
     /// Whether the image is evidently the repository's, or else the account looks meant for the program.
     is_sure: bool,
@@ -203,14 +204,43 @@ impl<'m, 'r> Form<'m, 'r> {
             .into_iter()
             .rev()
             .map(|process| (process.fit(self.cluster), process));
-        let (fit, process) = fits.max_by_key(|(fit, _)| fit.score())?;
+        let (mut fit, mut process) = fits.max_by_key(|(fit, _)| fit.score())?;
+        let mut reason = runner.reason(best.0, runner.build(self.programs, process.program));
+        if !self.bound.contains(&runner.account)
+            && let Some(meant) = self.meant_account(&mut process)
+        {
+            fit = meant;
+            reason = format!(
+                "the workload's own account is bound to nothing, and this one, which nothing runs as, {fit}"
+            );
+        }
         Some(Candidate {
             runner: index,
             clue: best.0,
+            reason,
             process,
             is_sure: runner.has_own_image(self.programs) || best.0 == Clue::Path || fit.is_close(),
             is_guess: is_tie && !fit.is_close(),
         })
+    }
+
+    /// If no binding names a workload's account, one that the bindings do name may show what the program
+    /// was meant to hold. The process is then given that account, and the wiring check reports the mismatch.
+    fn meant_account(&self, process: &mut Process) -> Option<Fit> {
+        let own = process.accounts.clone();
+        let unused = self
+            .bound
+            .iter()
+            .filter(|account| self.runners.iter().all(|it| it.account != **account));
+        let fits = unused.map(|account| {
+            process.accounts = vec![account.clone()];
+            (process.fit(self.cluster), account)
+        });
+        let best = fits
+            .filter(|(fit, _)| fit.is_close())
+            .max_by_key(|(fit, _)| fit.allowed);
+        process.accounts = best.map_or(own, |(_, account)| vec![account.clone()]);
+        best.map(|(fit, _)| fit)
     }
 
     /// `sure` has each program that some form surely runs, with the name of its account there.
@@ -228,10 +258,11 @@ impl<'m, 'r> Form<'m, 'r> {
         let mut unnamed = Vec::from_iter(0..self.runners.len());
         for Candidate {
             runner,
-            clue,
+            reason,
             process,
             is_sure,
             is_guess,
+            ..
         } in named
         {
             if is_sure
@@ -239,9 +270,7 @@ impl<'m, 'r> Form<'m, 'r> {
                 || is_its_account(process.program, &process.accounts[0])
             {
                 unnamed.retain(|other| *other != runner);
-                let runner = &self.runners[runner];
-                let reasons =
-                    vec![runner.reason(clue, runner.build(self.programs, process.program))];
+                let reasons = vec![reason];
                 let makes_calls = !process.needs.sites.is_empty();
                 all.extend(makes_calls.then_some(Paired {
                     process,
@@ -251,12 +280,18 @@ impl<'m, 'r> Form<'m, 'r> {
                 }));
             }
         }
+        let named_in = (0..self.runners.len()).filter(|index| !unnamed.contains(index));
+        let named_in = Vec::from_iter(named_in.map(|index| &self.runners[index].workload));
         let taken = Vec::from_iter(all.iter().map(|paired| paired.process.program));
         for runner in unnamed.iter().map(|index| &self.runners[*index]) {
             let may_be = |program| {
                 !taken.contains(&program) && (!runs_elsewhere(program) || runner.workload.is_none())
             };
-            if runner.may_run_any() && (taken.is_empty() || self.bound.contains(&runner.account)) {
+            let is_sidecar = named_in.contains(&&runner.workload) && runner.workload.is_some();
+            if runner.may_run_any()
+                && !is_sidecar
+                && (taken.is_empty() || self.bound.contains(&runner.account))
+            {
                 let guess = self.guess(runner, may_be, is_its_account);
                 all.extend(guess.filter(|it| !it.is_guess || !runs_elsewhere(it.process.program)));
             }
@@ -313,22 +348,23 @@ impl<'m, 'r> Form<'m, 'r> {
         );
         let is_last = candidates.len() == 1;
         let fits = candidates.into_iter().rev().map(|process| {
+            // A role that only adds to another form's is not all that the account has.
+            let fit = process.fit(self.cluster);
             (
-                is_its_account(process.program, &runner.account),
-                process.fit(self.cluster),
+                is_its_account(process.program, &runner.account) && fit.is_close(),
+                fit,
                 process,
             )
         });
-        let plausible = fits.filter(|(is_named, fit, _)| *is_named || is_last || fit.is_close());
+        let plausible =
+            fits.filter(|(is_named, fit, _)| *is_named || is_last && fit.all > 0 || fit.is_close());
         let (is_named, fit, process) =
             plausible.max_by_key(|(is_named, fit, _)| (*is_named, fit.allowed))?;
 
-        let Fit { allowed, all } = fit;
-        let allows = format!("allows {allowed} of the program's {all} calls");
         let reason = match &runner.workload {
             _ if is_named => "another form runs it as an account of this name".to_owned(),
-            Some(workload) => format!("no name tells, but the account of {workload} {allows}"),
-            None => format!("the manifests have no workload, and this account {allows}"),
+            Some(workload) => format!("no name tells, but the account of {workload} {fit}"),
+            None => format!("the manifests have no workload, and this account {fit}"),
         };
         // With one program and one account that is meant for it, there is nothing to guess.
         let is_only_pair = callers.len() == 1 && self.bound.len() == 1 && fit.is_close();

@@ -1,5 +1,7 @@
 //! A program as one container starts it.
 
+use std::fmt;
+
 use rbacproof_code::{Action, Evaluation, Formula, Launch, Need, Needs, Scope, Truth};
 use rustc_hash::FxHashSet;
 
@@ -33,6 +35,16 @@ impl Fit {
     /// A large program must not win by its size alone.
     pub(crate) fn score(self) -> isize {
         self.allowed.cast_signed() - (self.all - self.allowed).cast_signed()
+    }
+}
+
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "allows {} of the program's {} calls",
+            self.allowed, self.all
+        )
     }
 }
 

@@ -10,6 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::account::Cluster;
 use crate::calls;
+use crate::companions::Companions;
 use crate::pairing::{self, Pair, Paired, Pairing, Unidentified};
 use crate::protocol::{self, Call};
 use crate::resources::Resources;
@@ -74,6 +75,7 @@ impl Scan {
                 .iter()
                 .map(|form| (form.policy(), Resources::new(form))),
         );
+        let companions = Companions::new(forms);
         let clusters = forms
             .iter()
             .zip(&parts)
@@ -81,6 +83,7 @@ impl Scan {
                 manifests,
                 policy,
                 resources,
+                companions: &companions,
             });
         let clusters = Vec::from_iter(clusters);
         let paired = pairing::pair(programs, &clusters, pairings)?;
@@ -93,14 +96,13 @@ impl Scan {
             .collect())
     }
 
-    fn new(programs: Programs, cluster: Cluster, paired: Vec<Paired>) -> Self {
+    fn new(programs: Programs, cluster: Cluster, mut paired: Vec<Paired>) -> Self {
         let mut scan = Self {
             pairs: paired.iter().flat_map(|it| it.pairs(programs)).collect(),
             ..Self::default()
         };
-        let mut processes = Vec::from_iter(paired.into_iter().map(|it| it.process));
         let mut sites = Sites::default();
-        for process in &processes {
+        for Paired { process, .. } in &paired {
             add_sites(
                 &mut sites,
                 cluster,
@@ -110,7 +112,7 @@ impl Scan {
         }
         for (number, program) in programs.repository.programs().iter().enumerate() {
             let needs = programs.repository.needs(number);
-            if processes.iter().all(|process| process.program != number) {
+            if paired.iter().all(|it| it.process.program != number) {
                 add_sites(&mut sites, cluster, needs, None);
                 if !needs.needs.is_empty() {
                     scan.unpaired.push(program.folder.clone());
@@ -119,7 +121,7 @@ impl Scan {
                 }
             }
         }
-        let (calls, unknown_roles) = calls::of(cluster, &mut processes);
+        let (calls, unknown_roles) = calls::of(cluster, &mut paired);
         sites.extend(unknown_roles.iter().map(|span| (span, Some(Gap::Role))));
         sites.extend(
             programs

@@ -30,10 +30,14 @@ pub struct Call {
     pub when: Option<When>,
     /// Whether the program goes on if it is refused.
     pub is_tolerated: bool,
+    /// Whether it is only a guess that this user runs the program.
+    pub is_guess: bool,
     /// Each permission that it needs, with those of the escalation check, and whether it is granted.
     pub permissions: Vec<(Request, bool)>,
     /// The reason that a comment in the source gives for not reporting it.
     pub set_aside: Option<String>,
+    /// Whether a manager makes it for leader election or for its metrics.
+    pub(crate) is_scaffolding: bool,
     /// The verbs whose refusal the program does not notice.
     optional_verbs: &'static [&'static str],
     step: Step,
@@ -214,6 +218,9 @@ impl Call {
             spans: call.spans.iter().cloned().collect(),
             when,
             is_tolerated: call.is_tolerated,
+            is_guess: false,
+            is_scaffolding: matches!(call.action, Action::Lock(_))
+                || call.resource.plural.ends_with("reviews"),
             permissions,
             set_aside: call.set_aside.clone(),
             optional_verbs: match call.action {
@@ -225,6 +232,11 @@ impl Call {
             step,
             setup,
         }
+    }
+
+    /// Whether the install turns it off.
+    pub(crate) fn is_off(&self) -> bool {
+        self.when.as_ref().is_some_and(|when| when.off_by.is_some())
     }
 
     /// What comes of it if one of its permissions is refused.

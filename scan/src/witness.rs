@@ -26,6 +26,8 @@ pub(crate) enum Decision {
 pub(crate) struct Witness<'p> {
     /// The permissions that are needed only under an outcome, and whether each is granted.
     only_under: BTreeMap<Outcome, Vec<(&'p Request, bool)>>,
+    /// The same for an outcome that is one of several ways to need them, such as `*` in a list of names.
+    also_under: BTreeMap<Outcome, Vec<(&'p Request, bool)>>,
     /// The outcomes that a controller for one of the install's own CRDs needs.
     of_controllers: BTreeSet<Outcome>,
 }
@@ -37,13 +39,24 @@ impl<'p> Witness<'p> {
         evaluation: &mut Evaluation,
         permission: &'p Request,
         is_granted: bool,
-        needed: Formula,
+        mut needed: Formula,
     ) {
         for outcome in evaluation.formulas.requirements(needed) {
             self.only_under
                 .entry(outcome)
                 .or_default()
                 .push((permission, is_granted));
+            needed = evaluation.formulas.given(needed, outcome.0, outcome.1);
+        }
+        for unknown in evaluation.formulas.unknowns(needed) {
+            for outcome in [false, true] {
+                if evaluation.formulas.given(needed, unknown, outcome) == Formula::TRUE {
+                    self.also_under
+                        .entry((unknown, outcome))
+                        .or_default()
+                        .push((permission, is_granted));
+                }
+            }
         }
     }
 
@@ -98,7 +111,12 @@ impl<'p> Witness<'p> {
     }
 
     fn is_mostly_granted(&self, outcome: Outcome, own: &[Request]) -> bool {
-        let others = self.only_under.get(&outcome).into_iter().flatten();
+        let others = self
+            .only_under
+            .get(&outcome)
+            .or(self.also_under.get(&outcome))
+            .into_iter()
+            .flatten();
         let others = others.filter(|(permission, _)| !own.contains(permission));
         others.clone().filter(|(_, is_granted)| *is_granted).count() * 2 > others.count()
     }

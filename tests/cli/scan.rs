@@ -1,6 +1,8 @@
 //! `scan`, from a repository to its report.
 
+mod cases;
 mod forms;
+mod needs;
 mod unread;
 mod wiring;
 
@@ -173,4 +175,17 @@ fn check_without_a_protocol_points_to_scan() {
         &run(&["check", "examples/scan/deploy"]),
         &["--protocol", "rbacproof scan"],
     );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_scan_starts_in_two_gigabytes_of_address_space_on_any_number_of_cores() {
+    let output = std::process::Command::new("sh")
+        .args(["-c", r#"ulimit -v 2000000 && exec "$0" scan examples/scan"#])
+        .arg(env!("CARGO_BIN_EXE_rbacproof"))
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .env("RAYON_NUM_THREADS", "256")
+        .output()
+        .unwrap();
+    assert!(output.stdout.starts_with(b"FAILED"), "{output:?}");
 }

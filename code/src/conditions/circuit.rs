@@ -170,7 +170,8 @@ impl Circuit {
                 Gate::Literal(term, outcome) => kept.literal(term, outcome),
                 Gate::And(outer, inner) => kept.and(renamed[outer], renamed[inner]),
                 Gate::Or(left, right) => kept.or(renamed[left], renamed[right]),
-                Gate::Any | Gate::Called => kept.any(),
+                Gate::Any => kept.any(),
+                Gate::Called => kept.called(),
                 Gate::Unless(input) => kept.unless(renamed[input]),
                 Gate::Tested(input, test) => {
                     kept.tested(renamed[input], || self.tests[test].clone())

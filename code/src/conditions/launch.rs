@@ -255,7 +255,7 @@ impl Launch {
         value.cloned().unwrap_or_default().into()
     }
 
-    /// A flag comes first, then a variable, which may have a prefix, and then a file.
+    /// A flag comes first, then a variable, which may have a prefix, then a file, and then a ConfigMap.
     fn key(&self, key: &str, arity: Arity) -> Told {
         let plain = plain_key(key);
         let flag = self.flag(|name| plain_key(name) == plain, arity);
@@ -281,7 +281,11 @@ impl Launch {
             .find_map(|it| key.split('.').try_fold(it, member))
         {
             Some(value) => value.clone().into(),
-            None => self.variable(""),
+            None => {
+                let mut entries = self.config_maps.values().flatten();
+                let held = entries.find(|(name, _)| plain_key(name) == plain);
+                held.map_or_else(|| self.variable(""), |(_, value)| json!(value).into())
+            }
         }
     }
 

@@ -37,6 +37,7 @@ pub(crate) enum Operation {
     Length,
     Concatenate,
     Split,
+    Join,
     Lowercase,
     Uppercase,
     Trim,
@@ -99,6 +100,10 @@ impl Operation {
                 json!(first + &second)
             }
             (Self::Split, _) => first.split(&second).collect(),
+            (Self::Join, Value::Array(all)) => {
+                json!(Vec::from_iter(all.iter().map(text)).join(&second))
+            }
+            (Self::Join, Value::Null) => json!(""),
             (Self::Lowercase, _) => json!(first.to_lowercase()),
             (Self::Uppercase, _) => json!(first.to_uppercase()),
             (Self::Trim, _) => json!(first.trim()),

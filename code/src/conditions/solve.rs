@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use indexmap::IndexSet;
 use rbacproof_rbac::Request;
 use rustc_hash::FxHashSet;
 
@@ -34,6 +35,8 @@ struct Blame {
     /// The `Literal` or `Unless` that would have to change.
     cause: Guard,
     test: Option<TestId>,
+    /// Whether a call lies behind that test. The tests in the callee then only pass the blame on.
+    is_settled: bool,
 }
 
 /// The guards of a program, as one install starts it.
@@ -94,7 +97,10 @@ impl Conditions {
         let words = launch
             .words()
             .filter(|word| compared.contains(&Term::Text((*word).into())));
-        words.map(String::from).collect()
+        IndexSet::<_>::from_iter(words)
+            .into_iter()
+            .map(String::from)
+            .collect()
     }
 }
 
@@ -153,17 +159,28 @@ impl Evaluation<'_> {
     }
 
     /// Spreads from the settings that could be otherwise, so each guard is blamed on the nearest.
+    /// A default that is overridden comes second, since it names its setting less surely.
     fn find_blames(&mut self) {
-        let Conditions { terms, wiring, .. } = self.conditions;
-        let mut blamed = VecDeque::from_iter(wiring.gates.ids().filter(|guard| {
-            self.values[*guard] == Formula::FALSE
-                && match wiring.gates[*guard] {
-                    Gate::Literal(term, _) => !terms.chooses_command(term),
-                    gate => matches!(gate, Gate::Unless(_)),
-                }
-        }));
+        let terms = &self.conditions.terms;
+        self.spread_blame(
+            |gate| matches!(gate, Gate::Literal(term, _) if !terms.chooses_command(term)),
+        );
+        self.spread_blame(|gate| matches!(gate, Gate::Unless(_)));
+    }
+
+    fn spread_blame(&mut self, is_cause: impl Fn(Gate) -> bool) {
+        let wiring = &self.conditions.wiring;
+        let causes = wiring
+            .gates
+            .ids()
+            .filter(|it| self.truth(*it) == Truth::Never && is_cause(wiring.gates[*it]));
+        let mut blamed = VecDeque::from_iter(causes);
         for &cause in &blamed {
-            self.blames[cause] = Some(Blame { cause, test: None });
+            self.blames[cause] = Some(Blame {
+                cause,
+                test: None,
+                is_settled: false,
+            });
         }
         while let Some(input) = blamed.pop_front() {
             for &user in wiring.users.of(input) {
@@ -180,7 +197,15 @@ impl Evaluation<'_> {
                         // What lies under a test that fails is beside the point.
                         blame = self.blames[outer].or(blame);
                     }
-                    Gate::Tested(_, test) => blame.iter_mut().for_each(|it| it.test = Some(test)),
+                    Gate::Tested(_, test)
+                        if let Some(blame) = &mut blame
+                            && !blame.is_settled =>
+                    {
+                        blame.test = Some(test)
+                    }
+                    Gate::Called if let Some(blame) = &mut blame => {
+                        blame.is_settled = blame.test.is_some()
+                    }
                     _ => {}
                 }
                 self.blames[user] = blame;
@@ -210,8 +235,8 @@ impl Evaluation<'_> {
 
     /// The setting that turns a guard off, and its condition in words.
     pub fn why_off(&self, guard: Guard) -> Option<(String, String)> {
-        let Blame { cause, test } = self.blames[guard]?;
-        let setting = self.nearest(cause, |_| true).0;
+        let Blame { cause, test, .. } = self.blames[guard]?;
+        let setting = self.nearest(cause, |_| true).map(|(term, _)| term);
         let setting = setting.map_or("configuration".to_owned(), |term| {
             self.conditions.terms.describe(term)
         });
@@ -237,7 +262,7 @@ impl Evaluation<'_> {
         let setting = self.conditions.terms.describe(unknown.0);
         let guard = guards.iter().find(|guard| depends(**guard));
         match guard
-            .and_then(|it| self.nearest(*it, depends).1)
+            .and_then(|it| self.nearest(*it, depends)?.1)
             .map(|test| self.quote(test))
         {
             Some((test, outcome)) => format!("`{test}` is {outcome} (from {setting})"),
@@ -245,26 +270,34 @@ impl Evaluation<'_> {
         }
     }
 
-    /// The first setting and the first test behind a guard, through the inputs that `follows` allows.
+    /// The nearest setting behind a guard, through the inputs that `follows` allows, and the test
+    /// that decides: the first on the way there in the last function that has one.
     fn nearest(
         &self,
         guard: Guard,
         follows: impl Fn(Guard) -> bool,
-    ) -> (Option<TermId>, Option<TestId>) {
+    ) -> Option<(TermId, Option<TestId>)> {
         let Conditions { terms, wiring, .. } = self.conditions;
-        let (mut left, mut seen, mut test) = (VecDeque::from([guard]), FxHashSet::default(), None);
-        while let Some(guard) = left.pop_front() {
+        let (mut left, mut seen) = (VecDeque::from([(guard, None, true)]), FxHashSet::default());
+        while let Some((guard, mut test, mut is_new_function)) = left.pop_front() {
             match wiring.gates[guard] {
                 Gate::Literal(term, _) if !terms.chooses_command(term) => {
-                    return (Some(term), test);
+                    return Some((term, test));
                 }
-                Gate::Tested(_, own) => test = test.or(Some(own)),
+                Gate::Tested(_, own) if is_new_function => {
+                    (test, is_new_function) = (Some(own), false)
+                }
+                Gate::Called => is_new_function = true,
                 _ => {}
             }
-            let inputs = wiring.inputs.of(guard).iter();
-            left.extend(inputs.filter(|input| seen.insert(**input) && follows(**input)));
+            let inputs = wiring
+                .inputs
+                .of(guard)
+                .iter()
+                .filter(|input| seen.insert(**input) && follows(**input));
+            left.extend(inputs.map(|input| (*input, test, is_new_function)));
         }
-        (None, test)
+        None
     }
 
     /// A test on one line, without a leading `!`, and the outcome that is meant.

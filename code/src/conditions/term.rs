@@ -93,7 +93,7 @@ impl Terms {
             Term::ConfigMap(_) => within("a ConfigMap"),
             Term::Discovery | Term::Serves(_) => "discovery".to_owned(),
             Term::Allowed(_) => "an access review".to_owned(),
-            Term::Untold(words) => words.to_string(),
+            Term::Untold(words) => within(&words),
             _ => "command line".to_owned(),
         }
     }

@@ -28,6 +28,7 @@ mod heap;
 mod literals;
 mod loops;
 mod members;
+mod objects;
 mod outcome;
 mod statements;
 mod types;
@@ -42,8 +43,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use calls::{Invocation, Results};
 pub(super) use comparisons::Test;
-pub(super) use heap::{Cell, CellId, ObjectId, Origin};
+pub(super) use heap::{Cell, CellId};
 pub(super) use members::fields;
+pub(super) use objects::{ObjectId, Origin};
 pub(super) use outcome::{Analysis, Note};
 pub(super) use types::{Named, Sort, TypeId, Written};
 pub(super) use value::{Atom, Failure, Ref, Value};
@@ -56,6 +58,7 @@ use crate::conditions::Guard;
 use contexts::{ContextId, Contexts};
 use functions::Frame;
 use heap::Heap;
+use objects::Objects;
 use types::Types;
 use value::Values;
 
@@ -65,6 +68,7 @@ pub(super) struct Engine<'a> {
     pub values: Values<'a>,
     pub library: Library,
     heap: Heap<'a>,
+    objects: Objects<'a>,
     types: Types<'a>,
     contexts: Contexts<'a>,
     frame: Frame<'a>,
@@ -105,6 +109,7 @@ pub(super) fn analyse(code: &Code, program: &MainPackage) -> Analysis {
         values: Values::new(&arena),
         library: Library::default(),
         heap: Heap::default(),
+        objects: Objects::default(),
         types: Types::default(),
         contexts: Contexts::default(),
         frame: Frame::default(),

@@ -25,7 +25,9 @@ mod unknown;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::PackageId;
-use super::engine::{Atom, Engine, Invocation, Named, Results, TypeId, Value};
+use super::engine::{
+    Atom, Engine, Invocation, Named, Origin, Results, TypeId, Value, Written, fields,
+};
 use super::syntax::Name;
 use crate::conditions::{Guard, TermId};
 use crate::table::{Interner, Table, id};
@@ -112,6 +114,8 @@ pub(super) struct Library {
     /// What each variable or constant of a library stands for.
     values: FxHashMap<TypeId, Atom>,
     targets: FxHashMap<TypeId, Option<Target>>,
+    /// The type of each resource that the repository's generated clients have.
+    own_kinds: FxHashMap<Target, TypeId>,
     resources: FxHashMap<(Group, Name), Option<Target>>,
 }
 
@@ -132,6 +136,22 @@ impl<'a> Engine<'a> {
         value
             .atoms()
             .any(|atom| self.handle_of(atom) == Some(handle))
+    }
+
+    /// The client or cache that one of the program's structs embeds, or else the atom itself.
+    fn wrapped_client(&mut self, atom: Atom) -> Value<'a> {
+        let Some(declared) = self
+            .declaration_of(atom)
+            .filter(|_| !self.is_api_object(atom))
+        else {
+            return atom.into();
+        };
+        let mut embedded = fields(declared).iter().filter(|field| field.is_embedded);
+        let client = embedded.find(|it| {
+            self.resolve(Written(&it.declared, declared.file))
+                .is_some_and(|id| self.is_client_type(id))
+        });
+        client.map_or(atom.into(), |field| self.select(atom.into(), field.name))
     }
 
     /// A handle that was followed from where it was made says more than a declared type.
@@ -156,6 +176,19 @@ impl<'a> Engine<'a> {
         };
         let call = Invocation { name, ..call };
         let meaning = self.library.facts[function].meaning;
+        let wrapped = call
+            .arguments
+            .iter()
+            .filter(|_| matches!(meaning, Some(Meaning::Runtime(_))));
+        let unwrapped = Vec::from_iter(wrapped.map(|it| self.map(*it, Self::wrapped_client)));
+        let call = if unwrapped.is_empty() {
+            call
+        } else {
+            Invocation {
+                arguments: &unwrapped,
+                ..call
+            }
+        };
         if !tables::is_standard(&package)
             && let Some(results) = self.call_as_another_user(function, call)
         {
@@ -163,6 +196,7 @@ impl<'a> Engine<'a> {
         }
         let known = match meaning {
             Some(Meaning::Same) => return self.same(call).into(),
+            Some(Meaning::Wraps) => return call.raw.first().copied().unwrap_or_default().into(),
             Some(Meaning::Standard(function)) => return self.standard_function(function, call),
             Some(Meaning::Gives(handle)) => Some(self.handle(handle).into()),
             Some(Meaning::Runtime(function)) => Some(self.runtime_function(function, call)),
@@ -171,7 +205,7 @@ impl<'a> Engine<'a> {
             Some(Meaning::Configures) => self.configure(call),
             Some(Meaning::NewCommand) => {
                 let command = self.type_id(Named::Library(package, "App".into()));
-                Some(self.allocate(command, self.origin(call.at.start)).into())
+                Some(self.allocate(command, Origin::Made(call.at.start)).into())
             }
             Some(Meaning::Generated) => self.generated_function(package, call).map(Results::from),
             None => None,

@@ -135,6 +135,8 @@ pub(crate) struct Function {
     pub results: Vec<Type>,
     pub named_results: Vec<Local>,
     pub body: Vec<Statement>,
+    /// Whether it uses a variable of a function around it.
+    pub captures: bool,
     /// How many statements, expressions and types it has.
     pub size: usize,
 }

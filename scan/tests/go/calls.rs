@@ -79,7 +79,7 @@ fn a_controller_watches_and_its_reconciler_is_reached() {
         func (r *R) Reconcile(ctx, req any) { r.Create(ctx, &batchv1.Job{}) }
         func (r *R) unused() { r.Delete(ctx, &batchv1.Job{}) }";
     let expected = "list+watch carts.shop.example.com, list+watch deployments.apps, list+watch secrets, list+watch nodes, list+watch pods, create jobs.batch";
-    check(body, declarations, expected);
+    check_with_dead_code(body, declarations, expected, 1);
 }
 
 #[test]
@@ -249,7 +249,9 @@ fn an_option_to_impersonate_counts_only_where_it_is_set() {
         kubernetes.NewForConfigOrDie(cfg).CoreV1().Nodes().List(ctx, opts)"#;
     assert_calls(&scan_started(body, "", "image: shop", ""), "list nodes");
     let container = "image: shop, args: [--as=somebody]";
-    assert_calls(&scan_started(body, "", container, ""), "");
+    let as_somebody = scan_started(body, "", container, "");
+    assert_calls(&as_somebody, "list nodes?");
+    assert_eq!(unknown(&as_somebody), [Gap::OtherIdentity.reason()]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_flag_has_the_value_that_the_workload_gives_it() {
     );
     let when = scan(body, "").calls.remove(0).when.unwrap();
     assert_eq!(
-        when,
+        when.words,
         "`jobs` is true (this install's --jobs makes it false)"
     );
 }
@@ -33,25 +33,12 @@ fn so_has_a_variable_of_the_environment() {
 }
 
 #[test]
-fn an_option_may_show_only_in_its_name() {
-    let body = "
-        b, objects := ctrl.NewControllerManagedBy(mgr), []client.Object{&corev1.Pod{}}
-        if opts.EnableJobs { b = b.Owns(&batchv1.Job{}); objects = append(objects, &corev1.Node{}) }
-        for _, o := range objects { c.Delete(ctx, o) }";
-    check(
-        body,
-        "",
-        "list+watch jobs.batch?, delete pods, delete nodes?",
-    );
-}
-
-#[test]
-fn an_early_return_puts_the_rest_under_the_option_unless_it_is_an_error() {
+fn an_early_return_puts_the_rest_under_the_option_unless_it_ends_the_program() {
     let declarations = r#"
-        func optional(c client.Client) error { if !opts.Jobs { return nil }; return c.Create(ctx, &batchv1.Job{}) }
+        func optional(c client.Client) error { if os.Getenv("JOBS") == "" { return nil }; return c.Create(ctx, &batchv1.Job{}) }
         func needed(c client.Client) error { if os.Getenv("NS") == "" { return fmt.Errorf("no NS") }; return c.Create(ctx, &corev1.Pod{}) }"#;
     check(
-        "optional(c); needed(c)",
+        "optional(c); if err := needed(c); err != nil { os.Exit(1) }",
         declarations,
         "create jobs.batch?, create pods",
     );
@@ -61,7 +48,7 @@ fn an_early_return_puts_the_rest_under_the_option_unless_it_is_an_error() {
 fn a_call_that_is_also_made_with_no_option_is_certain() {
     let create = "func create(c client.Client) { c.Create(ctx, &corev1.Pod{}) }";
     check(
-        "if opts.EnablePods { create(c) }; create(c)",
+        r#"if *flag.Bool("pods", false, "") { create(c) }; create(c)"#,
         create,
         "create pods",
     );
@@ -139,49 +126,26 @@ fn a_flag_may_be_bound_through_a_pointer() {
 }
 
 #[test]
-fn an_option_may_be_a_mode_or_a_result() {
-    let body = r#"if s.Config.Mode == "jobs" { c.Create(ctx, &batchv1.Job{}) }; if wanted() { c.Create(ctx, &corev1.Pod{}) }"#;
-    check(
-        body,
-        "func wanted() bool { return s.Config.Pods }",
-        "create jobs.batch?, create pods?",
-    );
-}
-
-#[test]
-fn any_comparison_of_an_option_is_one() {
-    let body = r#"
-        if r.config.Jobs == detect.Available { c.Create(ctx, &batchv1.Job{}) }
-        if cfg.Handler != nil { c.Create(ctx, &corev1.Pod{}) }
-        if strings.Contains(opts.Selector, ":") { c.Create(ctx, &corev1.Node{}) }
-        if d.Status.AvailableReplicas == 0 { c.Create(ctx, &corev1.Secret{}) }"#;
-    check(
-        body,
-        "",
-        "create jobs.batch?, create pods?, create nodes?, create secrets",
-    );
-}
-
-#[test]
-fn a_value_that_may_be_one_of_several_variables_is_not_known() {
+fn a_value_that_data_chooses_is_each_of_its_choices_in_some_run() {
     let body = r#"
         v := os.Getenv("SET")
         if flip() { v = os.Getenv("UNSET") }
         if v != "" { c.Create(ctx, &batchv1.Job{}) }"#;
     assert_calls(
         &scan_started(body, "", "env: [{name: SET, value: x}]", ""),
-        "create jobs.batch?",
+        "create jobs.batch",
     );
+    check(body, "", "create jobs.batch?");
 }
 
 #[test]
 fn a_variable_that_is_also_set_without_an_option_is_no_option() {
     let body = |more| {
         format!(
-            "changed := false
-            if opts.Jobs {{ changed = true }}
+            r#"changed := false
+            if *flag.Bool("jobs", false, "") {{ changed = true }}
             {more}
-            if changed {{ c.Update(ctx, &batchv1.Job{{}}) }}"
+            if changed {{ c.Update(ctx, &batchv1.Job{{}}) }}"#
         )
     };
     check(&body(""), "", "update jobs.batch?");
@@ -217,4 +181,68 @@ fn a_program_may_do_another_job_under_another_name() {
             assert_calls(&scan_started(&body, "", container, ""), expected);
         }
     }
+}
+
+#[test]
+fn an_option_decides_what_a_builder_or_a_list_holds() {
+    let body = r#"
+        b, objects := ctrl.NewControllerManagedBy(mgr), []client.Object{&corev1.Pod{}}
+        if *flag.Bool("jobs", false, "") { b = b.Owns(&batchv1.Job{}); objects = append(objects, &corev1.Node{}) }
+        for _, o := range objects { c.Delete(ctx, o) }"#;
+    check(
+        body,
+        "",
+        "list+watch jobs.batch?, delete pods, delete nodes?",
+    );
+}
+
+#[test]
+fn an_option_is_followed_through_structs_and_helpers() {
+    let declarations = r#"
+        type Config struct { Mode string; Selector string; Pods bool }
+        type Server struct { Config Config }
+        func (s *Server) wanted() bool { return s.Config.Pods }"#;
+    let body = r#"
+        s := &Server{Config: Config{Mode: os.Getenv("MODE"), Selector: os.Getenv("SELECTOR"), Pods: *flag.Bool("pods", false, "")}}
+        if s.Config.Mode == "jobs" { c.Create(ctx, &batchv1.Job{}) }
+        if s.wanted() { c.Create(ctx, &corev1.Pod{}) }
+        if strings.Contains(s.Config.Selector, ":") { c.Create(ctx, &corev1.Node{}) }"#;
+    check(
+        body,
+        declarations,
+        "create jobs.batch?, create pods?, create nodes?",
+    );
+    let container =
+        "args: [--pods], env: [{name: MODE, value: jobs}, {name: SELECTOR, value: 'a:b'}]";
+    assert_calls(
+        &scan_started(body, declarations, container, ""),
+        "create jobs.batch, create pods, create nodes",
+    );
+}
+
+#[test]
+fn a_name_does_not_make_an_option() {
+    let body = "
+        var pods corev1.PodList
+        enabled, isOpenShift := len(pods.Items) > 0, len(pods.Items) > 1
+        if enabled && isOpenShift { c.Create(ctx, &batchv1.Job{}) }";
+    let body = body.replace("PodList", "PodList; mgr.GetAPIReader().List(ctx, &pods)");
+    check(&body, "", "list pods, create jobs.batch");
+}
+
+#[test]
+fn a_call_in_both_arms_has_no_condition() {
+    let body = r#"
+        if os.Getenv("A") == "" { c.Create(ctx, &corev1.Pod{}) } else { c.Create(ctx, &corev1.Pod{}) }"#;
+    assert_calls(
+        &scan_started(body, "", "envFrom: [{secretRef: {name: absent}}]", ""),
+        "create pods",
+    );
+}
+
+#[test]
+fn the_condition_names_the_test_that_decides() {
+    let body = r#"if *flag.Bool("outer", true, "") { if *flag.Bool("inner", false, "") { c.Create(ctx, &corev1.Pod{}) } }"#;
+    let when = scan(body, "").calls.remove(0).when.unwrap();
+    assert_eq!(when.off_by.as_deref(), Some("--inner"));
 }

@@ -67,7 +67,8 @@ fn a_repository_needs_no_module_and_may_have_a_cycle_of_links() {
     let root = tempfile::tempdir().unwrap();
     let work = IMPORTS.replace("package main", "package work")
         + "func Do(c client.Client) { c.Create(ctx, &corev1.Pod{}) }";
-    let main = "package main\nimport \"example.com/old/pkg/work\"\nfunc main() { work.Do(nil) }";
+    let main =
+        "package main\nimport \"example.com/old/pkg/work\"\nfunc main() { work.Do(connect()) }";
     fs::create_dir_all(root.path().join("pkg/work")).unwrap();
     fs::write(root.path().join("pkg/work/work.go"), work).unwrap();
     fs::write(root.path().join("main.go"), main).unwrap();

@@ -4,25 +4,38 @@
 
 mod calls;
 mod conditions;
+mod errors;
+mod laws;
 mod limits;
 mod objects;
 mod pairs;
 mod roles;
+mod settings;
+mod witness;
 
 use std::collections::BTreeSet;
 use std::fs;
 
-use rbacproof_code::Repository;
+use rbacproof_code::{Gap, Repository};
 use rbacproof_rbac::Manifests;
-use rbacproof_scan::{Call, Scan};
-use rbacproof_source::Source;
+use rbacproof_scan::{Call, Pairing, Programs, Scan};
+use rbacproof_source::{Diagnostic, Source};
 
 const GO_MOD: &str = "module example.com/shop\n\nrequire sigs.k8s.io/controller-runtime v0.22.0\n";
 
 const IMPORTS: &str = r#"package main
 import (
     "flag"; "fmt"; "os"; "path/filepath"; "reflect"; "slices"; "strconv"; "strings"
+    "github.com/alecthomas/kingpin/v2"
+    "github.com/alecthomas/kong"
     "github.com/spf13/cobra"
+    "github.com/spf13/pflag"
+    "github.com/spf13/viper"
+    "github.com/urfave/cli/v2"
+    authorizationv1 "k8s.io/api/authorization/v1"
+    apierrors "k8s.io/apimachinery/pkg/api/errors"
+    "k8s.io/component-base/featuregate"
+    "sigs.k8s.io/yaml"
     appsv1 "k8s.io/api/apps/v1"
     batchv1 "k8s.io/api/batch/v1"
     corev1 "k8s.io/api/core/v1"
@@ -126,9 +139,22 @@ fn manifests(text: &str) -> Manifests {
     Manifests::from_sources([Source::new("all.yaml", text)], None).unwrap()
 }
 
+fn scan_forms(
+    repository: &Repository,
+    forms: &[&str],
+    pairings: &[Pairing],
+) -> Result<Vec<Scan>, Diagnostic> {
+    let forms = Vec::from_iter(forms.iter().map(|yaml| manifests(yaml)));
+    let programs = Programs {
+        repository,
+        builds: &[],
+    };
+    Scan::of_forms(programs, &Vec::from_iter(&forms), pairings)
+}
+
 /// Scans, and sees that the calls make a valid protocol.
 fn scan_with(repository: &Repository, yaml: &str) -> Scan {
-    let scan = Scan::new(repository, &manifests(yaml), &[]).unwrap();
+    let scan = scan_forms(repository, &[yaml], &[]).unwrap().remove(0);
     if !scan.calls.is_empty() {
         let draft = scan.draft("shop");
         assert!(draft.protocol("<scan>").is_ok(), "{}", draft.to_yaml());
@@ -193,4 +219,12 @@ fn check(body: &str, declarations: &str, expected: &str) {
 
 fn unknown(scan: &Scan) -> Vec<&str> {
     scan.sites.iter().filter_map(|site| site.unknown).collect()
+}
+
+/// As [`check`], for a program with so many calls that `main` does not reach.
+#[track_caller]
+fn check_with_dead_code(body: &str, declarations: &str, expected: &str, dead: usize) {
+    let scan = scan(body, declarations);
+    assert_calls(&scan, expected);
+    assert_eq!(unknown(&scan), vec![Gap::Unreached.reason(); dead]);
 }

@@ -116,10 +116,11 @@ fn a_switch_on_a_constant_or_a_type_takes_one_arm() {
             case *batchv1.Job: c.Delete(ctx, typed)
             }
         }"#;
-    check(
+    check_with_dead_code(
         "list(cs, pods); clean(c, &batchv1.Job{})",
         declarations,
         "list pods, delete jobs.batch",
+        2,
     );
 }
 

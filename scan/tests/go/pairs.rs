@@ -1,7 +1,5 @@
 //! Which account runs which program.
 
-use rbacproof_scan::Pairing;
-
 use crate::*;
 
 /// Each call, after the name of its account.
@@ -205,30 +203,24 @@ fn a_tool_for_the_command_line_is_paired_only_by_its_name() {
 fn a_guess_gives_way_to_a_form_that_names_the_program() {
     let repository = repository(&[("main.go", &program("run(c)", WORK))]);
     let calls = |forms: &[(&str, &str)]| {
-        let scan = |(account, image): &(&str, &str)| {
-            scan_with(&repository, &workload(account, &format!("image: {image}")))
-        };
-        let mut scans = Vec::from_iter(forms.iter().map(scan));
-        rbacproof_scan::drop_guesses(&mut scans);
+        let form = |(account, image): &(&str, &str)| workload(account, &format!("image: {image}"));
+        let forms = Vec::from_iter(forms.iter().map(form));
+        let forms = Vec::from_iter(forms.iter().map(String::as_str));
+        let scans = scan_forms(&repository, &forms, &[]).unwrap();
         Vec::from_iter(scans.iter().map(|scan| scan.calls.len()))
     };
     assert_eq!(calls(&[("prometheus", "x")]), [1]);
     assert_eq!(calls(&[("prometheus", "x"), ("shop", "shop")]), [0, 1]);
-    assert_eq!(calls(&[("my-shop", "x"), ("shop", "shop")]), [1, 1]);
+    assert_eq!(calls(&[("my-shop", "x"), ("shop", "shop")]), [0, 1]);
 }
 
 #[test]
 fn the_user_has_the_last_word() {
-    let (repository, manifests) = (
-        two_programs(),
-        manifests(&(workload("a", "image: router") + &workload("b", "image: x"))),
-    );
+    let repository = two_programs();
+    let yaml = workload("a", "image: router") + &workload("b", "image: x");
     let scan = |program| {
-        Scan::new(
-            &repository,
-            &manifests,
-            &[Pairing::new(program, Vec::new(), "b")],
-        )
+        let pairing = Pairing::new(program, Vec::new(), "b");
+        scan_forms(&repository, &[&yaml], &[pairing]).map(|mut scans| scans.remove(0))
     };
     assert!(by_account(&scan("./cmd/router/").unwrap()).contains(&"b: create services".into()));
     assert!(!by_account(&scan("cmd/router").unwrap()).contains(&"a: create services".into()));
@@ -287,10 +279,25 @@ fn where_the_bindings_miss_the_workload_their_account_stands_in() {
             "ClusterRole",
             "r",
             "meant",
-            "{apiGroups: [''], resources: ['*'], verbs: [create]}",
+            "{apiGroups: [''], resources: ['*'], verbs: [create]}, {apiGroups: [''], resources: [pods], verbs: [delete]}",
         );
     assert_eq!(
         scan_with(&repository, &yaml).pairs[0].user,
         "system:serviceaccount:ops:meant"
     );
+}
+
+#[test]
+fn an_account_that_allows_nothing_is_still_checked() {
+    let repository = repository(&[("main.go", &program("route(c); run(c)", WORK))]);
+    let scan = scan_with(&repository, &workload("a", "image: shop"));
+    assert_eq!(by_account(&scan), ["a: create services", "a: create pods"]);
+    assert!(scan.calls.iter().all(|call| !call.is_guess));
+}
+
+#[test]
+fn a_pair_with_no_evidence_is_a_guess() {
+    let repository = repository(&[("main.go", &program("run(c)", WORK))]);
+    let scan = scan_with(&repository, &workload("web", "image: httpbin"));
+    assert!(scan.pairs[0].is_guess && scan.calls[0].is_guess);
 }

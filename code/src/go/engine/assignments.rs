@@ -30,7 +30,9 @@ impl<'a> Engine<'a> {
                 for map in collection.objects() {
                     self.add_entry(map, key, value, false);
                 }
-                if collection.objects().next().is_none() {
+                if collection == Value::DATA {
+                    self.stored_in_library(Atom::Data, value);
+                } else if collection.objects().next().is_none() {
                     let more = self.slice_of(value);
                     self.add_to(operand, collection, more);
                 }
@@ -118,8 +120,12 @@ impl<'a> Engine<'a> {
             return value;
         }
         let mut pointers = Value::None;
+        // What holds a struct needs no pointer, unless it got that struct through one.
+        let has_struct = value.atoms().any(Atom::is_struct);
         let mut point = |engine: &mut Self, cell: CellId| {
-            pointers = engine.values.join(pointers, Atom::Pointer(cell).into());
+            if engine.heap.is_pointed_to(cell, !has_struct) {
+                pointers = engine.values.join(pointers, Atom::Pointer(cell).into());
+            }
         };
         match operand {
             Expression::Local(local) if let Some(cell) = self.cell_of(*local) => point(self, cell),
@@ -135,8 +141,10 @@ impl<'a> Engine<'a> {
             _ => {}
         }
         if pointers.is_empty() {
-            return self.map(value, |_, atom| {
-                if atom.is_unset() { Atom::Data } else { atom }.into()
+            return self.map(value, |_, atom| match atom {
+                _ if !atom.is_unset() => atom.into(),
+                _ if has_struct => Value::None,
+                _ => Value::DATA,
             });
         }
         let structs = value.cases().filter(|(atom, _)| atom.is_struct());

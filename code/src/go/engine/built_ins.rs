@@ -1,6 +1,6 @@
 //! Go's built-in functions, and conversions.
 
-use super::{Atom, Cell, Engine, Invocation, Sort, Value, Written};
+use super::{Atom, Cell, Engine, Invocation, Origin, Sort, Value, Written};
 use crate::conditions::Guard;
 use crate::go::code::Member;
 use crate::go::syntax::{Call, Expression, Shape, Type};
@@ -32,7 +32,7 @@ impl<'a> Engine<'a> {
         if !(is_library && self.member_in(operand).is_none() || is_basic || self.is_type(operand)) {
             return self.evaluate(operand);
         }
-        let (types, origin) = (self.evaluate_type(operand), Some(self.origin(offset)));
+        let (types, origin) = (self.evaluate_type(operand), Some(Origin::Made(offset)));
         let zero = self.map(types, |engine, example| engine.zero_like(example, origin));
         if zero.atoms().all(Atom::is_struct) {
             return zero;
@@ -65,7 +65,9 @@ impl<'a> Engine<'a> {
             }
         };
         match shape {
-            Type::Map(parts) => self.new_map(named, Written(&parts[1], file), offset).into(),
+            Type::Map(parts) => self
+                .new_map(named, Written(&parts[1], file), offset, &[])
+                .into(),
             Type::Channel(element) => {
                 // A library that is handed the channel may send on it.
                 let any = self.any(Written(element, file));
@@ -76,7 +78,9 @@ impl<'a> Engine<'a> {
                     }
                 });
                 let any = self.values.set(any.atoms());
-                let channel = self.allocate_channel(offset, any);
+                let is_plain = self.is_plain(Written(element, file));
+                let channel = self.allocate_map(None, offset, any, &[], is_plain);
+                self.objects.all[channel].is_channel = true;
                 self.add_entry(channel, Value::DATA, any, false);
                 Atom::Object(channel).into()
             }
@@ -100,8 +104,9 @@ impl<'a> Engine<'a> {
             Expression::Type(_) => true,
             Expression::Local(local) => self.is_type_parameter(*local),
             Expression::Pointee(inner) => {
+                let is_library = |package| self.import(package).is_some_and(|it| it.own.is_none());
                 self.is_type(inner)
-                    || matches!(&**inner, Expression::Select(package, _) if self.import(package).is_some_and(|it| it.own.is_none()))
+                    || matches!(&**inner, Expression::Select(package, _) if is_library(package))
             }
             Expression::Index(inner, _) => self.is_type(inner),
             _ => matches!(self.member_in(expression), Some(Member::Type(_))),
@@ -114,6 +119,9 @@ impl<'a> Engine<'a> {
         let Value::One(typed @ Atom::Typed(id)) = wanted else {
             return value;
         };
+        if self.sort(id) == Sort::Basic {
+            return value;
+        }
         self.map(value, |engine, atom| {
             let is_map = matches!(atom, Atom::Object(map) if engine.is_map(map));
             if atom == Atom::Data

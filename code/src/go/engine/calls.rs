@@ -156,7 +156,11 @@ impl<'a> Engine<'a> {
         let has_own = functions
             .atoms()
             .any(|atom| matches!(atom, Atom::Function(_)));
-        if !(receivers.is_empty() || has_own && receivers == Value::DATA) {
+        // Beside a receiver that was followed, one that tells nothing is of no account.
+        let receivers = self.values.filter(receivers, |it| {
+            !(has_own && (it == Atom::Data || it.is_unset()))
+        });
+        if !receivers.is_empty() {
             let mut more = self.call_library_method(receivers, invocation);
             if let Some((declared, file)) = targets.declared {
                 let refined = declared

@@ -1,10 +1,10 @@
 //! Slices, maps and channels.
 
 use super::contexts::Callable;
-use super::widen::MAX_NESTING;
+use super::widen::{MAX_ELEMENTS, MAX_ENTRIES, MAX_SLICE_NESTING};
 use super::{Atom, Cell, Engine, ObjectId, Sort, Test, Value};
 use crate::conditions::{Guard, Operation};
-use crate::go::syntax::Expression;
+use crate::go::syntax::{Expression, Local};
 
 impl<'a> Engine<'a> {
     /// A slice that has this element.
@@ -13,7 +13,7 @@ impl<'a> Engine<'a> {
             Atom::Element(id) => Some(self.values.elements[*id]),
             _ => None,
         };
-        if std::iter::successors(Some(atom), inner).count() > MAX_NESTING {
+        if std::iter::successors(Some(atom), inner).count() > MAX_SLICE_NESTING {
             return Atom::Lost;
         }
         Atom::Element(self.values.elements.intern(atom))
@@ -89,8 +89,13 @@ impl<'a> Engine<'a> {
     }
 
     pub(crate) fn is_not_empty(&mut self, value: Value<'a>) -> Test {
-        let length = self.length(value);
-        self.compare(Operation::Greater, length, Atom::Int(0).into())
+        self.test_atoms(value, |engine, atom| match atom {
+            Atom::Element(_) => Test::TRUE,
+            _ => {
+                let length = engine.length(atom.into());
+                engine.compare(Operation::Greater, length, Atom::Int(0).into())
+            }
+        })
     }
 
     /// `operand[indices]`, and whether a map has the key.
@@ -103,11 +108,17 @@ impl<'a> Engine<'a> {
         if !operand.is_empty() && operand.atoms().all(is_generic) {
             return (self.instantiate(operand, indices), Test::EITHER);
         }
+        if let [Expression::Local(Local { depth: 0, slot })] = indices
+            && let Some((_, row)) = self.frame.indices.iter().find(|(own, _)| own == slot)
+            && operand.contains(*row)
+        {
+            return (self.elements((*row).into()), Test::EITHER);
+        }
         let key = indices
             .first()
             .map_or(Value::DATA, |key| self.evaluate(key));
         let (operand, mut found) = (self.through_pointers(operand), Test::FALSE);
-        let mut all = Value::None;
+        let mut all = Vec::new();
         for (atom, guard) in operand.cases() {
             let (element, has_key) = match atom {
                 Atom::Object(map) => self.look_up(map, key),
@@ -122,11 +133,10 @@ impl<'a> Engine<'a> {
                 _ if atom.is_unset() => (Atom::Nil.into(), Test::FALSE),
                 _ => (self.elements(atom.into()), Test::EITHER),
             };
-            let element = self.values.gate(element, guard);
-            all = self.values.join(all, element);
+            all.push(self.values.gate(element, guard));
             found = self.either(found, has_key, guard);
         }
-        (all, found)
+        (self.values.join_all(&all), found)
     }
 
     /// `function[T]`
@@ -163,7 +173,7 @@ impl<'a> Engine<'a> {
             return (found, Test::TRUE);
         }
         let if_true = self.values.when(found, |_| true);
-        let missing = self.heap.object(map).missing.unwrap_or(Value::DATA);
+        let missing = self.objects.all[map].missing.unwrap_or(Value::DATA);
         (
             self.values.join(found, missing),
             Test {
@@ -181,16 +191,21 @@ impl<'a> Engine<'a> {
         element: Value<'a>,
         is_literal: bool,
     ) {
-        let key = self.keep_errors(key);
-        self.add(Cell::Keys(map), key);
-        let keys = self.cell(Cell::Keys(map));
+        let (key, keys) = (self.keep_errors(key), self.cell(Cell::Keys(map)));
         self.for_each(key, |engine, key| {
-            let is_known = engine.heap.atoms(keys).contains(key);
-            let key = if is_known {
+            // Each key has its entry, so those that are there stay as they are.
+            let known = engine.heap.atoms(keys);
+            let limit = if is_literal || key.is_constant() {
+                MAX_ELEMENTS
+            } else {
+                MAX_ENTRIES
+            };
+            let key = if known.len() < limit || known.contains(key) {
                 key
             } else {
-                engine.widen(key, super::widen::Detail::Types)
+                engine.widen(key, true)
             };
+            engine.add(Cell::Keys(map), key.into());
             let cell = engine.cell(Cell::Entry(map, key));
             match key {
                 _ if key.is_constant() && is_literal => engine.initialize(cell, element),
@@ -198,9 +213,5 @@ impl<'a> Engine<'a> {
                 _ => engine.add(Cell::Entry(map, key), element),
             }
         });
-    }
-
-    pub(crate) fn is_map(&self, object: ObjectId) -> bool {
-        self.heap.object(object).missing.is_some()
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::widen::{MAX_ATOMS, MAX_TERM_SIZE};
+use super::widen::{MAX_ELEMENTS, MAX_RESULTS, MAX_TERM_SIZE};
 use super::{Atom, Engine, Failure, Value};
 use crate::conditions::{Guard, Operation, Term, TermId, is_truthy};
 use crate::go::syntax::{Expression, Local, Operator};
@@ -57,6 +57,18 @@ impl<'a> Engine<'a> {
             {
                 let value = self.evaluate(other);
                 self.is_nil(value)
+            }
+            Expression::Binary(operator @ (Operator::Equal | Operator::Greater), operands)
+                if let Some(measured) = length_against_zero(operands) =>
+            {
+                let value = self.evaluate(measured);
+                let value = self.through_pointers(value);
+                let is_not_empty = self.is_not_empty(value);
+                if *operator == Operator::Equal {
+                    is_not_empty.negated()
+                } else {
+                    is_not_empty
+                }
             }
             Expression::Binary(operator @ (Operator::Equal | Operator::Greater), operands) => {
                 let (left, right) = (self.evaluate(&operands[0]), self.evaluate(&operands[1]));
@@ -176,7 +188,9 @@ impl<'a> Engine<'a> {
         left: Value<'a>,
         right: Value<'a>,
     ) -> Test {
-        if left == Value::DATA && !right.has_setting() || left.len() * right.len() > 4 * MAX_ATOMS {
+        if left == Value::DATA && !right.has_setting()
+            || left.len() * right.len() > 4 * MAX_ELEMENTS
+        {
             return Test::EITHER;
         }
         self.test_atoms(left, |engine, left| {
@@ -207,7 +221,7 @@ impl<'a> Engine<'a> {
         if operation.is_predicate() {
             let test = self.compare(operation, left, right);
             return self.boolean(test);
-        } else if left.len() * right.len() > MAX_ATOMS {
+        } else if left.len() * right.len() > MAX_RESULTS {
             return Atom::Lost.into();
         }
         self.map(left, |engine, left| {
@@ -341,6 +355,16 @@ impl<'a> Engine<'a> {
 fn compared_with_nil(operands: &[Expression; 2]) -> Option<&Expression> {
     match operands {
         [other, Expression::Nil] | [Expression::Nil, other] => Some(other),
+        _ => None,
+    }
+}
+
+/// The `x` of `len(x)` and `0`.
+fn length_against_zero(operands: &[Expression; 2]) -> Option<&Expression> {
+    match operands {
+        [Expression::Call(call), Expression::Int(0)] if matches!(call.callee, Expression::Name(name) if name == "len") => {
+            call.arguments.first()
+        }
         _ => None,
     }
 }

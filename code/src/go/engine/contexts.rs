@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::outcome::Record;
-use super::widen::{Detail, MAX_ROWS};
-use super::{Atom, Cell, CellId, Engine, Ref, Value};
+use super::widen::{Detail, MAX_ROWS, object_contexts};
+use super::{Atom, Cell, CellId, Engine, Place, Ref, Value};
 use crate::conditions::Guard;
 use crate::go::syntax::{Function, Local, Loop, Type};
 use crate::table::{Interner, Table, id};
@@ -39,14 +39,16 @@ impl<'a> Callable<'a> {
     }
 }
 
-/// A context, or one row of a table that a loop in it goes through. Each has its own objects.
+/// A context, or one row of a table that a loop in it goes through.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Scope {
+pub(super) struct Scope<'a> {
     pub context: ContextId,
     /// The scope around a row.
     pub outer: Option<ScopeId>,
     /// How many loops lie around it.
     pub depth: usize,
+    /// Those of its arguments and rows that may say which resource a call is about.
+    pub names: Value<'a>,
 }
 
 #[derive(Debug)]
@@ -99,15 +101,24 @@ struct Key<'a> {
     function: Ref<'a, Function>,
     parent: Option<ScopeId>,
     inputs: Inputs<'a>,
+    /// The call, if a helper is to hand back a boolean. Its guards alone tell it from another's.
+    at: Option<Place>,
+}
+
+/// How many contexts a function has.
+#[derive(Debug, Default)]
+struct Counts {
+    all: usize,
+    with_objects: usize,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Contexts<'a> {
     pub all: Table<ContextId, Context<'a>>,
-    pub scopes: Table<ScopeId, Scope>,
+    pub scopes: Table<ScopeId, Scope<'a>>,
     pub callables: Interner<CallableId, Callable<'a>>,
     by_key: FxHashMap<Key<'a>, ContextId>,
-    counts: FxHashMap<Ref<'a, Function>, usize>,
+    counts: FxHashMap<Ref<'a, Function>, Counts>,
     rows: FxHashMap<(ScopeId, usize, [Value<'a>; 2]), ScopeId>,
     /// Each callee with each of its callers.
     edges: FxHashSet<[ContextId; 2]>,
@@ -146,26 +157,50 @@ impl<'a> Engine<'a> {
         function: &'a Function,
         parent: Option<ScopeId>,
         inputs: &mut Inputs<'a>,
+        at: Option<Place>,
     ) -> ContextId {
+        let is_open = |input: &Value| {
+            [true, false]
+                .iter()
+                .all(|it| input.contains(Atom::Bool(*it)))
+        };
+        let at = at.filter(|_| function.results.len() == 1 && inputs.iter().any(is_open));
         let mut key = Key {
             function: Ref(function),
             parent,
             inputs: Inputs::new(),
+            at,
         };
         for (detail, limit) in Detail::levels(function) {
-            if detail != Detail::Exact {
-                for input in &mut *inputs {
-                    *input = self.map(*input, |engine, atom| engine.widen(atom, detail).into());
+            key.inputs.clear();
+            key.at = at.filter(|_| detail == Detail::Exact);
+            for input in inputs.iter_mut().filter(|_| detail != Detail::Nothing) {
+                if detail == Detail::Kinds {
+                    *input = self.map(*input, |engine, atom| engine.widen(atom, false).into());
                 }
+                let told = self.distinctive(*input);
+                let is_told = |atom: &Atom| detail == Detail::Exact || !self.may_be_shared(*atom);
+                let kept = SmallVec::<[_; 8]>::from_iter(told.atoms().filter(is_told));
+                key.inputs.push(if kept.len() == told.len() {
+                    told
+                } else {
+                    self.values.set(kept)
+                });
             }
-            let told = inputs.iter().filter(|_| detail != Detail::Nothing);
-            key.inputs = told.map(|input| self.distinctive(*input)).collect();
             if let Some(known) = self.contexts.by_key.get(&key) {
                 return *known;
             }
-            let count = self.contexts.counts.entry(Ref(function)).or_default();
-            if *count < limit {
-                *count += 1;
+            let has_objects = key
+                .inputs
+                .iter()
+                .flat_map(|it| it.atoms())
+                .any(|it| self.may_be_shared(it));
+            let counts = self.contexts.counts.entry(Ref(function)).or_default();
+            if counts.all < limit
+                && !(has_objects && counts.with_objects >= object_contexts(function))
+            {
+                counts.all += 1;
+                counts.with_objects += usize::from(has_objects);
                 break;
             }
         }
@@ -194,7 +229,9 @@ impl<'a> Engine<'a> {
             rows: 0,
             record: Record::default(),
         });
+        let names = self.names_in(key.parent, &key.inputs);
         self.contexts[id].scope = self.contexts.scopes.push(Scope {
+            names,
             context: id,
             outer: None,
             depth: 0,
@@ -204,6 +241,19 @@ impl<'a> Engine<'a> {
             self.open_guards(id);
         }
         id
+    }
+
+    fn names_in(&mut self, outer: Option<ScopeId>, values: &[Value<'a>]) -> Value<'a> {
+        let inherited = outer
+            .map(|outer| self.contexts.scopes[outer].names)
+            .unwrap_or_default();
+        let own = Vec::from_iter(
+            values
+                .iter()
+                .flat_map(|it| it.atoms())
+                .filter(|atom| self.is_name(*atom)),
+        );
+        self.values.set(inherited.atoms().chain(own))
     }
 
     fn open_guards(&mut self, id: ContextId) {
@@ -238,9 +288,12 @@ impl<'a> Engine<'a> {
     /// The atoms of a value that make a context of their own. Callers share one for the rest.
     pub(super) fn distinctive(&mut self, value: Value<'a>) -> Value<'a> {
         match value {
-            Value::One(atom) if self.is_distinctive(atom) => value,
+            Value::One(atom) if self.is_distinctive(atom) => self.as_key(atom).into(),
             Value::Many(_) => {
-                let kept = value.atoms().filter(|atom| self.is_distinctive(*atom));
+                let kept = value
+                    .atoms()
+                    .filter(|atom| self.is_distinctive(*atom))
+                    .map(|atom| self.as_key(atom));
                 let kept = SmallVec::<[_; 8]>::from_iter(kept);
                 self.values.set(kept)
             }
@@ -250,9 +303,24 @@ impl<'a> Engine<'a> {
 
     pub(super) fn is_distinctive(&self, atom: Atom) -> bool {
         match atom {
-            Atom::Data | Atom::Lost | Atom::Error(_) | Atom::Library(_) => false,
-            Atom::Element(element) => self.is_distinctive(self.values.elements[element]),
+            Atom::Error(failure) => failure.is_not_served,
+            Atom::Data | Atom::Lost | Atom::Library(_) => false,
+            Atom::Element(element) => match self.values.elements[element] {
+                Atom::Object(id) if self.objects.all[id].is_plain => false,
+                Atom::Typed(id) => self.is_kind(id),
+                inner => self.is_distinctive(inner),
+            },
             _ => !atom.is_unset(),
+        }
+    }
+
+    /// Whether callers that differ in such an atom lose little by sharing a context.
+    fn may_be_shared(&self, atom: Atom) -> bool {
+        match atom {
+            Atom::Element(element) => self.may_be_shared(self.values.elements[element]),
+            Atom::Object(_) => !self.is_api_object(atom),
+            Atom::Typed(id) => !self.is_kind(id),
+            _ => matches!(atom, Atom::Function(_) | Atom::Bool(_) | Atom::Pointer(_)),
         }
     }
 
@@ -260,6 +328,7 @@ impl<'a> Engine<'a> {
     pub(super) fn row_scope(&mut self, repeated: &Loop, row: [Value<'a>; 2]) -> ScopeId {
         let (outer, context) = (self.frame.scope, self.frame.context);
         let row = row.map(|part| self.distinctive(part));
+        let names = self.names_in(Some(outer), &row);
         let Contexts {
             rows, scopes, all, ..
         } = &mut self.contexts;
@@ -273,6 +342,7 @@ impl<'a> Engine<'a> {
             context,
             outer: Some(outer),
             depth: repeated.depth,
+            names,
         });
         rows.insert((outer, repeated.start, row), scope);
         scope

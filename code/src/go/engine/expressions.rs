@@ -55,7 +55,7 @@ impl<'a> Engine<'a> {
             Expression::Call(call) => self.call(call).get(0),
             Expression::Literal(literal) => self.literal(literal, None),
             Expression::Function(function) => {
-                let parent = Some(self.frame.scope);
+                let parent = function.captures.then_some(self.frame.scope);
                 self.function_atom(Callable {
                     parent,
                     ..Callable::new(function)
@@ -114,7 +114,11 @@ impl<'a> Engine<'a> {
     }
 
     fn is_one_of(&mut self, value: Value<'a>, types: &'a [Type]) -> Value<'a> {
-        let types = Vec::from_iter(types.iter().map(|written| self.any(self.written(written))));
+        let types = Vec::from_iter(
+            types
+                .iter()
+                .map(|written| self.type_value(self.written(written))),
+        );
         let test = self.test_atoms(value, |engine, atom| {
             let answers = Vec::from_iter(types.iter().map(|wanted| engine.has_type(atom, *wanted)));
             match (answers.contains(&Some(true)), answers.contains(&None)) {

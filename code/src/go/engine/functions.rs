@@ -12,6 +12,9 @@ use crate::go::syntax::{Expression, FileId, Function, Label, Local, Type};
 /// A call that is nested deeper than this waits on the worklist, so that the stack stays small.
 const MAX_DEPTH: usize = 400;
 
+/// A context that keeps growing waits on the worklist too, to take in several callers at once.
+const MAX_EAGER_ANALYSES: u32 = 3;
+
 /// How many paths have left a function so far, and how.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Ends {
@@ -38,6 +41,8 @@ pub(super) struct Frame<'a> {
     pub otherwise: Guard,
     /// The states that wait at a label further on.
     pub jumps: Vec<(Label, State<'a>)>,
+    /// The slot of each running loop's index, with the element that it stands at.
+    pub indices: Vec<(usize, Atom)>,
     /// The product of the rows of the loops that are running.
     pub rows: usize,
     pub ends: Ends,
@@ -51,7 +56,7 @@ pub(super) struct Frame<'a> {
 impl<'a> Engine<'a> {
     /// Calls `main`, an `init` or a global's initializer.
     pub(super) fn call_root(&mut self, function: &'a Function) -> ContextId {
-        let id = self.context(function, None, &mut Inputs::new());
+        let id = self.context(function, None, &mut Inputs::new(), None);
         let context = &mut self.contexts[id];
         (context.is_root, context.called, context.is_fatal) = (true, Guard::TRUE, Guard::TRUE);
         self.analyse_if_stale(id);
@@ -91,7 +96,9 @@ impl<'a> Engine<'a> {
         at: Place,
     ) -> Results<'a> {
         let id = self.pass(callable, arguments, Some(at));
-        self.analyse_if_stale(id);
+        if self.contexts[id].analyses < MAX_EAGER_ANALYSES || self.is_last_pass() {
+            self.analyse_if_stale(id);
+        }
         let function = callable.function.0;
         let count = function.results.len();
         let mut results =
@@ -155,7 +162,7 @@ impl<'a> Engine<'a> {
             _ => self.type_arguments(callable, arguments),
         };
         inputs.extend(arguments.iter().map(|argument| self.keep_errors(*argument)));
-        let id = self.context(function, callable.parent, &mut inputs);
+        let id = self.context(function, callable.parent, &mut inputs, at);
         let here = self.here();
         for (index, input) in inputs.into_iter().enumerate() {
             self.put(self.contexts[id].input(index), input, here);

@@ -1,4 +1,4 @@
-//! Cells and objects.
+//! Cells.
 //!
 //! A cell has no order of writes. Settings need one: a flag replaces its variable's zero value, and
 //! `if flag { x = y }` replaces the flag. So a write of a setting overrides the constants of a
@@ -10,13 +10,12 @@ use rustc_hash::FxHashMap;
 
 use super::contexts::{ContextId, ScopeId};
 use super::value::Cases;
-use super::widen::{Detail, MAX_ATOMS, MAX_NESTING};
-use super::{Atom, Engine, TypeId, Value};
+use super::widen::MAX_ELEMENTS;
+use super::{Atom, Engine, ObjectId, TypeId, Value};
 use crate::conditions::Guard;
 use crate::go::syntax::Name;
 use crate::table::{Id, Table, id};
 
-id!(pub(crate) ObjectId);
 id!(pub(crate) CellId);
 
 impl CellId {
@@ -52,25 +51,6 @@ pub(crate) enum Cell {
     GateDefault(Name),
 }
 
-/// What tells objects apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Origin {
-    /// The expression at this offset, in one scope.
-    Made(usize, ScopeId),
-    /// The zero value of a field.
-    Inside(ObjectId, Name),
-}
-
-#[derive(Debug)]
-pub(crate) struct Object<'a> {
-    /// A map or a channel may have none.
-    pub named: Option<TypeId>,
-    /// For a map or a channel, what it gives when it has no element to give.
-    pub missing: Option<Value<'a>>,
-    pub is_channel: bool,
-    depth: usize,
-}
-
 #[derive(Debug, Default)]
 struct Stored<'a> {
     /// With no guards.
@@ -79,6 +59,10 @@ struct Stored<'a> {
     readers: Vec<(ContextId, u32)>,
     /// Whether a literal gives it its first value, so that it is never zero.
     is_initialized: bool,
+    /// Whether it holds the keys of a map, which are widened before they go in.
+    has_keys: bool,
+    is_widened: bool,
+    is_pointed_to: bool,
     /// The pass in which it was given its zero value.
     zeroed: Option<bool>,
     /// When a setting is written to it, and when it is written under a test of settings.
@@ -87,8 +71,6 @@ struct Stored<'a> {
 
 #[derive(Debug, Default)]
 pub(super) struct Heap<'a> {
-    objects: Table<ObjectId, Object<'a>>,
-    by_origin: FxHashMap<(Origin, Option<TypeId>), ObjectId>,
     cells: Table<CellId, Stored<'a>>,
     by_name: FxHashMap<Cell, CellId>,
     /// When a cell has an atom.
@@ -96,8 +78,15 @@ pub(super) struct Heap<'a> {
 }
 
 impl<'a> Heap<'a> {
-    pub(super) fn object(&self, id: ObjectId) -> &Object<'a> {
-        &self.objects[id]
+    /// The atoms of a cell, with no guards.
+    pub(super) fn atoms(&self, cell: CellId) -> Value<'a> {
+        self.cells[cell].value
+    }
+
+    /// Whether a pointer to a cell is made now, or was before.
+    pub(super) fn is_pointed_to(&mut self, cell: CellId, now: bool) -> bool {
+        self.cells[cell].is_pointed_to |= now;
+        self.cells[cell].is_pointed_to
     }
 
     /// The first of some cells in a row, which have no name.
@@ -108,68 +97,15 @@ impl<'a> Heap<'a> {
         }
         first
     }
-
-    /// The atoms of a cell, with no guards.
-    pub(super) fn atoms(&self, cell: CellId) -> Value<'a> {
-        self.cells[cell].value
-    }
 }
 
 impl<'a> Engine<'a> {
     pub(crate) fn cell(&mut self, name: Cell) -> CellId {
         let Heap { by_name, cells, .. } = &mut self.heap;
-        *by_name
-            .entry(name)
-            .or_insert_with(|| cells.push(Stored::default()))
-    }
-
-    /// The origin of what the expression at this offset makes.
-    pub(crate) fn origin(&self, offset: usize) -> Origin {
-        Origin::Made(offset, self.frame.scope)
-    }
-
-    /// A struct. One that lies too deep within others is only its type.
-    pub(crate) fn allocate(&mut self, named: TypeId, origin: Origin) -> Atom {
-        self.note_made(named);
-        let id = self.object_of(Some(named), origin);
-        if self.heap.objects[id].depth > MAX_NESTING {
-            return self.widen(Atom::Object(id), Detail::Types);
-        }
-        Atom::Object(id)
-    }
-
-    /// A map or a channel, which gives `missing` for a key that it lacks.
-    pub(crate) fn allocate_map(
-        &mut self,
-        named: Option<TypeId>,
-        offset: usize,
-        missing: Value<'a>,
-    ) -> ObjectId {
-        let id = self.object_of(named, self.origin(offset));
-        self.heap.objects[id].missing = Some(missing);
-        id
-    }
-
-    pub(super) fn allocate_channel(&mut self, offset: usize, closed: Value<'a>) -> ObjectId {
-        let id = self.allocate_map(None, offset, closed);
-        self.heap.objects[id].is_channel = true;
-        id
-    }
-
-    fn object_of(&mut self, named: Option<TypeId>, origin: Origin) -> ObjectId {
-        let Heap {
-            by_origin, objects, ..
-        } = &mut self.heap;
-        *by_origin.entry((origin, named)).or_insert_with(|| {
-            let depth = match origin {
-                Origin::Made(..) => 0,
-                Origin::Inside(outer, _) => objects[outer].depth + 1,
-            };
-            objects.push(Object {
-                named,
-                missing: None,
-                is_channel: false,
-                depth,
+        *by_name.entry(name).or_insert_with(|| {
+            cells.push(Stored {
+                has_keys: matches!(name, Cell::Keys(_)),
+                ..Stored::default()
             })
         })
     }
@@ -225,28 +161,61 @@ impl<'a> Engine<'a> {
         if known == value && !self.is_last_pass() {
             return false;
         }
-        let mut new = Cases::new();
-        for (mut atom, guard) in value.cases() {
-            if !known.contains(atom) && known.len() + new.len() >= MAX_ATOMS {
-                atom = self.widen(atom, Detail::Types);
-            }
-            if !known.contains(atom) {
-                new.push((atom, Guard::TRUE));
-            }
-            if self.is_last_pass() {
-                self.note_guard(cell, atom, when, guard);
-            }
+        let value = if self.heap.cells[cell].is_widened {
+            self.widened(value)
+        } else {
+            value
+        };
+        if self.is_last_pass() {
+            value
+                .cases()
+                .for_each(|(atom, guard)| self.note_guard(cell, atom, when, guard));
         }
-        if new.is_empty() {
+        if value.atoms().all(|atom| known.contains(atom)) {
             return false;
         }
-        self.heap.cells[cell].value = self.values.of(known.cases().chain(new));
+        let mut all = self.values.set(known.atoms().chain(value.atoms()));
+        // A table that is written at once may be long.
+        let is_gathered = all.len() > value.len() + 1 || all.len() > MAX_ELEMENTS;
+        if is_gathered && !self.heap.cells[cell].has_keys && self.is_too_many(all) {
+            all = self.widen_cell(cell, all);
+        }
+        self.heap.cells[cell].value = all;
         for (reader, analysis) in mem::take(&mut self.heap.cells[cell].readers) {
             if self.contexts[reader].analyses == analysis {
                 self.make_stale(reader);
             }
         }
         true
+    }
+
+    fn widened(&mut self, value: Value<'a>) -> Value<'a> {
+        self.map(value, |engine, atom| {
+            // Whatever is written through the pointer is no longer seen.
+            if let Atom::Pointer(target) = engine.innermost(atom)
+                && !engine.heap.cells[target].is_widened
+            {
+                engine.put(target, Atom::Lost.into(), Guard::TRUE);
+            }
+            engine.widen(atom, true).into()
+        })
+    }
+
+    /// Widens all that a cell has and will get. The guards of its atoms pass to what they become.
+    fn widen_cell(&mut self, cell: CellId, all: Value<'a>) -> Value<'a> {
+        self.heap.cells[cell].is_widened = true;
+        for atom in all.atoms() {
+            let wider = self.widen(atom, true);
+            if let Some(guard) = self
+                .heap
+                .guards
+                .get(&(cell, atom))
+                .filter(|_| wider != atom)
+            {
+                self.note_guard(cell, wider, Guard::TRUE, *guard);
+            }
+        }
+        self.widened(all)
     }
 
     fn note_guard(&mut self, cell: CellId, atom: Atom, when: Guard, guard: Guard) {

@@ -39,7 +39,7 @@ impl<'a> Engine<'a> {
             _ => {
                 let named = named.or_else(|| self.resolve(written));
                 let fields = self.field_values(literal, written, named);
-                let made = self.struct_literal(literal, named, &fields);
+                let made = self.struct_literal(literal, named, &fields, implied.is_some());
                 if let (Value::One(Atom::Object(id)), Type::Named { arguments, .. }) =
                     (made, written.0.pointee())
                 {
@@ -56,30 +56,48 @@ impl<'a> Engine<'a> {
     fn part(&mut self, expression: &'a Expression, implied: Option<Written<'a>>) -> Value<'a> {
         match expression {
             Expression::Literal(inner) => self.literal(inner, implied),
+            Expression::Address(inner) if matches!(**inner, Expression::Literal(_)) => {
+                self.part(inner, implied)
+            }
             _ => self.evaluate(expression),
         }
     }
 
-    /// A new map, unless it is one of strings, as labels and annotations are.
+    /// A new map. One of strings or numbers, as labels are, is only data.
     pub(super) fn new_map(
         &mut self,
         named: Option<TypeId>,
         element: Written<'a>,
         offset: usize,
+        contents: &[Value<'a>],
     ) -> Atom {
-        let is_named =
-            |it: &Type, wanted| matches!(it, Type::Named { name, .. } if *name == wanted);
-        if is_named(element.0, "string")
-            || matches!(element.0, Type::List(it) if is_named(it, "byte"))
+        let is_plain = self.is_plain(element);
+        let may_decide = match self.underlying(element).0 {
+            Type::Named { name, .. } if *name == "bool" => true,
+            Type::List(inner) => matches!(**inner, Type::Named { name, .. } if name != "byte"),
+            _ => self
+                .resolve(element)
+                .is_some_and(|id| self.sort(id) == Sort::Struct || self.is_kind(id)),
+        };
+        // A `map[string]any` is mostly JSON or the fields of a log line.
+        let is_structured = |atom: Atom| {
+            atom == Atom::text("kind") || matches!(atom, Atom::Function(_) | Atom::Built(_))
+        };
+        let is_json = matches!(element.0, Type::Other)
+            || matches!(element.0, Type::Named { name, .. } if *name == "any");
+        if is_plain && !may_decide
+            || is_json && !contents.iter().flat_map(|it| it.atoms()).any(is_structured)
         {
             return named.map_or(Atom::Data, Atom::Typed);
         }
-        let missing = self.zero(element, None);
-        let missing = self.map(missing, |_, atom| {
-            if atom.is_struct() { Atom::Zero } else { atom }.into()
-        });
-        let missing = self.values.set(missing.atoms());
-        Atom::Object(self.allocate_map(named, offset, missing))
+        let zero = self.zero(element, None);
+        let missing = Vec::from_iter(zero.atoms().map(|atom| match atom {
+            Atom::Typed(id) if self.sort(id) == Sort::Struct => Atom::Unset(id),
+            Atom::Handle(_) | Atom::Built(_) => Atom::Zero,
+            _ => atom,
+        }));
+        let missing = self.values.set(missing);
+        Atom::Object(self.allocate_map(named, offset, missing, contents, is_plain))
     }
 
     fn map_literal(
@@ -88,15 +106,19 @@ impl<'a> Engine<'a> {
         named: Option<TypeId>,
         types: [Written<'a>; 2],
     ) -> Value<'a> {
-        let map = self.new_map(named, types[1], literal.range.start);
+        let mut contents = Vec::new();
         for (key, element) in &literal.elements {
-            let key = key
-                .as_ref()
-                .map_or(Value::DATA, |key| self.part(key, Some(types[0])));
-            let value = self.part(element, Some(types[1]));
-            if let Atom::Object(map) = map {
-                self.add_entry(map, key, value, true);
-            }
+            contents.push(
+                key.as_ref()
+                    .map_or(Value::DATA, |key| self.part(key, Some(types[0]))),
+            );
+            contents.push(self.part(element, Some(types[1])));
+        }
+        let map = self.new_map(named, types[1], literal.range.start, &contents);
+        if let Atom::Object(map) = map {
+            contents
+                .chunks(2)
+                .for_each(|entry| self.add_entry(map, entry[0], entry[1], true));
         }
         map.into()
     }
@@ -137,6 +159,7 @@ impl<'a> Engine<'a> {
         literal: &'a Literal,
         named: Option<TypeId>,
         fields: &[(Name, Value<'a>)],
+        is_row: bool,
     ) -> Value<'a> {
         let at = self.place(&literal.range);
         let Some(id) = named else {
@@ -148,13 +171,16 @@ impl<'a> Engine<'a> {
         if let Some(known) = self.library_literal(id, fields, at) {
             return known;
         }
-        let made = match self.sort(id) {
-            Sort::Struct => self.allocate(id, self.origin(at.start)),
+        let (made, is_shared) = match self.sort(id) {
+            Sort::Struct => {
+                let (object, is_shared) = self.allocate_literal(id, at.start, fields, is_row);
+                (Atom::Object(object), is_shared)
+            }
             Sort::Data => return self.built(id).into(),
-            _ => self.built(id),
+            _ => (self.built(id), true),
         };
         for &(name, value) in fields {
-            let Atom::Object(object) = made else {
+            let (Atom::Object(object), false) = (made, is_shared) else {
                 self.set_field(made, name, value);
                 continue;
             };

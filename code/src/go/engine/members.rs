@@ -242,6 +242,7 @@ impl<'a> Engine<'a> {
                 self.read(cell)
             }
             Atom::Decoded(term, _) => self.decoded_field(term, declared, field),
+            Atom::Unset(_) => return self.zero(declared, None),
             _ if self.sort(of) == Sort::Data => return self.any(declared),
             _ => {
                 // A decoder may have filled it, but not with a function.

@@ -208,6 +208,7 @@ impl Engine<'_> {
         context: ContextId,
         atom: Option<Atom>,
     ) -> Vec<(Option<Place>, Guard)> {
+        let atom = atom.filter(|atom| self.is_distinctive(*atom));
         let was_given = |id: ContextId| {
             let context = &self.contexts[id];
             let mut inputs =
@@ -253,7 +254,8 @@ impl Engine<'_> {
                 Action::Call(Verb::Create | Verb::Patch | Verb::Update)
             );
         self.is_handled(callers, context, note.at, |fate| {
-            may_drop || fate.expects_refusal
+            // An informer that is refused never returns that error. It waits.
+            !matches!(note.action, Action::Informer(_)) && (may_drop || fate.expects_refusal)
         })
     }
 

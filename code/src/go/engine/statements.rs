@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::functions::Ends;
-use super::{Engine, Test, Value};
+use super::{Engine, Origin, Test, Value};
 use crate::conditions::{self, Guard};
 use crate::go::syntax::{Arm, Condition, Label, Statement};
 
@@ -55,7 +55,7 @@ impl<'a> Engine<'a> {
             }
             Statement::Spawn(expression) => drop(self.evaluate(expression)),
             Statement::Declare(local, offset) => {
-                let origin = Some(self.origin(*offset));
+                let origin = Some(Origin::Made(*offset));
                 let zero = self
                     .declared(*local)
                     .map(|written| self.zero(written, origin));

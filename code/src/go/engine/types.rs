@@ -12,6 +12,9 @@ use crate::table::{Interner, Table, id};
 
 id!(pub(crate) TypeId);
 
+/// The package that Go's own types are put in.
+const BUILT_IN: &str = "builtin";
+
 /// A type that has a name. A library's functions and variables are named in the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Named<'a> {
@@ -30,6 +33,8 @@ pub(crate) enum Sort {
     Interface,
     /// Only its methods matter: the repository's `type A B`, or a library's client.
     Methods,
+    /// `string` or `bool`, as the argument of a type parameter.
+    Basic,
     /// A library's, and of no interest.
     Opaque,
 }
@@ -54,7 +59,13 @@ impl<'a> Engine<'a> {
         let id = self.types.names.intern(named);
         if self.types.sorts.len() < self.types.names.len() {
             let sort = self.learn_type(named);
-            self.types.sorts.push(sort);
+            self.types.sorts.push(
+                if matches!(named, Named::Library(package, _) if package == BUILT_IN) {
+                    Sort::Basic
+                } else {
+                    sort
+                },
+            );
         }
         id
     }
@@ -70,7 +81,7 @@ impl<'a> Engine<'a> {
     pub(crate) fn type_of(&self, atom: Atom) -> Option<TypeId> {
         match atom {
             Atom::Typed(id) | Atom::Built(id) | Atom::Unset(id) | Atom::Decoded(_, id) => Some(id),
-            Atom::Object(id) => self.heap.object(id).named,
+            Atom::Object(id) => self.objects.all[id].named,
             _ => None,
         }
     }
@@ -151,7 +162,13 @@ impl<'a> Engine<'a> {
         let element = match written.0.pointee() {
             // A function's own parameter is read only while that function runs.
             Type::Parameter(parameter) if written.1 == self.frame.file => {
-                return self.type_argument(*parameter);
+                let types = self.type_argument(*parameter);
+                return self.map(types, |engine, atom| {
+                    engine
+                        .type_of(atom)
+                        .map_or(atom, |id| engine.some(id))
+                        .into()
+                });
             }
             Type::List(element) | Type::Channel(element) => element,
             Type::Map(parts) => &parts[1],
@@ -171,8 +188,28 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// A type as a value, which unlike [`Self::any`] tells the basic types apart.
+    pub(super) fn type_value(&mut self, written: Written<'a>) -> Value<'a> {
+        match written.0 {
+            Type::Parameter(parameter) if written.1 == self.frame.file => {
+                self.type_argument(*parameter)
+            }
+            Type::Named {
+                package: None,
+                name,
+                ..
+            } if let Some(basic) = self.basic_type(*name) => basic,
+            _ => self.any(written),
+        }
+    }
+
+    fn basic_type(&mut self, name: Name) -> Option<Value<'a>> {
+        basic_zero(&name).filter(|zero| zero.is_constant())?;
+        Some(Atom::Typed(self.type_id(Named::Library(BUILT_IN.into(), name))).into())
+    }
+
     pub(crate) fn some(&self, id: TypeId) -> Atom {
-        if self.sort(id) == Sort::Opaque {
+        if matches!(self.sort(id), Sort::Opaque | Sort::Basic) {
             Atom::Data
         } else {
             Atom::Typed(id)
@@ -211,7 +248,10 @@ impl<'a> Engine<'a> {
             }
             (Atom::Setting(term), Type::Named { .. }) => {
                 let id = engine.resolve(written);
-                let id = id.filter(|id| matches!(engine.named(*id), Named::Own(it) if matches!(it.0.shape, Shape::Struct(_))));
+                let id = id.filter(|id| match engine.named(*id) {
+                    Named::Own(it) => matches!(it.0.shape, Shape::Struct(_)),
+                    _ => false,
+                });
                 id.map_or(atom, |id| Atom::Decoded(term, id)).into()
             }
             _ => atom.into(),
@@ -227,7 +267,7 @@ impl<'a> Engine<'a> {
                 ..
             } if let Some(zero) = basic_zero(name) => zero.into(),
             Type::Named { .. } | Type::Parameter(_) => {
-                let example = self.any(written);
+                let example = self.type_value(written);
                 self.map(example, |engine, atom| engine.zero_like(atom, origin))
             }
             // A client that nothing in the source sets may still be injected.
@@ -254,6 +294,7 @@ impl<'a> Engine<'a> {
             (Sort::Interface, _) => Atom::Nil,
             (Sort::Methods, _) if self.is_defined_as_struct(id) => Atom::Typed(id),
             (Sort::Methods, _) => Atom::Unset(id),
+            (Sort::Basic, _) => Atom::Unset(id),
             (Sort::Opaque, _) => Atom::Zero,
         }
         .into()
@@ -310,6 +351,12 @@ impl<'a> Engine<'a> {
             Expression::Pointee(inner) | Expression::Index(inner, _) => {
                 return self.evaluate_type(inner);
             }
+            Expression::Type(written)
+                if matches!(written, Type::Named { .. } | Type::Parameter(_)) =>
+            {
+                return self.type_value(self.written(written));
+            }
+            Expression::Name(name) if let Some(basic) = self.basic_type(*name) => return basic,
             Expression::Select(package, name) if let Some(import) = self.import(package) => {
                 self.imported(import, *name)
             }
@@ -329,7 +376,7 @@ impl<'a> Engine<'a> {
         let actual = self.type_of(atom)?;
         let is_concrete = |id| match self.named(id) {
             Named::Own(_) => self.sort(id) != Sort::Interface,
-            Named::Library(..) => matches!(self.sort(id), Sort::Struct | Sort::Data),
+            Named::Library(..) => matches!(self.sort(id), Sort::Struct | Sort::Data | Sort::Basic),
         };
         match (self.named(actual), self.named(wanted)) {
             _ if !is_concrete(actual) => None,

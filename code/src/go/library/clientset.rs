@@ -6,7 +6,7 @@ use rbacproof_rbac::{Catalog, plurals};
 use super::Handle;
 use super::discovery::Fixed;
 use crate::conditions::Guard;
-use crate::go::engine::{Atom, Engine, Invocation, Named, Note, Place, Results, Value};
+use crate::go::engine::{Atom, Engine, Invocation, Named, Note, Origin, Place, Results, Value};
 use crate::go::resources::{built_in_group, group_of_package, is_version};
 use crate::go::syntax::Name;
 use crate::{Action, Gap, Scope, Target};
@@ -155,11 +155,19 @@ impl<'a> Engine<'a> {
             (Some(name), _) => Some(Target::resource(Some(name), &plural)),
             (_, Some(name)) if !is_own => Some(Target::resource(Some(name), &plural)),
             _ if group.package.starts_with("k8s.io/client-go") => None,
-            _ => self.own_kind(&group.word, &plural).or(Some(Target {
+            _ => self.generated_kind(group, &plural).or(Some(Target {
                 group_word: Some(group.word.to_lowercase()),
                 ..Target::resource(built_in, &plural)
             })),
         }
+    }
+
+    /// `+groupGoName` can give a group any name, so in the repository's own clientset a plural is enough.
+    fn generated_kind(&mut self, group: Group, plural: &str) -> Option<Target> {
+        let mut modules = self.code.module_names.iter();
+        let is_own = modules.any(|module| group.package.split('/').any(|part| part == module));
+        self.own_kind(&group.word, plural)
+            .or_else(|| self.own_kind("", plural).filter(|_| is_own))
     }
 
     /// A constructor that client-gen, informer-gen or applyconfiguration-gen wrote.
@@ -224,7 +232,11 @@ impl<'a> Engine<'a> {
         verb_of(&call.name)?;
         let target = self.resource_of(group, resource)?;
         let is_rbac = target.group.as_deref() == Some(rbacproof_rbac::GROUP);
-        let is_review = target.plural.as_deref() == Some("selfsubjectaccessreviews");
+        let is_review = target
+            .plural
+            .as_ref()
+            .is_some_and(|it| it.ends_with("subjectaccessreviews"));
+        let own_kind = self.library.own_kinds.get(&target).copied();
         self.note_method(target, call);
         let object = match call.name.as_str() {
             "Get"
@@ -236,7 +248,13 @@ impl<'a> Engine<'a> {
             // A role or a binding that was read may be changed and written back.
             "Get" if is_rbac => {
                 let unnamed = self.type_id(Named::Library(Name::default(), Name::default()));
-                self.allocate(unnamed, self.origin(call.at.start)).into()
+                self.allocate(unnamed, Origin::Made(call.at.start)).into()
+            }
+            "Get" if let Some(kind) = own_kind => self
+                .read_configuration(kind, call.argument(1))
+                .unwrap_or(Atom::Typed(kind).into()),
+            "Create" | "Update" | "UpdateStatus" | "Patch" if let Some(kind) = own_kind => {
+                Atom::Typed(kind).into()
             }
             "Create" if is_review => {
                 self.answer_reviews(call.argument(1), call.at);
@@ -291,7 +309,9 @@ impl<'a> Engine<'a> {
         let is_rbac = target.group.as_deref() == Some(rbacproof_rbac::GROUP);
         let bodies = self
             .values
-            .filter(body, |atom| is_rbac && !atom.is_unset())
+            .filter(body, |atom| {
+                is_rbac && !atom.is_unset() && !atom.is_constant()
+            })
             .or(Atom::Data);
         for (verb, guard) in [(verb, Guard::TRUE), (Verb::Apply, creates)] {
             let (note, bodies) = (

@@ -90,6 +90,8 @@ impl<'a> Engine<'a> {
             "FullCommand" => Atom::Text(name).into(),
             "Parse" | "MustParse" => self.chosen_command(),
             "Flag" => return self.flags_method(call),
+            "New" | "Version" | "Author" | "DefaultEnvars" | "UsageWriter" | "Terminate"
+            | "Alias" | "Default" | "Hidden" => self.handle(Handle::Command(name)).into(),
             "Action" | "PreAction" if !name.is_empty() => {
                 let [is_named, _] = self.has_word(Atom::Text(name));
                 self.under(is_named, |engine| {

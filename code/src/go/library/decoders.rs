@@ -38,17 +38,11 @@ impl<'a> Engine<'a> {
             return self.decode_from(input.copied().unwrap_or(Value::DATA), call);
         }
         for argument in call.raw {
-            let has_tags = |atom| {
-                self.declaration_of(atom)
-                    .is_some_and(|it| fields(it).iter().any(|field| field.tag.is_some()))
-            };
-            let may_be_written = argument.cases().filter(|(atom, _)| match atom {
-                Atom::Object(id) => self.is_map(*id) || has_tags(*atom),
-                _ => true,
-            });
-            let may_be_written = Vec::from_iter(may_be_written);
-            let may_be_written = self.values.of(may_be_written);
-            self.fill(may_be_written, Atom::Data);
+            // What a library is handed for its methods, it does not fill in.
+            let is_data = |(atom, _): &(Atom, Guard)| self.callbacks(*atom, false).is_empty();
+            let data = Vec::from_iter(argument.cases().filter(is_data));
+            let data = self.values.of(data);
+            self.fill(data, Atom::Data);
         }
         None
     }
@@ -98,6 +92,12 @@ impl<'a> Engine<'a> {
                 self.assign(written, Atom::Decoded(term, id).into());
             }
         }
+    }
+
+    /// Whether a struct's tags give defaults, as those of a configuration do.
+    pub(super) fn has_defaults(&self, atom: Atom) -> bool {
+        let all = self.declaration_of(atom).map(fields).unwrap_or_default();
+        all.iter().any(|field| tag(field, &DEFAULT_TAGS).is_some())
     }
 
     /// Has a library write into what a value points to.

@@ -4,7 +4,9 @@
 use super::Handle;
 use crate::Target;
 use crate::conditions::{Operation, Term};
-use crate::go::engine::{Atom, Cell, Engine, Failure, Invocation, Named, Place, Results, Value};
+use crate::go::engine::{
+    Atom, Cell, Engine, Failure, Invocation, Named, Place, Results, TypeId, Value,
+};
 
 /// The kinds whose objects are settings when they are read by a fixed name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -143,13 +145,38 @@ impl<'a> Engine<'a> {
             .then(|| [object, self.error_of_request(at)])
     }
 
-    /// Fills in the status of each `SelfSubjectAccessReview` in a value that is being created.
+    /// An object of one of the repository's kinds whose name is a setting: it is the program's configuration.
+    pub(super) fn read_configuration(
+        &mut self,
+        kind: TypeId,
+        name: Value<'a>,
+    ) -> Option<Value<'a>> {
+        let declared = self
+            .declaration_of(Atom::Typed(kind))
+            .filter(|_| name.has_setting())?;
+        let words = format!("the {} that configures it", declared.name);
+        let configuration = Atom::Decoded(self.term(Term::Untold(words.as_str().into())), kind);
+        Some(self.map(name, |_, name| {
+            if name == Atom::Data {
+                Atom::Typed(kind)
+            } else {
+                configuration
+            }
+            .into()
+        }))
+    }
+
+    /// Fills in the status of each review of the program's own access that is being created.
     pub(super) fn answer_reviews(&mut self, objects: Value<'a>, at: Place) {
         for review in objects.objects() {
-            if self
-                .library_type_of(Atom::Object(review))
-                .is_none_or(|(_, name)| name != "SelfSubjectAccessReview")
-            {
+            // A user whose name comes from the environment is the program itself.
+            let is_about_itself = match self.library_type_of(Atom::Object(review)) {
+                Some((_, "SubjectAccessReview")) => self
+                    .stored(Atom::Object(review).into(), &["Spec", "User"])
+                    .has_setting(),
+                of_type => of_type.is_some_and(|(_, name)| name == "SelfSubjectAccessReview"),
+            };
+            if !is_about_itself {
                 continue;
             }
             let asked = self.stored(Atom::Object(review).into(), &["Spec", "ResourceAttributes"]);

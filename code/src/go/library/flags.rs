@@ -126,9 +126,7 @@ impl<'a> Engine<'a> {
                         variable: None,
                     })
                 }),
-                ("Command", _) | ("Parse" | "MustParse", _) => {
-                    return self.kingpin_method(Name::default(), call);
-                }
+                ("Parse", _) => Value::DATA,
                 ("Var" | "VarP" | "VarPF", _) => self.custom_flag(call),
                 (name, 1) if arity_of(name.trim_start_matches("Get")).is_some() => {
                     self.map(first, |engine, name| match name {
@@ -151,6 +149,10 @@ impl<'a> Engine<'a> {
             usize::from(of_type.is_some()),
         );
         let mut default = call.argument(first + 1 + usize::from(without_letter.is_some()));
+        // A default that a library computes is still the same in every run. That of a number seldom decides.
+        if (arity != Arity::One || name.starts_with("String")) && default.contains(Atom::Data) {
+            default = self.untold("the default of the flag", call.at).into();
+        }
         if let Some(letter) = without_letter
             .and(call.argument(first + 1).text())
             .filter(|it| !it.is_empty())
@@ -174,6 +176,11 @@ impl<'a> Engine<'a> {
             let unknown = engine.untold("the flag", call.at);
             engine.bind_flag(target, unknown.into());
             engine.for_each(target, |engine, value| {
+                if let Atom::Object(map) = value
+                    && engine.is_map(map)
+                {
+                    engine.add_entry(map, unknown.into(), unknown.into(), false);
+                }
                 let set = engine.own_methods(value, "Set".into());
                 engine.call_all_later(set, &[given], true);
             });

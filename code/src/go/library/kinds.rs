@@ -16,7 +16,13 @@ use crate::{Gap, Target};
 const GROUP_VERSION_KIND: &str = "GroupVersionKind";
 
 fn has_field(declared: &TypeDeclaration, names: &[&str]) -> bool {
-    matches!(&declared.shape, Shape::Struct(fields) if fields.iter().any(|field| names.contains(&&*field.name) && !matches!(field.declared, Type::Pointer(_))))
+    let Shape::Struct(fields) = &declared.shape else {
+        return false;
+    };
+    let mut by_value = fields
+        .iter()
+        .filter(|field| !matches!(field.declared, Type::Pointer(_)));
+    by_value.any(|field| names.contains(&&*field.name))
 }
 
 pub(super) fn is_kind(declared: &TypeDeclaration) -> bool {
@@ -212,6 +218,7 @@ impl<'a> Engine<'a> {
         kinds.into_iter().find_map(|declared| {
             let id = self.type_id(Named::Own(Ref(declared)));
             let target = self.target_of_type(id)?;
+            self.library.own_kinds.insert(target.clone(), id);
             // A generator names a group after its first label, or after its folder.
             let mut names = code.files[declared.file]
                 .source
@@ -266,6 +273,13 @@ impl<'a> Engine<'a> {
                 | "GetObjectKind",
             ) => Some(receiver.into()),
             (Atom::Object(id), name @ ("SetGroupVersionKind" | "SetKind" | "SetAPIVersion")) => {
+                if call
+                    .argument(0)
+                    .atoms()
+                    .any(|it| self.is_known_schema(it) || matches!(it, Atom::Text(_)))
+                {
+                    self.mark_as_entry(id);
+                }
                 self.add(
                     Cell::Field(id, Name::from(name.trim_start_matches("Set"))),
                     call.argument(0),

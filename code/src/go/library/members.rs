@@ -72,6 +72,31 @@ impl<'a> Engine<'a> {
         self.library.facts[id].is_kind
     }
 
+    /// Whether a library's type is known to hold only data.
+    pub(crate) fn is_plain_in_library(&self, id: TypeId) -> bool {
+        self.library_type_of(Atom::Typed(id))
+            .is_some_and(|(package, name)| tables::is_plain(package, name))
+    }
+
+    /// Whether a type's values may be of any kind, or may name any.
+    pub(crate) fn may_be_any_kind(&self, id: TypeId) -> bool {
+        let is_schema = matches!(self.library.facts[id].handle, Some(Handle::Schema(_)));
+        let name = self.library_type_of(Atom::Typed(id)).map(|(_, name)| name);
+        is_schema
+            || matches!(
+                name,
+                Some("Object" | "ObjectList" | "Unstructured" | "PolicyRule")
+            )
+    }
+
+    /// Whether each value of a type counts, as each rule of a role does.
+    pub(crate) fn is_entry_type(&self, id: TypeId) -> bool {
+        self.library_type_of(Atom::Typed(id))
+            .is_some_and(|(package, name)| {
+                package.starts_with("k8s.io/api/") || super::commands::is_command(package, name)
+            })
+    }
+
     pub(crate) fn is_client_type(&self, id: TypeId) -> bool {
         self.library.facts[id].handle.is_some()
     }
@@ -94,6 +119,9 @@ impl<'a> Engine<'a> {
         let meaning = self.library.facts[id].meaning;
         let atom = match (package.as_str(), name.as_str()) {
             ("os", "Args") => Atom::Setting(self.term(Term::Arguments)),
+            (_, "CommandLine") if package.contains("/kingpin") => {
+                self.handle(Handle::Command(Name::default()))
+            }
             (_, "CommandLine") => self.handle(Handle::Flags),
             (_, "Apply" | "ApplyPatchType") => self.handle(Handle::ApplyPatch),
             (_, "GroupName") if let Some(group) = group => group,
@@ -127,6 +155,7 @@ impl<'a> Engine<'a> {
             (_, Some(_), name) if clientset::verb_of(name).is_some() => {
                 self.handle(Handle::Method(owner, name.into())).into()
             }
+            (Atom::Object(map), _, "Map") if self.is_map(map) => owner.into(),
             (Atom::Decoded(data, _), _, "Data") => Atom::Setting(data).into(),
             (_, _, "Items") if let Some((package, list)) = self.library_type_of(owner) => {
                 let item = list.strip_suffix("List").unwrap_or(list);

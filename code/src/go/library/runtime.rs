@@ -268,7 +268,10 @@ impl<'a> Engine<'a> {
         let name = self.stored(call.argument(1), &["Name"]);
         let [read, error] = match fixed.and_then(|kind| self.read_fixed(kind, name, call.at)) {
             Some(known) => known,
-            None => [Value::DATA, self.error_of_request(call.at)],
+            None => [
+                self.read_configuration(id, name).unwrap_or(Value::DATA),
+                self.error_of_request(call.at),
+            ],
         };
         let variable = if let Expression::Address(inner) = variable {
             inner
@@ -408,13 +411,24 @@ impl<'a> Engine<'a> {
         // A variable that a function literal shares has both what was built and what was read.
         let was_read = |id| objects.contains(Atom::Typed(id)) && verb == Verb::Create;
         self.for_each(objects, |engine, object| {
-            let is_controlled = |id| verb == Verb::Apply && engine.library.controlled.contains(&id);
-            let exists = engine
-                .type_of(object)
-                .is_some_and(|id| was_read(id) || is_controlled(id));
+            let is_controlled = verb == Verb::Apply && engine.is_controlled(object);
+            let exists = is_controlled || engine.type_of(object).is_some_and(was_read);
             let note = Note::new(Action::Call(verb), at).only_if(exists.then_some(IS_ABSENT));
             engine.note_for(&note, object.into());
         });
+    }
+
+    /// Whether a controller is for the kind of an object.
+    fn is_controlled(&mut self, object: Atom) -> bool {
+        let (targets, controlled) = (
+            self.targets_of(object),
+            Vec::from_iter(self.library.controlled.clone()),
+        );
+        controlled.into_iter().any(|kind| {
+            let own = self.targets_of(Atom::Typed(kind));
+            own.iter()
+                .any(|(own, _)| own.is_some() && targets.iter().any(|(target, _)| target == own))
+        })
     }
 
     pub(super) fn recorder_method(

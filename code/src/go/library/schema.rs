@@ -53,6 +53,10 @@ impl<'a> Engine<'a> {
         }))
     }
 
+    pub(crate) fn is_known_schema(&self, atom: Atom) -> bool {
+        matches!(self.schema_of(atom).name, Atom::Text(name) if !name.is_empty())
+    }
+
     pub(super) fn schema_of(&self, atom: Atom) -> Schema {
         match self.handle_of(atom) {
             Some(Handle::Schema(schema)) => schema,

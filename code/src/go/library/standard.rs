@@ -1,8 +1,8 @@
 //! Go's standard library, and Kubernetes' helpers for errors and sets.
 
-use crate::conditions::{Guard, Operation, Term};
+use crate::conditions::{Arity, Guard, Operation, Term};
 use crate::go::engine::{Atom, Cell, Engine, Failure, Invocation, ObjectId, Results, Test, Value};
-use crate::go::syntax::Expression;
+use crate::go::syntax::{Expression, Name};
 
 #[derive(Clone, Copy)]
 pub(super) enum Function {
@@ -25,6 +25,8 @@ pub(super) enum Function {
     /// Gives some of the elements of its first argument.
     Select,
     Contains,
+    /// Asks whether its second argument holds of some element of its first.
+    Search,
     MapKeys,
     MapValues,
     CopyMap,
@@ -42,7 +44,17 @@ impl<'a> Engine<'a> {
     pub(super) fn same(&mut self, call: Invocation<'a, '_>) -> Value<'a> {
         // Reflection writes through what it is given.
         if call.name == "ValueOf" {
-            self.fill(call.raw.first().copied().unwrap_or_default(), Atom::Data);
+            let keys = Atom::Setting(self.term(Term::Key(Name::default(), Arity::One)));
+            self.for_each(
+                call.raw.first().copied().unwrap_or_default(),
+                |engine, target| {
+                    let is_configuration = engine.has_defaults(target);
+                    engine.fill(
+                        target.into(),
+                        if is_configuration { keys } else { Atom::Data },
+                    );
+                },
+            );
         }
         self.map(call.argument(0), |_, atom| {
             if atom == Atom::Zero { Atom::Data } else { atom }.into()
@@ -91,17 +103,20 @@ impl<'a> Engine<'a> {
                 self.part_of(first)
             }
             Function::Contains => self.contains(first, second),
+            Function::Search => self.search(call),
             Function::MapKeys => self.map(first, Self::keys),
             Function::MapValues => self.map(first, |engine, map| {
                 let Atom::Object(map) = map else {
                     return Value::DATA;
                 };
                 let elements = engine.look_up(map, Value::DATA).0;
-                engine.slice_literal(&[elements])
+                let all = engine.slice_literal(&[elements]);
+                engine.part_of(all)
             }),
             Function::CopyMap => self.copy_map(first, second),
             Function::NewSet => {
-                let set = self.allocate_map(None, call.at.start, Atom::Zero.into());
+                let set =
+                    self.allocate_map(None, call.at.start, Atom::Zero.into(), call.arguments, true);
                 self.insert(set, call)
             }
             Function::NewError => {
@@ -233,6 +248,25 @@ impl<'a> Engine<'a> {
             }
         });
         self.boolean(test)
+    }
+
+    fn search(&mut self, call: Invocation<'a, '_>) -> Value<'a> {
+        let elements = self.elements(call.argument(0));
+        let answers = self.call_each(call.argument(1), |engine, predicate| match predicate {
+            Atom::Function(predicate) => engine.call_function(predicate, &[elements], call.at),
+            _ => Atom::Data.into(),
+        });
+        let (has_any, holds) = (
+            self.values.when(elements, |_| true),
+            self.is_true(answers.get(0)).if_true,
+        );
+        let is_found = self.values.circuit.and(has_any, holds);
+        let [found, not_found] = match call.name.as_str() {
+            "IndexFunc" => [Atom::Data, Atom::Int(-1)],
+            _ => [Atom::Bool(true), Atom::Bool(false)],
+        };
+        self.values
+            .of([(found, is_found), (not_found, Guard::TRUE)])
     }
 
     /// The keys of a map or a set, as a slice.

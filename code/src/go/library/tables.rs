@@ -28,6 +28,8 @@ const CONFIGURERS: [&str; 7] = [
 pub(super) enum Meaning {
     /// Gives its first argument, a copy of it, or a pointer to it.
     Same,
+    /// Gives its first argument, which stays a pointer if it is one.
+    Wraps,
     Gives(Handle),
     /// Does what the method of its name does on this handle.
     Method(Handle),
@@ -129,6 +131,9 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         | (_, "NewDecoder" | "NewYAMLOrJSONDecoder" | "YAMLToJSON" | "ToJSON")
         | ("k8s.io/utils/ptr", "To")
         | ("k8s.io/utils/pointer", "Bool" | "BoolPtr" | "String") => Same,
+        ("k8s.io/component-base/cli/flag", "NewMapStringBool" | "NewMapStringString") => {
+            Meaning::Wraps
+        }
         ("flag" | "github.com/spf13/pflag", _) => Method(Handle::Flags),
         ("github.com/spf13/viper", _) => Method(Handle::Keys),
         ("runtime/schema" | "client/apiutil", _) => Meaning::Schema,
@@ -136,7 +141,7 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         (_, "EnvVars") if package.contains("urfave/cli") => {
             Meaning::Standard(standard::Function::Slice)
         }
-        _ if package.contains("/kingpin") => Method(Handle::Flags),
+        _ if package.contains("/kingpin") => Method(Handle::Command(Name::default())),
         _ if has_gates(package) => Method(Handle::FeatureGates),
         _ if CONFIGURERS.iter().any(|start| package.starts_with(start)) => Meaning::Configures,
         _ if name.starts_with("New") || package.contains("applyconfiguration") => {
@@ -154,6 +159,7 @@ fn standard_function(package: &str, name: &str) -> Option<standard::Function> {
         ("strings", "HasPrefix") => Computes(Operation::HasPrefix),
         ("strings", "HasSuffix") => Computes(Operation::HasSuffix),
         ("strings", "Split") => Computes(Operation::Split),
+        ("strings", "Join") => Computes(Operation::Join),
         ("strings", "ToLower") => Computes(Operation::Lowercase),
         ("strings", "ToUpper") => Computes(Operation::Uppercase),
         ("strings" | "bytes", "TrimSpace") => Computes(Operation::Trim),
@@ -187,6 +193,8 @@ fn standard_function(package: &str, name: &str) -> Option<standard::Function> {
             | "github.com/samber/lo",
             "Contains",
         ) => Function::Contains,
+        ("slices" | "golang.org/x/exp/slices", "ContainsFunc" | "IndexFunc")
+        | ("github.com/samber/lo", "ContainsBy" | "SomeBy") => Function::Search,
         ("maps" | "golang.org/x/exp/maps", "Keys") | ("util/sets", "List") => Function::MapKeys,
         ("maps" | "golang.org/x/exp/maps", "Values") => Function::MapValues,
         ("maps" | "golang.org/x/exp/maps", "Copy") => Function::CopyMap,
@@ -199,7 +207,7 @@ fn standard_function(package: &str, name: &str) -> Option<standard::Function> {
         ("api/errors", "IsForbidden" | "IsNotFound") | ("api/meta", "IsNoMatchError") => {
             Function::IsError
         }
-        ("strings", "Fields" | "Trim" | "TrimLeft" | "TrimRight" | "SplitN" | "Cut" | "Join")
+        ("strings", "Fields" | "Trim" | "TrimLeft" | "TrimRight" | "SplitN" | "Cut")
         | ("time", "ParseDuration")
         | ("util/version", _) => Function::Pure,
         _ if package.contains("/semver") || package.ends_with("/go-version") => Function::Pure,
@@ -248,7 +256,7 @@ pub(super) fn handle_of_type(package: Name, name: &str) -> Option<Handle> {
         ("flag" | "github.com/spf13/pflag", "FlagSet") => Handle::Flags,
         ("github.com/spf13/viper", "Viper") => Handle::Keys,
         (_, "Context") if package.contains("urfave/cli") => Handle::Flags,
-        (_, "Application") if package.contains("/kingpin") => Handle::Flags,
+        (_, "Application") if package.contains("/kingpin") => Handle::Command(Name::default()),
         ("runtime/schema" | "apis/meta/v1", _)
             if name.starts_with("Group") && !name.ends_with("Discovery") =>
         {
@@ -320,9 +328,29 @@ pub(super) fn has_fields_that_matter(package: &str, name: &str) -> bool {
             !name.ends_with("List") && name != "Subject"
         }
         _ if package.starts_with("k8s.io/api/authorization/") => {
-            name.starts_with("SelfSubjectAccess") || name == "ResourceAttributes"
+            name.contains("SubjectAccessReview") && !name.ends_with("Status")
+                || name == "ResourceAttributes"
         }
         _ => is_unstructured(name) || is_command(package, name),
+    }
+}
+
+/// Whether a type holds only data, or is one that every program passes around, as a logger is.
+pub(super) fn is_plain(package: &str, name: &str) -> bool {
+    match short(package) {
+        "time" | "sync" | "sync/atomic" | "context" | "bytes" | "strings" | "regexp"
+        | "net/url" | "encoding/json" => true,
+        "types"
+        | "api/resource"
+        | "util/sets"
+        | "util/intstr"
+        | "util/validation/field"
+        | "labels" => true,
+        "github.com/go-logr/logr" => true,
+        "apis/meta/v1" => {
+            !name.ends_with("Object") && !name.starts_with("Partial") && name != "TypeMeta"
+        }
+        _ => package.starts_with("k8s.io/api/") && !has_fields_that_matter(package, name),
     }
 }
 

@@ -118,7 +118,7 @@ impl<'a> Engine<'a> {
         });
     }
 
-    fn callbacks(&mut self, atom: Atom, calls_all: bool) -> Vec<Name> {
+    pub(super) fn callbacks(&mut self, atom: Atom, calls_all: bool) -> Vec<Name> {
         let (Some(id), Some(declared)) = (self.type_of(atom), self.declaration_of(atom)) else {
             return Vec::new();
         };

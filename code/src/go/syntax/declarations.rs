@@ -203,6 +203,9 @@ impl<'t> Reader<'t> {
             Some(&Meaning::Variable { function, slot }) => {
                 let depth = self.functions.len() - 1 - function;
                 self.functions[function].variables[slot].is_captured |= depth > 0;
+                for inner in &mut self.functions[function + 1..] {
+                    inner.captures = true;
+                }
                 Expression::Local(Local { depth, slot })
             }
             Some(Meaning::Type(unique)) => Expression::Name(*unique),

@@ -79,6 +79,9 @@ impl Reader<'_> {
                 let is_open = node.child_by_field_name("end").is_none();
                 let low = self.field_text(node, "start").parse().ok();
                 let operand = self.expression_in(node, "operand");
+                if is_open && node.child_by_field_name("start").is_none() {
+                    return operand;
+                }
                 Expression::Slice(operand.into(), low.filter(|_| is_open))
             }
             "type_assertion_expression" => {
@@ -143,6 +146,7 @@ impl Reader<'_> {
                 }
                 Expression::Address(operand.into())
             }
+            "-" if let Expression::Int(value) = operand => Expression::Int(-value),
             "*" => Expression::Pointee(operand.into()),
             "!" => Expression::Not(operand.into()),
             "<-" => Expression::Index(operand.into(), vec![Expression::Unknown]),
