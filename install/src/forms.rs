@@ -283,12 +283,12 @@ fn drop_schemas(source: &mut Source) {
     }
     let (mut kept, mut within) = (String::new(), None);
     for line in source.text().split_inclusive('\n') {
-        let content = line.trim_start();
+        let content = line.trim_ascii_start();
         let indent = line.len() - content.len();
         if within.is_some_and(|outer| indent > outer || content.is_empty()) {
             continue;
         }
-        within = (content.trim_end() == KEY).then_some(indent);
+        within = (content.trim_ascii_end() == KEY).then_some(indent);
         kept += line;
     }
     *source = source.with_text(kept);

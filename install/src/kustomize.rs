@@ -11,6 +11,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Output};
 
+use memchr::memmem;
 use rbacproof_source::guard::Folder;
 use rbacproof_source::tree::tidy;
 use rbacproof_source::yaml::{self, Node};
@@ -263,7 +264,7 @@ impl Kustomization {
         for file in &self.files {
             originals.extend(locate(file).ok().zip(Source::read(file).ok()));
         }
-        let objects = whole.text().split("\n---\n").map(|object| {
+        let objects = documents(whole.text()).map(|object| {
             let (text, origin) = take_origin(object);
             // The path starts at the wrapper, and so climbs to the root first.
             let origin = origin.and_then(|path| fs::canonicalize(Path::new("/").join(path)).ok());
@@ -298,22 +299,29 @@ fn build(real: &Path) -> io::Result<(Output, PathBuf)> {
     Ok((output?, path))
 }
 
+/// The documents that kustomize has written, each with its last line break.
+fn documents(text: &str) -> impl Iterator<Item = &str> {
+    const MARKER: &str = "\n---\n";
+    let ends = memmem::find_iter(text.as_bytes(), MARKER).map(|at| (at + 1, at + MARKER.len()));
+    let mut start = 0;
+    ends.chain([(text.len(), text.len())])
+        .map(move |(end, next)| &text[std::mem::replace(&mut start, next)..end])
+}
+
 /// An object's text without [`ORIGIN`], and the path in that.
 fn take_origin(object: &str) -> (String, Option<String>) {
-    let mut lines: Vec<_> = object.lines().collect();
-    let start = lines
-        .iter()
-        .position(|line| line.strip_prefix("    ") == Some(ORIGIN));
-    let path = start.and_then(|start| {
-        let length = lines[start + 1..]
-            .iter()
-            .take_while(|line| line.starts_with("      "))
-            .count();
-        let value = Vec::from_iter(lines.drain(start..=start + length).skip(1)).join("\n");
-        let origin = yaml::parse(&Source::new("", value)).ok()?;
-        Some(origin.first()?.get("path")?.as_str()?.to_owned())
-    });
-    (lines.join("\n") + "\n", path)
+    let heading = format!("\n    {ORIGIN}\n");
+    let Some(start) = memmem::find(object.as_bytes(), heading.as_bytes()) else {
+        return (object.to_owned(), None);
+    };
+    let (before, rest) = (&object[..=start], &object[start + heading.len()..]);
+    let lines = rest
+        .split_inclusive('\n')
+        .take_while(|line| line.starts_with("      "));
+    let (value, after) = rest.split_at(lines.map(str::len).sum());
+    let origin = yaml::parse(&Source::new("", value)).ok();
+    let path = origin.and_then(|it| Some(it.first()?.get("path")?.as_str()?.to_owned()));
+    ([before, after].concat(), path)
 }
 
 /// The values under any of `keys`, or their items, each with the path that it would be in `folder`.

@@ -120,12 +120,15 @@ struct Form<'m, 'r> {
     named: Vec<Candidate<'r>>,
 }
 
-/// Who runs what in each form, and the workloads that no name links to a program.
+/// Who runs what in one form, and the workloads that no name links to a program.
+type Outcome<'r> = (Vec<Paired<'r>>, Vec<Unidentified>);
+
+/// One outcome for each of the `clusters`.
 pub(crate) fn pair<'r>(
     programs: Programs<'r>,
     clusters: &[Cluster],
     pairings: &[Pairing],
-) -> Result<Vec<(Vec<Paired<'r>>, Vec<Unidentified>)>, Diagnostic> {
+) -> Result<Vec<Outcome<'r>>, Diagnostic> {
     let forms = Vec::from_iter(clusters.iter().map(|cluster| Form::new(*cluster, programs)));
     let named = forms.iter().flat_map(|form| &form.named);
     let sure = named
@@ -248,7 +251,7 @@ impl<'m, 'r> Form<'m, 'r> {
         mut self,
         sure: &[(usize, String)],
         pairings: &[Pairing],
-    ) -> Result<(Vec<Paired<'r>>, Vec<Unidentified>), Diagnostic> {
+    ) -> Result<Outcome<'r>, Diagnostic> {
         let runs_elsewhere = |program| sure.iter().any(|(own, _)| *own == program);
         let is_its_account = |program, account: &Account| {
             account.name != "default" && sure.contains(&(program, account.name.clone()))
@@ -350,11 +353,9 @@ impl<'m, 'r> Form<'m, 'r> {
         let fits = candidates.into_iter().rev().map(|process| {
             // A role that only adds to another form's is not all that the account has.
             let fit = process.fit(self.cluster);
-            (
-                is_its_account(process.program, &runner.account) && fit.is_close(),
-                fit,
-                process,
-            )
+            let is_named = is_its_account(process.program, &runner.account) && fit.is_close()
+                || runner.starts_subcommand(self.programs, &process);
+            (is_named, fit, process)
         });
         let plausible =
             fits.filter(|(is_named, fit, _)| *is_named || is_last && fit.all > 0 || fit.is_close());
@@ -362,6 +363,9 @@ impl<'m, 'r> Form<'m, 'r> {
             plausible.max_by_key(|(is_named, fit, _)| (*is_named, fit.allowed))?;
 
         let reason = match &runner.workload {
+            Some(workload) if runner.starts_subcommand(self.programs, &process) => {
+                format!("{workload} runs the repository's image with the program's subcommand")
+            }
             _ if is_named => "another form runs it as an account of this name".to_owned(),
             Some(workload) => format!("no name tells, but the account of {workload} {fit}"),
             None => format!("the manifests have no workload, and this account {fit}"),

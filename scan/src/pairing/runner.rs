@@ -7,6 +7,7 @@ use rbacproof_install::Build;
 use rbacproof_source::tree::file_name;
 
 use crate::account::{Account, Cluster};
+use crate::process::Process;
 use crate::{Programs, launch};
 
 /// What kubebuilder calls every project's program.
@@ -254,6 +255,11 @@ impl Runner {
         );
         modules.any(|module| image.contains(&plain(module)))
             || programs.builds.iter().any(|it| self.is_image_of(it))
+    }
+
+    /// Whether the container gives the repository's image a subcommand that this program has.
+    pub(super) fn starts_subcommand(&self, programs: Programs, process: &Process) -> bool {
+        self.has_own_image(programs) && !process.subcommands().is_empty()
     }
 
     /// How many of a program's folders the image or the workload is named after.

@@ -294,3 +294,11 @@ fn protected_metrics_need_reviews_once_they_are_scraped() {
         "create tokenreviews.authentication.k8s.io?, create subjectaccessreviews.authorization.k8s.io?",
     );
 }
+
+#[test]
+fn create_or_update_does_not_update_what_nothing_changes() {
+    for function in ["nil", "func() error { return nil }"] {
+        let body = format!("controllerutil.CreateOrUpdate(ctx, c, &corev1.Pod{{}}, {function})");
+        check(&body, "", "list+watch pods, create pods");
+    }
+}

@@ -216,3 +216,17 @@ fn a_filtered_list_keeps_its_kinds() {
         for _, pod := range slices.DeleteFunc(pods.Items, isNew) { c.Delete(ctx, &pod) }";
     check(body, "", "delete pods");
 }
+
+#[test]
+fn a_slice_that_is_made_empty_holds_only_what_is_appended() {
+    let body = "
+        c.Create(ctx, Row{Object: &corev1.Node{}}.Object)
+        rows := make([]Row, 0, 4)
+        rows = append(rows, Row{Object: &corev1.Pod{}})
+        for _, row := range rows { c.Delete(ctx, row.Object) }";
+    check(
+        body,
+        "type Row struct { Object client.Object }",
+        "create nodes, delete pods",
+    );
+}

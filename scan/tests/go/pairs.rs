@@ -301,3 +301,19 @@ fn a_pair_with_no_evidence_is_a_guess() {
     let scan = scan_with(&repository, &workload("web", "image: httpbin"));
     assert!(scan.pairs[0].is_guess && scan.calls[0].is_guess);
 }
+
+#[test]
+fn a_subcommand_shows_what_an_image_of_the_repository_runs() {
+    let body = r#"switch os.Args[1] { case "route": route(c); default: run(c) }"#;
+    let repository = repository(&[("cmd/all/main.go", &program(body, WORK))]);
+    for (image, is_guess) in [
+        ("example.com/shop/controller", false),
+        ("example.com/other/controller", true),
+    ] {
+        let scan = scan_with(
+            &repository,
+            &workload("a", &format!("image: {image}, args: [route]")),
+        );
+        assert_eq!(scan.pairs[0].is_guess, is_guess, "{image}");
+    }
+}

@@ -15,10 +15,9 @@ impl<'a> Engine<'a> {
         match name.as_str() {
             "new" => Some(self.new_value(first, offset)),
             "make" => {
-                for size in &call.arguments[1..] {
-                    self.evaluate(size);
-                }
-                Some(self.make(first, offset))
+                let sizes = Vec::from_iter(call.arguments[1..].iter().map(|it| self.evaluate(it)));
+                let is_empty = sizes.first() == Some(&Atom::Int(0).into());
+                Some(self.make(first, offset, is_empty))
             }
             _ => None,
         }
@@ -47,7 +46,7 @@ impl<'a> Engine<'a> {
         Atom::Pointer(cell).into()
     }
 
-    fn make(&mut self, operand: &'a Expression, offset: usize) -> Value<'a> {
+    fn make(&mut self, operand: &'a Expression, offset: usize, is_empty: bool) -> Value<'a> {
         let (named, Written(shape, file)) = match operand {
             Expression::Type(written) => (None, self.written(written)),
             _ => {
@@ -84,6 +83,10 @@ impl<'a> Engine<'a> {
                 self.add_entry(channel, Value::DATA, any, false);
                 Atom::Object(channel).into()
             }
+            Type::List(_) if is_empty => match named {
+                Some(named) => Atom::Unset(named).into(),
+                None => self.slice_literal(&[]),
+            },
             // It has the given length, so a loop over it runs.
             Type::List(element) => {
                 let zero = self.zero(Written(element, file), None);

@@ -7,7 +7,7 @@ use super::clientset::verb_of;
 use super::discovery::Fixed;
 use crate::conditions::Guard;
 use crate::go::engine::{Atom, Engine, Invocation, Named, Note, Place, Results, Value};
-use crate::go::syntax::Expression;
+use crate::go::syntax::{Expression, Statement};
 use crate::{Action, Scope, Target};
 
 const OWNERS_ARE_CHECKED: &str =
@@ -60,6 +60,17 @@ pub(super) enum Function {
     Source,
     NewLock,
     Elect,
+}
+
+/// `nil`, or `func() error { return nil }`.
+fn does_nothing(function: &Expression) -> bool {
+    match function {
+        Expression::Function(literal) => match &literal.body[..] {
+            [Statement::Return(results)] => matches!(results[..], [Expression::Nil]),
+            _ => false,
+        },
+        other => matches!(other, Expression::Nil),
+    }
 }
 
 fn is_followed(value: Value) -> bool {
@@ -403,7 +414,10 @@ impl<'a> Engine<'a> {
             };
             engine.read_objects(reads, Verb::Get, object, call.at);
         });
-        self.note_for(&Note::new(Action::Call(verb), call.at), object);
+        // The object is written only if the function has changed it.
+        if !call.syntax.arguments.get(3).is_some_and(does_nothing) {
+            self.note_for(&Note::new(Action::Call(verb), call.at), object);
+        }
         Results::from_iter([Value::DATA, self.error_of_request(call.at)])
     }
 

@@ -54,9 +54,9 @@ impl<'a> Engine<'a> {
         } else if name.starts_with("Fatal") || name.starts_with("Panic") {
             self.exit_after_statement(call.arguments);
         }
-        if call.arguments.iter().all(|it| *it == Value::DATA) && call.raw == call.arguments {
-            return Atom::Data.into();
-        } else if ONLY_READING.iter().any(|start| name.starts_with(start)) {
+        let has_only_data =
+            call.arguments.iter().all(|it| *it == Value::DATA) && call.raw == call.arguments;
+        if has_only_data || ONLY_READING.iter().any(|start| name.starts_with(start)) {
             return Atom::Data.into();
         }
         self.hand_over_arguments(call);
@@ -136,7 +136,7 @@ impl<'a> Engine<'a> {
             .iter()
             .chain(EVENT_HANDLER.iter().filter(|_| is_handler));
         let names = names
-            .map(|name| Name::from(*name))
+            .map(|name| Name::from(name))
             .filter(|name| self.declares(declared, *name, 0));
         let names = Vec::from_iter(names);
         self.library.callbacks.insert(id, names.clone());

@@ -452,8 +452,9 @@ impl<'t> Reader<'t> {
                     name,
                     declared: declared.clone(),
                     is_embedded,
-                    tag: Some(self.field_text(field, "tag").trim_matches('`').into())
-                        .filter(|tag: &Box<str>| !tag.is_empty()),
+                    tag: Some(self.field_text(field, "tag").trim_matches('`'))
+                        .filter(|tag| !tag.is_empty())
+                        .map(Box::from),
                 }
             }));
         }
