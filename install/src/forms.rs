@@ -91,10 +91,15 @@ impl FormReader<'_> {
     /// Every form under `root` that bears on a scan.
     pub fn found(&self, root: &Path) -> Result<Installs, Diagnostic> {
         let Found {
-            forms,
+            mut forms,
             left_out,
             unread,
         } = discover::find(root);
+        for form in &mut forms {
+            if let Form::Kustomization(kustomization) = form {
+                kustomization.drops_schemas = true;
+            }
+        }
         self.loader
             .check_values(forms.iter().any(|form| matches!(form, Form::Chart(_))))?;
         let mut installs: Vec<_> =
@@ -140,10 +145,7 @@ impl FormReader<'_> {
         }
         let is_chart = matches!(form, Form::Chart(_));
         let whole = self.placed(is_chart, |namespace| {
-            let mut sources = loader.render(form, self.base, Some(namespace))?;
-            if matches!(form, Form::Kustomization(_)) {
-                sources.iter_mut().for_each(drop_schemas);
-            }
+            let sources = loader.render(form, self.base, Some(namespace))?;
             // With its own values, a chart may rightly render nothing.
             let is_blank = |source: &Source| {
                 !source.text().contains("apiVersion")
@@ -272,26 +274,6 @@ impl FormReader<'_> {
             None => Ok(first),
         }
     }
-}
-
-/// Empties the schemas of a CRD that kustomize has written. They are most of the text of many
-/// installs, they bear on no permission, and kustomize has checked their syntax.
-fn drop_schemas(source: &mut Source) {
-    const KEY: &str = "openAPIV3Schema:";
-    if !source.text().contains("\nkind: CustomResourceDefinition\n") {
-        return;
-    }
-    let (mut kept, mut within) = (String::new(), None);
-    for line in source.text().split_inclusive('\n') {
-        let content = line.trim_ascii_start();
-        let indent = line.len() - content.len();
-        if within.is_some_and(|outer| indent > outer || content.is_empty()) {
-            continue;
-        }
-        within = (content.trim_ascii_end() == KEY).then_some(indent);
-        kept += line;
-    }
-    *source = source.with_text(kept);
 }
 
 /// Whether further objects could not change what the workloads may do: their accounts are bound here,

@@ -4,6 +4,7 @@
 //! followed here first, and it is run only if that is all on disk. Its plugins stay off.
 
 mod local;
+mod output;
 
 use std::collections::HashMap;
 use std::fs;
@@ -11,7 +12,6 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Output};
 
-use memchr::memmem;
 use rbacproof_source::guard::Folder;
 use rbacproof_source::tree::tidy;
 use rbacproof_source::yaml::{self, Node};
@@ -37,9 +37,6 @@ const LOADED: [&str; 10] = [
 
 /// The keys of a kustomization that only concatenates files. Any other key may change their objects.
 const JOINING: [&str; 5] = ["apiversion", "kind", "metadata", "resources", "bases"];
-
-/// The annotation in which kustomize says which file an object came from.
-const ORIGIN: &str = "config.kubernetes.io/origin: |";
 
 /// The file that makes `folder` a kustomization.
 pub(crate) fn file_in(folder: &Path) -> Option<PathBuf> {
@@ -67,6 +64,9 @@ pub(crate) struct Kustomization {
     pub remote_resource: Option<Diagnostic>,
     /// The first reason not to run kustomize on it, even without those entries.
     pub obstacle: Option<Diagnostic>,
+    /// Whether its CRDs are rendered without their schemas. Those are most of the text of many
+    /// installs, and bear on no permission.
+    pub drops_schemas: bool,
     inputs: Inputs,
 }
 
@@ -264,8 +264,12 @@ impl Kustomization {
         for file in &self.files {
             originals.extend(locate(file).ok().zip(Source::read(file).ok()));
         }
-        let objects = documents(whole.text()).map(|object| {
-            let (text, origin) = take_origin(object);
+        let objects = output::documents(whole.text()).map(|object| {
+            let short = self
+                .drops_schemas
+                .then(|| output::without_schemas(object))
+                .flatten();
+            let (text, origin) = output::take_origin(short.as_deref().unwrap_or(object));
             // The path starts at the wrapper, and so climbs to the root first.
             let origin = origin.and_then(|path| fs::canonicalize(Path::new("/").join(path)).ok());
             match origin.and_then(|path| originals.get(&path)) {
@@ -297,31 +301,6 @@ fn build(real: &Path) -> io::Result<(Output, PathBuf)> {
         outcome => outcome,
     };
     Ok((output?, path))
-}
-
-/// The documents that kustomize has written, each with its last line break.
-fn documents(text: &str) -> impl Iterator<Item = &str> {
-    const MARKER: &str = "\n---\n";
-    let ends = memmem::find_iter(text.as_bytes(), MARKER).map(|at| (at + 1, at + MARKER.len()));
-    let mut start = 0;
-    ends.chain([(text.len(), text.len())])
-        .map(move |(end, next)| &text[std::mem::replace(&mut start, next)..end])
-}
-
-/// An object's text without [`ORIGIN`], and the path in that.
-fn take_origin(object: &str) -> (String, Option<String>) {
-    let heading = format!("\n    {ORIGIN}\n");
-    let Some(start) = memmem::find(object.as_bytes(), heading.as_bytes()) else {
-        return (object.to_owned(), None);
-    };
-    let (before, rest) = (&object[..=start], &object[start + heading.len()..]);
-    let lines = rest
-        .split_inclusive('\n')
-        .take_while(|line| line.starts_with("      "));
-    let (value, after) = rest.split_at(lines.map(str::len).sum());
-    let origin = yaml::parse(&Source::new("", value)).ok();
-    let path = origin.and_then(|it| Some(it.first()?.get("path")?.as_str()?.to_owned()));
-    ([before, after].concat(), path)
 }
 
 /// The values under any of `keys`, or their items, each with the path that it would be in `folder`.

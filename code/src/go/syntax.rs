@@ -93,7 +93,8 @@ pub(crate) enum Type {
     /// With the types of its keys and its elements.
     Map(Box<[Type; 2]>),
     Channel(Box<Type>),
-    Function,
+    /// With the types of its parameters.
+    Function(Box<[Type]>),
     Other,
 }
 

@@ -100,7 +100,7 @@ fn the_traps_of_typed_clientsets() {
         var k Kube
         k.Secrets(ns).Delete(ctx, name, opts)
         k.lister.Pods(ns).Get(name)
-        versioned.NewForConfigOrDie(cfg).CoreV1().Carts(ns).List(ctx, opts)
+        versioned.NewForConfigOrDie(cfg).ShopV1().Carts(ns).List(ctx, opts)
         metrics.NewForConfigOrDie(cfg).MetricsV1beta1().PodMetricses(ns).List(ctx, opts)"#;
     let declarations = "type Kube struct { typedcore.PodsGetter; typedcore.SecretsGetter; lister listers.PodLister }";
     check(
@@ -301,4 +301,14 @@ fn create_or_update_does_not_update_what_nothing_changes() {
         let body = format!("controllerutil.CreateOrUpdate(ctx, c, &corev1.Pod{{}}, {function})");
         check(&body, "", "list+watch pods, create pods");
     }
+}
+
+#[test]
+fn a_generated_client_of_another_group_is_not_taken_for_a_kind_of_the_same_name() {
+    let scan = scan(
+        "versioned.NewForConfigOrDie(cfg).CoreV1().Carts(ns).List(ctx, opts)",
+        "",
+    );
+    assert_calls(&scan, "");
+    assert_eq!(unknown(&scan), [Gap::Group.reason()]);
 }

@@ -230,3 +230,28 @@ fn a_slice_that_is_made_empty_holds_only_what_is_appended() {
         "create nodes, delete pods",
     );
 }
+
+const VISIT: &str = "
+    type listing[T any] interface { *T; client.ObjectList }
+    func visit[T any, PT listing[T]](c client.Client, each func(PT)) { list(c, each) }
+    func list[T any, PT listing[T]](c client.Client, each func(PT)) { all := PT(new(T)); c.List(ctx, all); each(all) }";
+
+#[test]
+fn a_type_parameter_may_be_inferred_from_a_function() {
+    let body = "visit(c, func(all *corev1.PodList) { for range all.Items { c.Delete(ctx, &corev1.Node{}) } })";
+    check(body, VISIT, "list+watch pods, delete nodes");
+}
+
+#[test]
+fn a_call_whose_object_was_lost_is_listed() {
+    for body in [
+        "visit(c, elsewhere)",
+        "var o client.Object; c.Create(ctx, o)",
+    ] {
+        assert_eq!(
+            unknown(&scan(body, VISIT)).first(),
+            Some(&Gap::Kind.reason()),
+            "{body}"
+        );
+    }
+}

@@ -33,7 +33,10 @@ impl<'a> Engine<'a> {
         }
         let (types, origin) = (self.evaluate_type(operand), Some(Origin::Made(offset)));
         let zero = self.map(types, |engine, example| engine.zero_like(example, origin));
-        if zero.atoms().all(Atom::is_struct) {
+        if types == Value::DATA && matches!(operand, Expression::Local(_)) {
+            // A type parameter that was not inferred may be any type.
+            return types;
+        } else if zero.atoms().all(Atom::is_struct) {
             return zero;
         }
         let cell = self.cell(Cell::Pointee(self.frame.scope, offset));

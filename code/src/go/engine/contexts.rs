@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::outcome::Record;
 use super::widen::{Detail, MAX_ROWS, object_contexts};
-use super::{Atom, Cell, CellId, Engine, Place, Ref, Value};
+use super::{Atom, Cell, CellId, Engine, Place, Ref, Value, Written};
 use crate::conditions::Guard;
 use crate::go::syntax::{Function, Local, Loop, Type};
 use crate::table::{Interner, Table, id};
@@ -368,6 +368,13 @@ impl<'a> Engine<'a> {
             }
         }
         for (variable, argument) in variables[*count..].iter().zip(arguments) {
+            if let Some(Type::Function(parameters)) = &variable.declared {
+                for (index, parameter) in parameters.iter().enumerate() {
+                    if let Type::Parameter(Local { depth: 0, slot }) = parameter.pointee() {
+                        types[*slot] = types[*slot].or(self.parameter_types(*argument, index));
+                    }
+                }
+            }
             let (declared, example) = match variable.declared.as_ref().map(Type::pointee) {
                 Some(Type::List(element)) => (Some(element.pointee()), self.elements(*argument)),
                 declared => (declared, *argument),
@@ -383,5 +390,30 @@ impl<'a> Engine<'a> {
             }
         }
         types
+            .into_iter()
+            .map(|bound| bound.or(Atom::Data))
+            .collect()
+    }
+
+    /// The types with which some functions declare one of their parameters.
+    fn parameter_types(&mut self, functions: Value<'a>, index: usize) -> Value<'a> {
+        let examples = self.map(functions, |engine, atom| {
+            let Atom::Function(id) = atom else {
+                return Value::None;
+            };
+            let callable = &engine.contexts.callables[id];
+            let function = callable.function.0;
+            let first = function.type_parameters + usize::from(callable.receiver.is_some());
+            match function
+                .variables
+                .get(first + index)
+                .and_then(|it| it.declared.as_ref())
+                .map(Type::pointee)
+            {
+                Some(declared @ Type::Named { .. }) => engine.any(Written(declared, function.file)),
+                _ => Value::None,
+            }
+        });
+        self.types_of(examples)
     }
 }

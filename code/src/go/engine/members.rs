@@ -106,7 +106,7 @@ impl<'a> Engine<'a> {
     ) {
         let fits = |declared: &&TypeDeclaration| match (&declared.shape, owner) {
             (Shape::Defined(Type::List(_) | Type::Map(_)), Atom::Element(_) | Atom::Setting(_))
-            | (Shape::Defined(Type::Function), Atom::Function(_)) => true,
+            | (Shape::Defined(Type::Function(_)), Atom::Function(_)) => true,
             (Shape::Defined(Type::Named { package: None, .. }), _) => {
                 owner.is_constant() || matches!(owner, Atom::Setting(_))
             }
@@ -251,7 +251,7 @@ impl<'a> Engine<'a> {
                     .is_some_and(|id| self.sort(id) == Sort::Interface);
                 let first = if is_exported(name)
                     && !is_interface
-                    && !matches!(declared.0, Type::Function)
+                    && !matches!(declared.0, Type::Function(_))
                 {
                     self.any(declared)
                 } else {

@@ -155,19 +155,11 @@ impl<'a> Engine<'a> {
             (Some(name), _) => Some(Target::resource(Some(name), &plural)),
             (_, Some(name)) if !is_own => Some(Target::resource(Some(name), &plural)),
             _ if group.package.starts_with("k8s.io/client-go") => None,
-            _ => self.generated_kind(group, &plural).or(Some(Target {
+            _ => self.own_kind(&group.word, &plural).or(Some(Target {
                 group_word: Some(group.word.to_lowercase()),
                 ..Target::resource(built_in, &plural)
             })),
         }
-    }
-
-    /// `+groupGoName` can give a group any name, so in the repository's own clientset a plural is enough.
-    fn generated_kind(&mut self, group: Group, plural: &str) -> Option<Target> {
-        let mut modules = self.code.module_names.iter();
-        let is_own = modules.any(|module| group.package.split('/').any(|part| part == module));
-        self.own_kind(&group.word, plural)
-            .or_else(|| self.own_kind("", plural).filter(|_| is_own))
     }
 
     /// A constructor that client-gen, informer-gen or applyconfiguration-gen wrote.

@@ -127,7 +127,7 @@ impl<'a> Engine<'a> {
     ) {
         let sources = self.gather(Cell::Source(object));
         if sources.is_empty()
-            || matches!(declared.0, Type::Function)
+            || matches!(declared.0, Type::Function(_))
             || field.tagged("json") == Some("-")
         {
             return;

@@ -6,7 +6,7 @@ use super::schema::Schema;
 use crate::conditions::Guard;
 use crate::go::code::PackageId;
 use crate::go::engine::{
-    Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Ref, TypeId, Value,
+    Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Place, Ref, TypeId, Value,
 };
 use crate::go::resources::{group_of_package, starts_with_label};
 use crate::go::syntax::{Name, Shape, Type, TypeDeclaration};
@@ -73,6 +73,13 @@ impl<'a> Engine<'a> {
                 });
             }
         });
+    }
+
+    /// Lists a call whose object can only be nil. No program sends that, so the analysis has lost it.
+    pub(super) fn note_if_lost(&mut self, objects: Value<'a>, at: Place) {
+        if objects.atoms().all(Atom::is_unset) {
+            self.note_gap(at, Gap::Kind);
+        }
     }
 
     /// Each resource that an object may belong to, if it is known, and when it does.

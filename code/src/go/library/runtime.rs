@@ -309,6 +309,7 @@ impl<'a> Engine<'a> {
     ) -> Option<Value<'a>> {
         let (verb, _) = verb_of(&call.name)?;
         let object = call.argument(1);
+        self.note_if_lost(object, call.at);
         let applies = match verb {
             Verb::Apply => Guard::TRUE,
             Verb::Patch => self.when_applies(call.argument(2)),
@@ -346,6 +347,7 @@ impl<'a> Engine<'a> {
         if !self.has_effect() {
             return;
         }
+        self.note_if_lost(objects, at);
         self.for_each(objects, |engine, object| {
             let ways = match reads {
                 Reads::Direct => vec![(Action::Call(verb), Guard::TRUE)],

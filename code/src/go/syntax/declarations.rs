@@ -519,7 +519,10 @@ impl<'t> Reader<'t> {
             }
             "map_type" => Type::Map(["key", "value"].map(|part| self.type_in(node, part)).into()),
             "channel_type" => Type::Channel(self.type_in(node, "value").into()),
-            "function_type" => Type::Function,
+            "function_type" => {
+                let parameters = children_of(node, "parameters").into_iter();
+                Type::Function(parameters.map(|it| self.type_in(it, "type")).collect())
+            }
             "struct_type" => {
                 let name = self.unique_name(node);
                 self.declare_type(name, node);
