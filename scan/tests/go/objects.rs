@@ -255,3 +255,14 @@ fn a_call_whose_object_was_lost_is_listed() {
         );
     }
 }
+
+#[test]
+fn a_parameter_of_one_kind_holds_no_other() {
+    // `Merged` stands for any helper in which the values of two callers meet.
+    let declarations = "
+        func pick(i int) *corev1.Pod { return registry[i] }
+        var registry = Merged(&corev1.Pod{}, &corev1.Node{})
+        func Merged[T any](all ...T) []T { return all }
+        func remove(c client.Client, pod *corev1.Pod) { c.Delete(ctx, pod) }";
+    check("remove(c, pick(n))", declarations, "delete pods");
+}

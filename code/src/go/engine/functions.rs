@@ -143,7 +143,9 @@ impl<'a> Engine<'a> {
         {
             // A type parameter means something only within the call.
             if let Some(declared) = variable.declared.as_ref().filter(|it| !has_parameter(it)) {
-                *value = self.refine(*value, Written(declared, function.file));
+                let declared = Written(declared, function.file);
+                let refined = self.refine(*value, declared);
+                *value = self.as_declared_kind(refined, declared);
             }
         }
         all

@@ -6,7 +6,7 @@ use super::schema::Schema;
 use crate::conditions::Guard;
 use crate::go::code::PackageId;
 use crate::go::engine::{
-    Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Place, Ref, TypeId, Value,
+    Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Place, Ref, TypeId, Value, Written,
 };
 use crate::go::resources::{group_of_package, starts_with_label};
 use crate::go::syntax::{Name, Shape, Type, TypeDeclaration};
@@ -73,6 +73,24 @@ impl<'a> Engine<'a> {
                 });
             }
         });
+    }
+
+    /// A `*Pod` holds no other kind, though values that were merged on the way may bring one.
+    pub(crate) fn as_declared_kind(
+        &mut self,
+        value: Value<'a>,
+        declared: Written<'a>,
+    ) -> Value<'a> {
+        if !value.atoms().any(|atom| self.is_api_object(atom)) {
+            return value;
+        }
+        let Some(kind) = self.resolve(declared).filter(|id| self.is_kind(*id)) else {
+            return value;
+        };
+        self.map(value, |engine, atom| {
+            let is_other = engine.is_api_object(atom) && engine.type_of(atom) != Some(kind);
+            if is_other { Atom::Typed(kind) } else { atom }.into()
+        })
     }
 
     /// Lists a call whose object can only be nil. No program sends that, so the analysis has lost it.
