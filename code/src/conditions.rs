@@ -10,6 +10,7 @@
 mod circuit;
 mod formula;
 mod launch;
+mod names;
 mod operation;
 mod solve;
 mod term;
@@ -17,7 +18,8 @@ mod term;
 pub(crate) use circuit::{Circuit, Test};
 pub use circuit::{Conditions, Guard};
 pub use formula::{Formula, Formulas, Unknown};
-pub use launch::Launch;
+pub use launch::{Launch, NAMESPACE_FILE};
+pub use names::{Alternatives, NameExpression, Piece, Speller, SubjectId};
 pub(crate) use operation::{Operation, is_truthy};
 pub use solve::{Evaluation, Truth};
 pub(crate) use term::{Arity, Term, TermId, Terms, plain_key};

@@ -44,16 +44,33 @@ impl Repository {
     ///
     /// If `root` cannot be read. A file that cannot be read or parsed is in [`Self::unread`].
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
+        Self::read_with(root, false)
+    }
+
+    /// As [`Self::read`], which finds the [tasks](Needs::tasks) only where a program may write a binding.
+    /// With `all_tasks`, it finds them in any case.
+    ///
+    /// # Errors
+    ///
+    /// If `root` cannot be read.
+    pub fn read_with(root: &Path, all_tasks: bool) -> Result<Self, Diagnostic> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS));
         let threads = (threads.stack_size(STACK_BYTES).build())
             .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
-        threads.install(|| Ok(Self::analyse(Code::read(root)?)))
+        threads.install(|| Ok(Self::analyse(Code::read(root)?, all_tasks)))
     }
 
-    fn analyse(code: Code) -> Self {
+    fn analyse(code: Code, all_tasks: bool) -> Self {
+        let with_tasks = all_tasks
+            || code
+                .files
+                .iter()
+                .any(|file| file.source.text().contains("RoleBinding"));
         let programs = code.programs.par_iter().with_max_len(1);
-        let analyses: Vec<_> = programs.map(|main| engine::analyse(&code, main)).collect();
+        let analyses: Vec<_> = programs
+            .map(|main| engine::analyse(&code, main, with_tasks))
+            .collect();
         let is_reached = |place: &Place| analyses.iter().any(|it| it.reached.contains(place));
         let unreached = code.likely_calls().filter(|place| !is_reached(place));
         let sources = code.files.iter().map(|file| &file.source);

@@ -19,8 +19,13 @@ mod conditions;
 mod go;
 mod needs;
 mod table;
+mod task;
 
 pub use clients::ForeignClient;
-pub use conditions::{Conditions, Evaluation, Formula, Formulas, Guard, Launch, Truth, Unknown};
+pub use conditions::{
+    Alternatives, Conditions, Evaluation, Formula, Formulas, Guard, Launch, NAMESPACE_FILE,
+    NameExpression, Piece, Speller, SubjectId, Truth, Unknown,
+};
 pub use go::Repository;
-pub use needs::{Action, Gap, Need, Needs, Program, SOME_NAME, Scope, Site, Target};
+pub use needs::{Action, Gap, Grantee, Need, Needs, Program, SOME_NAME, Site, Subject, Target};
+pub use task::{Answers, Ending, Node, Task};

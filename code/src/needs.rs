@@ -4,7 +4,8 @@ use rbacproof_model::Verb;
 use rbacproof_rbac::Rule;
 use rbacproof_source::Span;
 
-use crate::{Conditions, Guard};
+use crate::table::Id;
+use crate::{Alternatives, Conditions, Guard, NameExpression, SubjectId, Task};
 
 /// Stands for a name in `resourceNames` that is not known.
 pub const SOME_NAME: &str = "";
@@ -29,6 +30,25 @@ pub struct Needs {
     pub has_manager: bool,
     /// What the guards of its needs and sites mean.
     pub conditions: Conditions,
+    /// Its reconcilers, handlers and workers, each with the order of its calls.
+    pub tasks: Vec<Task>,
+    /// By [`SubjectId`].
+    pub subjects: Vec<Subject>,
+}
+
+impl Needs {
+    /// What a name that comes from an event is the name of.
+    pub fn subject(&self, id: SubjectId) -> &Subject {
+        &self.subjects[id.index()]
+    }
+
+    pub(crate) fn guards(&mut self) -> impl Iterator<Item = &mut Guard> {
+        let filters = self.subjects.iter_mut().flat_map(|it| &mut it.filters);
+        (self.needs.iter_mut().flat_map(Need::guards))
+            .chain(self.sites.iter_mut().map(|site| &mut site.guard))
+            .chain(self.tasks.iter_mut().flat_map(Task::guards))
+            .chain(filters)
+    }
 }
 
 /// A place in the source that calls the API.
@@ -51,6 +71,12 @@ pub struct Need {
     pub target: Target,
     /// Empty for the resource itself.
     pub subresource: String,
+    /// Where it is made, or which namespaces an informer covers. An empty text stands for all.
+    pub namespace: Alternatives,
+    /// The name of its object. An empty text stands for a whole collection.
+    pub name: Alternatives,
+    /// The subjects of the binding that it writes.
+    pub grantees: Vec<Grantee>,
     /// When it is made.
     pub guard: Guard,
     /// What must also be so of the cluster or the object, in words.
@@ -67,32 +93,78 @@ pub struct Need {
     pub set_aside: Option<String>,
 }
 
+impl Need {
+    pub(crate) fn guards(&mut self) -> impl Iterator<Item = &mut Guard> {
+        let of_grantees = self.grantees.iter_mut().flat_map(|it| {
+            let names = it.namespace.iter_mut().chain(&mut it.name);
+            names.map(|(_, guard)| guard).chain([&mut it.guard])
+        });
+        let names = self.namespace.iter_mut().chain(&mut self.name);
+        names
+            .map(|(_, guard)| guard)
+            .chain(of_grantees)
+            .chain([&mut self.guard])
+    }
+}
+
 /// What a call does.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     /// An apply stands for one that creates its object. The authorizer then sees the name.
     Call(Verb),
     /// `list` and `watch`.
-    Informer(Scope),
+    Informer,
+    /// A `get` from an informer's cache. It sends no request, so only a [`Task`] has it.
+    CachedGet,
     /// Through a client that may or may not have a cache.
     Read(Verb),
     /// An event is recorded, and a refusal only logged.
     Event,
     /// A call for leader election.
     Lock(Verb),
-    /// A write of a role, with the role's name if it is constant.
-    Grant(Verb, Option<String>, Vec<Rule>),
-    /// A write of a binding, with the kind and name of its role where they are constant.
-    Bind(Verb, Option<String>, Option<String>),
+    /// A write of a role, with some of its rules.
+    Grant(Verb, Vec<Rule>),
+    /// A write of a binding, with the kind and name of its role where they are known.
+    Bind(Verb, Option<String>, Option<NameExpression>),
 }
 
-/// The namespaces that an informer covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scope {
-    /// Nothing in the program can confine it to namespaces.
-    Cluster,
-    /// An option may confine it.
-    Unknown,
+impl Action {
+    /// The verb of a call that is sent for one object or collection, or answered from a cache.
+    pub fn verb(&self) -> Option<Verb> {
+        match self {
+            Self::Informer | Self::Event => None,
+            Self::CachedGet => Some(Verb::Get),
+            Self::Call(verb)
+            | Self::Read(verb)
+            | Self::Lock(verb)
+            | Self::Grant(verb, _)
+            | Self::Bind(verb, ..) => Some(*verb),
+        }
+    }
+}
+
+/// A subject of a binding that the program writes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Grantee {
+    /// `ServiceAccount`, `User` or `Group`.
+    pub kind: &'static str,
+    /// The namespace of a ServiceAccount.
+    pub namespace: Alternatives,
+    /// Its name.
+    pub name: Alternatives,
+    /// When it is in the binding.
+    pub guard: Guard,
+}
+
+/// A kind of object whose namespace or name the program uses.
+#[derive(Clone, Debug, Default)]
+pub struct Subject {
+    /// Its resource, if that is known.
+    pub target: Option<Target>,
+    /// Whether the program handles its events.
+    pub is_watched: bool,
+    /// When each predicate lets one of those events through.
+    pub filters: Vec<Guard>,
 }
 
 /// A resource, as far as the source names it. It has a kind or a plural.

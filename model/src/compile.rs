@@ -50,6 +50,9 @@ pub(crate) fn compile(setup: &Setup, copies: usize) -> Result<Program, Diagnosti
             "write in the calls that the code makes, or take them from `scan --save-protocol`, `record` or `learn`",
         );
     }
+    for (what, span) in &setup.protocol.0.assumes {
+        notes.assume(span, what);
+    }
     unread::assume_unlisted(setup, &mut notes);
     bind::protocol(setup, &tenants, copies, &mut notes)
         .and_then(|bound| link::program(setup, bound, notes))

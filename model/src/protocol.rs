@@ -24,7 +24,7 @@ use rbacproof_source::{Diagnostic, Source, Span};
 pub(crate) use condition::{Claim, Condition, TaskName};
 pub(crate) use permission::Permission;
 pub(crate) use selector::{Mark, Selector};
-pub(crate) use step::{Action, Branch, OnError, Reach, Step};
+pub(crate) use step::{Action, Branch, End, OnError, Reach, Step};
 pub(crate) use text::{Scope, Text};
 
 use crate::Verb;
@@ -55,6 +55,8 @@ pub(crate) struct Definition {
     pub actors: Vec<Actor>,
     pub goals: Vec<Goal>,
     pub invariants: Vec<Invariant>,
+    /// What its author takes to be so.
+    pub assumes: Vec<(String, Span)>,
     /// A warning for each name that holds a curly quote.
     pub curly_quotes: Vec<Diagnostic>,
     /// The key of each label that a step or a condition has.

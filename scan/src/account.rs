@@ -1,13 +1,14 @@
 //! Where an account would make a call.
 //!
-//! The source seldom says in which namespace a call is made, or on which name. So each call is put
-//! where the account holds the most of what it needs, and only a refusal there is a finding.
+//! Where the source does not tell a call's namespace or name, the call is put where the account
+//! holds the most of what it needs, and only a refusal there is a finding.
 
-use rbacproof_code::{Action, SOME_NAME, Scope};
+use rbacproof_code::{Action, SOME_NAME};
 use rbacproof_model::Verb;
 use rbacproof_rbac::{Grant, Manifests, Policy, Request, Rule, User, service_account_user};
 
 use crate::companions::Companions;
+use crate::places::{Name, Namespace, Place};
 use crate::resources::{Resolved, Resources};
 
 /// A cluster in which one form is installed.
@@ -31,14 +32,15 @@ pub(crate) struct Account {
 }
 
 /// Where a call is made.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Spot {
-    /// Absent for any namespace at all, or for none.
-    pub namespace: Option<String>,
+    pub namespace: Namespace,
     /// Absent unless a rule grants the call only for some names.
     pub name: Option<String>,
     /// How many of the call's requests are refused there.
     pub refused: usize,
+    /// Whether the call may as well be made in another namespace, where it is granted.
+    pub is_one_of_several: bool,
 }
 
 /// A call, as the authorizer will be asked about it.
@@ -52,7 +54,7 @@ pub(crate) struct Asked<'n> {
 impl Asked<'_> {
     pub(crate) fn requests(&self) -> Vec<Request> {
         let verbs = match self.action {
-            Action::Informer(_) => vec![Verb::List, Verb::Watch],
+            Action::Informer | Action::CachedGet => vec![Verb::List, Verb::Watch],
             Action::Event => vec![Verb::Create, Verb::Patch],
             Action::Call(Verb::Apply) => vec![Verb::Patch, Verb::Create],
             Action::Call(verb)
@@ -75,11 +77,7 @@ impl Asked<'_> {
         let is_unnamed = matches!(&*request.verb, "create" | "deletecollection")
             && self.subresource.is_empty()
             && *self.action != Action::Call(Verb::Apply);
-        !is_unnamed
-            && !matches!(
-                self.action,
-                Action::Informer(Scope::Cluster) | Action::Event
-            )
+        !is_unnamed && *self.action != Action::Event
     }
 }
 
@@ -171,50 +169,92 @@ impl Account {
         rules.iter().cloned().map(name).collect()
     }
 
-    /// The places where a call may be made, the likeliest first.
-    fn namespaces(&self, asked: Asked) -> Vec<Option<&str>> {
-        if !asked.resource.is_namespaced || *asked.action == Action::Informer(Scope::Cluster) {
-            return vec![None];
-        }
-        let bound = self.bound_in.iter().map(|bound| Some(bound.as_str()));
-        let home = Some(self.namespace.as_str());
+    /// The namespaces where a call may be made, the likeliest first.
+    fn namespaces(&self, asked: Asked) -> Vec<Namespace> {
+        let bound = self.bound_in.iter().cloned().map(Namespace::Named);
+        let home = Namespace::Named(self.namespace.clone());
         match asked.action {
+            _ if !asked.resource.is_namespaced => vec![Namespace::All],
             Action::Lock(_) => [home].into_iter().chain(bound).collect(),
-            _ if self.is_cluster_wide => [None].into_iter().chain(bound).collect(),
+            Action::Informer if self.is_cluster_wide => {
+                [Namespace::All].into_iter().chain(bound).collect()
+            }
+            _ if self.is_cluster_wide => [Namespace::New].into_iter().chain(bound).collect(),
             _ => bound.chain([home]).collect(),
         }
     }
 
-    pub(crate) fn best_spot(&self, policy: &Policy, asked: Asked) -> Spot {
-        let spots = self
-            .namespaces(asked)
-            .into_iter()
-            .map(|namespace| self.spot(policy, asked, namespace));
-        spots.min_by_key(|spot| spot.refused).unwrap_or_default()
+    /// Where to check a call: where it is refused, if its place has such a namespace.
+    pub(crate) fn locate(&self, policy: &Policy, asked: Asked, place: &Place) -> Spot {
+        let best = || {
+            let spots = self
+                .namespaces(asked)
+                .into_iter()
+                .map(|it| self.spot(policy, asked, it, &place.name));
+            spots
+                .min_by_key(|spot| spot.refused)
+                .unwrap_or_else(|| self.spot(policy, asked, Namespace::All, &place.name))
+        };
+        let spots = place.namespaces.iter().map(|namespace| match namespace {
+            Namespace::Unknown => best(),
+            known => self.spot(policy, asked, known.clone(), &place.name),
+        });
+        let (mut refused, mut granted): (Vec<_>, Vec<_>) = spots.partition(|spot| spot.refused > 0);
+        if granted.is_empty() {
+            return if place.namespaces.contains(&Namespace::Unknown) {
+                best()
+            } else {
+                refused.remove(0)
+            };
+        }
+        // An install that grants nothing in all namespaces shows that it is not meant to watch them all.
+        refused.retain(|spot| spot.namespace != Namespace::All || self.is_cluster_wide);
+        match refused.into_iter().next() {
+            Some(spot) => Spot {
+                is_one_of_several: true,
+                ..spot
+            },
+            None => granted.remove(0),
+        }
     }
 
-    pub(crate) fn spot(&self, policy: &Policy, asked: Asked, namespace: Option<&str>) -> Spot {
-        let held = Vec::from_iter(policy.held(&self.user, namespace.unwrap_or_default()));
+    pub(crate) fn spot(
+        &self,
+        policy: &Policy,
+        asked: Asked,
+        namespace: Namespace,
+        name: &Name,
+    ) -> Spot {
+        let held = Vec::from_iter(policy.held(&self.user, namespace.as_str()));
         let allows = |request: &Request| held.iter().any(|grant| grant.allows(request));
         let mut spot = Spot {
-            namespace: namespace.map(String::from),
-            ..Spot::default()
+            namespace,
+            name: None,
+            refused: 0,
+            is_one_of_several: false,
         };
         for request in asked
             .requests()
             .into_iter()
             .filter(|request| !allows(request))
         {
-            let mut names = held
+            let allows_named = |name: &&String| {
+                asked.may_be_named(&request) && allows(&request.clone().named(*name))
+            };
+            let granted = held
                 .iter()
                 .filter_map(Grant::rule)
-                .flat_map(|rule| &rule.resource_names);
-            let name = names
-                .find(|name| asked.may_be_named(&request) && allows(&request.clone().named(*name)));
-            spot.refused += usize::from(name.is_none());
-            spot.name = spot.name.or(name.cloned());
+                .flat_map(|rule| &rule.resource_names)
+                .find(allows_named);
+            let used = match name {
+                Name::None => None,
+                Name::Given(own) => granted.and(Some(own)),
+                Name::Unknown => granted,
+            };
+            spot.refused += usize::from(used.filter(allows_named).is_none());
+            spot.name = spot.name.or(used.cloned());
         }
-        if let Action::Grant(_, _, rules) = asked.action {
+        if let Action::Grant(_, rules) = asked.action {
             spot.refused += rules
                 .iter()
                 .flat_map(requests_of)
@@ -226,7 +266,7 @@ impl Account {
 
     /// Whether a call that is not for leader election is allowed only by the leader election role.
     pub(crate) fn borrows_from_election(&self, policy: &Policy, asked: Asked, spot: &Spot) -> bool {
-        let (Some(namespace), true) = (&spot.namespace, self.is_cluster_wide) else {
+        let (Namespace::Named(namespace), true) = (&spot.namespace, self.is_cluster_wide) else {
             return false;
         };
         let is_for_election = |grant: &Grant| {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rbacproof_code::{ForeignClient, Repository};
 use rbacproof_install::Install;
 use rbacproof_rbac::Manifests;
-use rbacproof_source::{Cause, Diagnostic, ids};
+use rbacproof_source::{Cause, Diagnostic, Span, ids};
 use rbacproof_traces::ScanFindings;
 
 use crate::{Call, Pair, Scan};
@@ -54,6 +54,21 @@ pub(crate) fn guessed_pair(install: &Install, pair: &Pair) -> Cause {
         ids::GUESSED_PAIR,
         &format!("{program}@{}", install.name),
         &error.help(NAME_THE_PAIR),
+    )
+}
+
+pub(crate) fn unchecked_order(install: &Install, task: &str, at: &Span, why: &str) -> Cause {
+    let error = Diagnostic::error(format!(
+        "the order of the calls of `{task}` was not checked: {why}"
+    ))
+    .at(at)
+    .help(
+        "save the protocol with `--save-protocol`, complete that task, and run `rbacproof check`",
+    );
+    Cause::new(
+        ids::UNCHECKED_ORDER,
+        &format!("{task}@{}", install.name),
+        &error,
     )
 }
 

@@ -1,16 +1,16 @@
-//! Checks one install form: its wiring, and each call as a protocol of its own.
+//! Checks one install form: its wiring, each call as a protocol of its own, and the order of each task.
 
 use rbacproof_code::Repository;
 use rbacproof_install::Install;
 use rbacproof_model::build::Draft;
-use rbacproof_model::{Setup, start_failures};
+use rbacproof_model::{Faults, Setup, start_failures};
 use rbacproof_properties::{Effect, Findings, Missing, Options, Verdict};
 use rbacproof_rbac::hint::{self, Miswiring, Proofreader, RefusedRequest};
-use rbacproof_rbac::{Manifests, User};
+use rbacproof_rbac::{Manifests, Policy, User};
 use rbacproof_source::Diagnostic;
 use rbacproof_traces::{CallFacts, FormFindings, ScanFindings};
 
-use crate::{Call, Scan, causes, protocol};
+use crate::{Call, Scan, causes, order, protocol};
 
 const GUESSED: &str = "this account runs the program, which is only a guess";
 const IN_PART: &str = "the part of these manifests that could not be read does not grant it";
@@ -53,6 +53,7 @@ pub(crate) fn check(
     let mut checker = Checker {
         manifests,
         setup: None,
+        installed: None,
     };
     let (mut to_fix, mut in_doubt) = (Vec::new(), Vec::new());
     for call in &scan.calls {
@@ -103,6 +104,19 @@ pub(crate) fn check(
     {
         form.fix(&fix);
     }
+    let assumed = scan
+        .calls
+        .iter()
+        .filter(|call| call.is_assumed_granted && call.when.is_none());
+    form.assumes_granted(assumed.flat_map(|call| call.spans.first()));
+    if !scan.order.plans.is_empty() || !scan.order.too_large.is_empty() {
+        let checked = order::check(&scan.order, &scan.made, &mut checker, findings.faults);
+        form.ordered(checked.tasks, checked.stuck);
+        let unchecked = checked.unchecked.iter();
+        findings.causes.extend(
+            unchecked.map(|(task, at, why)| causes::unchecked_order(install, task, at, why)),
+        );
+    }
     findings.form(form);
 }
 
@@ -113,31 +127,58 @@ pub(crate) fn count_sites(scan: &Scan, findings: &mut ScanFindings) {
 }
 
 /// Checks protocols against one set of manifests, whose policy is built once.
-struct Checker<'a> {
+pub(crate) struct Checker<'a> {
     manifests: &'a Manifests,
     setup: Option<Setup>,
+    installed: Option<Policy>,
 }
 
 impl Checker<'_> {
+    /// The policy of the manifests.
+    pub(crate) fn installed(&mut self) -> &Policy {
+        self.installed
+            .get_or_insert_with(|| self.manifests.policy())
+    }
+
     fn check(&mut self, draft: &Draft) -> Result<Findings, Diagnostic> {
+        let policy = self.installed().clone();
+        self.check_with(draft, &policy, Faults::NONE, &Options::default())
+    }
+
+    pub(crate) fn check_with(
+        &mut self,
+        draft: &Draft,
+        policy: &Policy,
+        faults: Faults,
+        options: &Options,
+    ) -> Result<Findings, Diagnostic> {
         let protocol = draft.protocol("<scan>")?;
         let setup = (self.setup)
             .get_or_insert_with(|| Setup::new(protocol.clone(), self.manifests.clone()));
-        setup.protocol = protocol;
+        (setup.protocol, setup.policy, setup.faults) = (protocol, policy.clone(), faults);
         // A pod that cannot start is reported once, and must not hide what else it lacks.
         setup.actors_run = true;
-        rbacproof_properties::check(setup, &Options::default())
+        rbacproof_properties::check(setup, options)
     }
 
     /// What a call lacks, or why that is not known.
     fn missing(&mut self, call: &Call) -> Result<Vec<Missing>, String> {
-        if call.permissions.iter().all(|(_, is_granted)| *is_granted) {
+        let is_granted = call.permissions.iter().all(|(_, is_granted)| *is_granted);
+        // The escalation check has more to it than a list of permissions, so the model has the last word.
+        if is_granted && (!call.writes_rbac || call.is_granted_by_program) {
             return Ok(Vec::new());
         }
         let mut found = self
             .check(&call.draft())
             .map_err(|error| format!("it cannot be checked: {}", error.message()))?;
-        if found.missing.is_empty() && found.verdict() == Verdict::Unknown {
+        let is_made = |it: &Missing| {
+            call.permissions
+                .contains(&(it.permission.clone().named("").in_namespace(""), true))
+        };
+        found
+            .missing
+            .retain(|it| !(call.is_granted_by_program && is_made(it)));
+        if !is_granted && found.missing.is_empty() && found.verdict() == Verdict::Unknown {
             let doubt = found.model.undecided().or(found.model.doubts().first());
             return Err(format!(
                 "it cannot be checked: {}",

@@ -1,7 +1,8 @@
 //! The roles and bindings that a program writes, and the permissions that it needs to write them.
 
 use rbacproof_code::Action;
-use rbacproof_rbac::{GROUP, Kind, Request, RoleRef, Rule};
+use rbacproof_rbac::{GROUP, Kind, Policy, Request, RoleRef, Rule};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::account::{Account, Cluster, requests_of};
 use crate::calls::Merged;
@@ -19,31 +20,38 @@ pub(crate) enum Bound {
 /// The permissions in the rules of a role that is written.
 pub(crate) fn granted_by(action: &Action) -> Option<Vec<Request>> {
     match action {
-        Action::Grant(_, _, rules) if !rules.is_empty() => {
+        Action::Grant(_, rules) if !rules.is_empty() => {
             Some(rules.iter().flat_map(requests_of).collect())
         }
         _ => None,
     }
 }
 
-/// Makes one call of the rules that one place writes under one condition.
+/// Makes one call of the rules that one line writes in one place under one condition.
 pub(crate) fn join_rules(calls: Vec<Merged>) -> Vec<Merged> {
-    let mut all = Vec::<Merged>::new();
+    let (mut all, mut positions) = (Vec::<Merged>::new(), FxHashMap::default());
     for call in calls {
-        let Action::Grant(verb, name, rules) = &call.action else {
+        let Action::Grant(verb, rules) = &call.action else {
             all.push(call);
             continue;
         };
-        let is_same = |known: &&mut Merged| {
-            matches!(&known.action, Action::Grant(own_verb, own_name, _) if (own_verb, own_name) == (verb, name))
-                && (&known.resource, known.spans.first(), &known.when)
-                    == (&call.resource, call.spans.first(), &call.when)
-                && (&known.account, known.is_tolerated, &known.set_aside)
-                    == (&call.account, call.is_tolerated, &call.set_aside)
-        };
-        match all.iter_mut().find(is_same) {
+        let role = (
+            *verb,
+            call.resource.clone(),
+            call.role.clone(),
+            call.place.clone(),
+            call.spans.first().cloned(),
+        );
+        let terms = (
+            call.account.user.name().to_owned(),
+            call.when.clone(),
+            call.is_tolerated,
+            call.set_aside.clone(),
+        );
+        let position = *positions.entry((role, terms)).or_insert(all.len());
+        match all.get_mut(position) {
             Some(Merged {
-                action: Action::Grant(_, _, known),
+                action: Action::Grant(_, known),
                 spans,
                 ..
             }) => {
@@ -56,7 +64,7 @@ pub(crate) fn join_rules(calls: Vec<Merged>) -> Vec<Merged> {
     all
 }
 
-fn add_rule(rules: &mut Vec<Rule>, rule: &Rule) {
+pub(crate) fn add_rule(rules: &mut Vec<Rule>, rule: &Rule) {
     let without_verbs = |rule: &Rule| Rule {
         verbs: Vec::new(),
         ..rule.clone()
@@ -76,7 +84,7 @@ fn add_rule(rules: &mut Vec<Rule>, rule: &Rule) {
 
 /// The role that a binding refers to: one of the manifests, or one that the program writes.
 pub(crate) fn bound_role(cluster: Cluster, binding: &Merged, all: &[Merged]) -> Option<Bound> {
-    let Action::Bind(_, kind, name) = &binding.action else {
+    let (Action::Bind(_, kind, _), name) = (&binding.action, &binding.role) else {
         return None;
     };
     let Some(kind) = kind.as_deref().and_then(Kind::from_name) else {
@@ -91,10 +99,21 @@ pub(crate) fn bound_role(cluster: Cluster, binding: &Merged, all: &[Merged]) -> 
         .iter()
         .filter(|call| call.resource.plural == kind.resource());
     let roles = roles.filter(|call| call.when.is_none() || call.when == binding.when);
-    let mut written = Vec::from_iter(roles.filter_map(|call| match &call.action {
-        Action::Grant(_, written, rules) if written == name && !rules.is_empty() => Some(rules),
+    let written = roles.filter_map(|call| match &call.action {
+        Action::Grant(_, rules) if !rules.is_empty() => Some((&call.role, rules)),
         _ => None,
-    }));
+    });
+    // Names that are made at run time may be equal, though they are spelled differently.
+    let is_open = |name: &Option<String>| name.as_ref().is_none_or(|it| it.contains('$'));
+    let has_namesake = name.is_some() && written.clone().any(|(own, _)| own == name);
+    let written = written.filter(|(own, _)| {
+        if has_namesake {
+            *own == name
+        } else {
+            is_open(own) && is_open(name)
+        }
+    });
+    let mut written = Vec::from_iter(written.map(|(_, rules)| rules));
     written.sort();
     written.dedup();
     Some(match written[..] {
@@ -105,16 +124,16 @@ pub(crate) fn bound_role(cluster: Cluster, binding: &Merged, all: &[Merged]) -> 
 
 /// What the authorizer and the escalation check ask for a call, and whether each is granted.
 pub(crate) fn permissions(
-    cluster: Cluster,
+    policy: &Policy,
     account: &Account,
     placed: &Placed,
 ) -> Vec<(Request, bool)> {
     let Placed {
         asked, spot, bound, ..
     } = placed;
-    let namespace = spot.namespace.as_deref().unwrap_or_default();
+    let namespace = spot.namespace.as_str();
     let holds = |request: &Request, name: &str| {
-        cluster.policy.allows(
+        policy.allows(
             &account.user,
             &request.clone().in_namespace(namespace).named(name),
         )
@@ -134,7 +153,7 @@ pub(crate) fn permissions(
     let mut all = Vec::from_iter(own);
 
     let (rules, bypass, role) = match (asked.action, bound) {
-        (Action::Grant(_, _, rules), _) => (
+        (Action::Grant(_, rules), _) => (
             &rules[..],
             Request::resource("escalate", GROUP, &asked.resource.plural),
             "",
@@ -145,7 +164,7 @@ pub(crate) fn permissions(
             "",
         ),
         (_, Some(Bound::Installed(role))) => {
-            let installed = cluster.policy.get(Kind::ClusterRole, "", &role.name);
+            let installed = policy.get(Kind::ClusterRole, "", &role.name);
             let rules = installed.map(|it| &it.rules[..]).unwrap_or_default();
             (
                 rules,
@@ -155,18 +174,19 @@ pub(crate) fn permissions(
         }
         _ => return all,
     };
-    let held = rules.iter().flat_map(|rule| {
-        requests_of(rule).map(|request| {
-            let is_held = holds(&request, "")
-                || !rule.resource_names.is_empty()
-                    && rule.resource_names.iter().all(|name| holds(&request, name));
-            (request, is_held)
-        })
+    let lacks = FxHashSet::from_iter(
+        policy
+            .uncovered(&account.user, namespace, rules)
+            .into_iter()
+            .map(|it| it.named("").in_namespace("")),
+    );
+    let held = rules.iter().flat_map(requests_of).map(|request| {
+        let is_held = !lacks.contains(&request);
+        (request, is_held)
     });
-    let held = Vec::from_iter(held);
     if !holds(&bypass, role) {
         all.extend(held);
-    } else if held.iter().any(|(_, is_held)| !is_held) {
+    } else if !lacks.is_empty() {
         all.push((bypass, true));
     }
     all

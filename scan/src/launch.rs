@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rbacproof_code::Launch;
+use rbacproof_code::{Launch, NAMESPACE_FILE};
 use rbacproof_install::Build;
 use rbacproof_rbac::{Container, Manifests, Workload};
 use rbacproof_source::tree::file_name;
@@ -93,6 +93,9 @@ pub(crate) fn configure(
     workload: &Workload,
     container: &Container,
 ) {
+    launch
+        .files
+        .insert(NAMESPACE_FILE.to_owned(), workload.namespace.to_owned());
     let secrets = data_of(manifests, "Secret", "stringData");
     let config_maps = launch.config_maps.clone();
     // `reference` has the object under a key that starts with its kind.
@@ -134,16 +137,15 @@ pub(crate) fn configure(
                 }
             },
             // An annotation or a label may be absent, as those that OLM sets are.
-            Some((from, None))
-                if from
-                    .get("fieldRef")
-                    .and_then(|it| text(it, "fieldPath"))
-                    .is_some_and(|it| it.contains('[')) =>
-            {
+            Some((from, None)) if field_path(from).is_some_and(|it| it.contains('[')) => {
                 launch.hidden_variables.insert(name);
                 continue;
             }
-            Some((_, None)) => None,
+            Some((from, None)) => field_path(from).and_then(|path| match path {
+                "metadata.namespace" => Some(workload.namespace.to_owned()),
+                "spec.serviceAccountName" => Some(workload.service_account.to_owned()),
+                _ => None,
+            }),
         };
         launch.environment.insert(name, value);
     }
@@ -207,6 +209,10 @@ pub(crate) fn with_image(mut launch: Launch, build: &Build) -> Launch {
             .or_insert(Some(value.clone()));
     }
     launch
+}
+
+fn field_path(source: &Node) -> Option<&str> {
+    text(source.get("fieldRef")?, "fieldPath")
 }
 
 fn text<'n>(node: &'n Node, key: &str) -> Option<&'n str> {

@@ -1,7 +1,7 @@
 //! Checks the calls of a repository's programs against the manifests that install them.
 //!
 //! A [`Scanner`] reads each install form, pairs each program with the account that runs it, checks each
-//! call as a protocol of one step, and decides the outcome.
+//! call as a protocol of one step and each task in its order, and decides the outcome.
 //!
 //! ```
 //! use rbacproof_scan::Scanner;
@@ -20,11 +20,14 @@ mod companions;
 mod form;
 mod grants;
 mod launch;
+mod order;
 mod pairing;
+mod places;
 mod process;
 mod programs;
 mod protocol;
 mod resources;
+mod saved;
 mod scanner;
 mod witness;
 

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use rbacproof_code::{Action, Evaluation, Formula, Launch, Need, Needs, Scope, Truth};
+use rbacproof_code::{Action, Evaluation, Formula, Guard, Launch, Need, Needs, Truth};
 use rustc_hash::FxHashSet;
 
 use crate::account::{Account, Asked, Cluster, Spot};
+use crate::places::Place;
 
 /// Two workloads that share at least this percentage of a program's calls may be doing the same job.
 const ALIKE: usize = 75;
@@ -59,33 +60,47 @@ impl<'r> Process<'r> {
         }
     }
 
+    /// Whether the install does not rule a guard out.
+    pub(crate) fn may_hold(&self, guard: Guard) -> bool {
+        matches!(self.evaluation.truth(guard), Truth::Where(_))
+    }
+
+    /// Whether a guard depends on no setting that is off or not known.
+    pub(crate) fn holds(&self, guard: Guard) -> bool {
+        self.evaluation.truth(guard) == Truth::Where(Formula::TRUE)
+    }
+
+    /// What a call may be, the likeliest first. A read by an unknown client may be direct or start an informer.
+    pub(crate) fn actions(&self, action: &Action) -> Vec<Action> {
+        match action {
+            Action::Read(verb) if self.needs.has_manager => {
+                vec![Action::Informer, Action::Call(*verb)]
+            }
+            Action::Read(verb) => vec![Action::Call(*verb), Action::Informer],
+            _ => vec![action.clone()],
+        }
+    }
+
     /// The needs that do not depend on a setting which is off or not known.
     pub(crate) fn certain_needs(&self) -> impl Iterator<Item = &'r Need> {
-        let is_certain =
-            |need: &&Need| self.evaluation.truth(need.guard) == Truth::Where(Formula::TRUE);
+        let is_certain = |need: &&Need| self.holds(need.guard);
         self.needs.needs.iter().filter(is_certain)
     }
 
-    /// The combination of account, action and place for which the fewest requests are refused. A read by an
-    /// unknown client may be a direct call or an informer.
+    /// The combination of account, action and place for which the fewest requests are refused.
     pub(crate) fn least_refused(
         &self,
         cluster: Cluster,
         asked: Asked,
+        place: &Place,
     ) -> Option<(&Account, Action, Spot)> {
-        let mut actions = match asked.action {
-            Action::Read(verb) => vec![Action::Call(*verb), Action::Informer(Scope::Unknown)],
-            action => vec![action.clone()],
-        };
-        if self.needs.has_manager {
-            actions.reverse();
-        }
+        let actions = self.actions(asked.action);
         let choices = self.accounts.iter().flat_map(|account| {
             actions.iter().map(move |action| {
                 (
                     account,
                     action.clone(),
-                    account.best_spot(cluster.policy, Asked { action, ..asked }),
+                    account.locate(cluster.policy, Asked { action, ..asked }, place),
                 )
             })
         });
@@ -100,9 +115,7 @@ impl<'r> Process<'r> {
 
     /// Calls under a setting that is off do not count.
     pub(crate) fn fit(&self, cluster: Cluster) -> Fit {
-        let may_be_made = |need: &&Need| {
-            need.only_if.is_none() && matches!(self.evaluation.truth(need.guard), Truth::Where(_))
-        };
+        let may_be_made = |need: &&Need| need.only_if.is_none() && self.may_hold(need.guard);
         let distinct = FxHashSet::from_iter(
             self.needs
                 .needs
@@ -120,6 +133,7 @@ impl<'r> Process<'r> {
                         resource,
                         subresource,
                     },
+                    &Place::unknown(),
                 );
                 fit.allowed += usize::from(placed.is_some_and(|(.., spot)| spot.refused == 0));
                 fit.all += 1;

@@ -9,11 +9,12 @@ use rbacproof_source::{Diagnostic, Span};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::account::Cluster;
-use crate::calls;
 use crate::companions::Companions;
+use crate::order::{Made, Order};
 use crate::pairing::{self, Pair, Paired, Pairing, Unidentified};
-use crate::protocol::{self, Call};
+use crate::protocol::Call;
 use crate::resources::Resources;
+use crate::{calls, saved};
 
 /// A repository's programs, and what its build files say of them.
 #[derive(Clone, Copy)]
@@ -22,6 +23,10 @@ pub struct Programs<'r> {
     pub repository: &'r Repository,
     /// Evidence of which image runs which program.
     pub builds: &'r [Build],
+    /// Whether to put each task's calls in order, even if no program makes a binding.
+    pub orders_all: bool,
+    /// Whether to write each form as a protocol.
+    pub drafts: bool,
 }
 
 impl<'r> Programs<'r> {
@@ -48,6 +53,10 @@ pub struct Scan {
     pub calls: Vec<Call>,
     /// The call sites that the programs reach, paired or not.
     pub sites: Vec<Site>,
+    /// The install as one protocol, if that was asked for and a call is made.
+    pub protocol: Option<Draft>,
+    pub(crate) order: Order,
+    pub(crate) made: Made,
 }
 
 /// A place in the source that calls the API.
@@ -121,7 +130,14 @@ impl Scan {
                 }
             }
         }
-        let (calls, unknown_roles) = calls::of(cluster, &mut paired);
+        if programs.orders_all || programs.drafts || Order::has_bindings(&paired) {
+            scan.order = Order::new(cluster, &paired);
+            scan.made = Made::new(cluster.policy, &scan.order);
+        }
+        if programs.drafts {
+            scan.protocol = saved::draft(cluster, &scan.order, &paired);
+        }
+        let (calls, unknown_roles) = calls::of(cluster, &scan.made, &mut paired);
         sites.extend(unknown_roles.iter().map(|span| (span, Some(Gap::Role))));
         sites.extend(
             programs
@@ -135,11 +151,6 @@ impl Scan {
             unknown: gap.map(Gap::reason),
         }));
         Self { calls, ..scan }
-    }
-
-    /// The calls as a protocol to save. Those with a condition, or set aside, are comments in it.
-    pub fn draft(&self, name: &str) -> Draft {
-        protocol::to_save(name, &self.calls)
     }
 }
 

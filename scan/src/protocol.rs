@@ -13,9 +13,7 @@ use serde_json::{Value, json};
 use crate::account::{Asked, Spot};
 use crate::calls::Merged;
 use crate::grants::Bound;
-
-/// Any namespace at all: no grant that names one helps there.
-const ANY_NAMESPACE: &str = "$tenant";
+use crate::places::{Name, Namespace, TENANT};
 
 /// A call that a program makes, perhaps from several places.
 #[derive(Clone, Debug)]
@@ -36,6 +34,12 @@ pub struct Call {
     pub permissions: Vec<(Request, bool)>,
     /// The reason that a comment in the source gives for not reporting it.
     pub set_aside: Option<String>,
+    /// Whether a binding that a program makes grants some of what it needs.
+    pub(crate) is_granted_by_program: bool,
+    /// Whether it faces the escalation check.
+    pub(crate) writes_rbac: bool,
+    /// Whether a grant in some namespace is taken to be enough for it, as its own is not known.
+    pub(crate) is_assumed_granted: bool,
     /// Whether a manager makes it for leader election or for its metrics.
     pub(crate) is_scaffolding: bool,
     /// The verbs whose refusal the program does not notice.
@@ -46,7 +50,7 @@ pub struct Call {
 }
 
 /// The condition of a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct When {
     /// What must be so.
     pub words: String,
@@ -78,12 +82,14 @@ impl Placed<'_> {
         format!("$someName-{}", self.number)
     }
 
-    fn address(&self) -> Address {
+    pub(crate) fn address(&self) -> Address {
         let resource = self.asked.resource;
         let namespace = match &self.spot.namespace {
             _ if !resource.is_namespaced => String::new(),
-            Some(namespace) => literal(namespace),
-            None => ANY_NAMESPACE.to_owned(),
+            Namespace::Named(namespace) => literal(namespace),
+            Namespace::All => String::new(),
+            Namespace::New => TENANT.to_owned(),
+            Namespace::Unknown => "$unknownNamespace".to_owned(),
         };
         let name = self
             .spot
@@ -93,19 +99,24 @@ impl Placed<'_> {
         Address::new(&resource.group, &resource.plural, &namespace, &name)
     }
 
-    fn step(&self, setup: &mut Vec<Step>) -> Step {
-        let address = self.address();
+    /// The call as a step about this address. `setup` gains what an admin must do first.
+    pub(crate) fn step(&self, address: &Address, setup: &mut Vec<Step>) -> Step {
+        let address = address.clone();
         let collection = if self.spot.name.is_some() {
             address.clone()
         } else {
             address.named("")
         };
         match self.asked.action {
-            Action::Informer(_) if self.spot.name.is_some() => Step::new(Verb::List, &collection),
-            Action::Informer(_) if self.spot.namespace.is_some() => {
+            Action::Informer | Action::CachedGet if self.spot.name.is_some() => {
+                Step::new(Verb::List, &collection)
+            }
+            Action::Informer | Action::CachedGet if self.spot.namespace != Namespace::All => {
                 Step::new(Verb::List, &collection).cached(Reach::Namespace)
             }
-            Action::Informer(_) => Step::new(Verb::List, &collection).cached(Reach::Cluster),
+            Action::Informer | Action::CachedGet => {
+                Step::new(Verb::List, &collection).cached(Reach::Cluster)
+            }
             Action::Event => Step::event(
                 &Address::new("", "pods", &address.namespace, &address.name),
                 &address.api_group,
@@ -128,7 +139,7 @@ impl Placed<'_> {
                 }
                 Step::call(&call).on(On::NotFound, Vec::new())
             }
-            Action::Grant(verb, _, rules) => write(
+            Action::Grant(verb, rules) => write(
                 *verb,
                 &address,
                 escaped(&json!({"rules": rules})),
@@ -137,7 +148,8 @@ impl Placed<'_> {
             ),
             Action::Bind(verb, ..) => {
                 let role = self.role(&address, setup);
-                let subject = json!({"kind": "ServiceAccount", "name": "somebody", "namespace": ANY_NAMESPACE});
+                let subject =
+                    json!({"kind": "ServiceAccount", "name": "somebody", "namespace": TENANT});
                 let body = json!({"roleRef": role, "subjects": [subject]});
                 write(*verb, &address, body, json!({"roleRef": role}), setup)
             }
@@ -173,7 +185,7 @@ impl Placed<'_> {
 }
 
 /// Escapes the strings of a body, so that a `$` from the source is not read as a protocol variable.
-fn escaped(body: &Value) -> Value {
+pub(crate) fn escaped(body: &Value) -> Value {
     match body {
         Value::String(text) => literal(text).into(),
         Value::Array(items) => items.iter().map(escaped).collect(),
@@ -207,7 +219,7 @@ impl Call {
         permissions: Vec<(Request, bool)>,
     ) -> Self {
         let mut setup = Vec::new();
-        let mut step = placed.step(&mut setup);
+        let mut step = placed.step(&placed.address(), &mut setup);
         if call.is_tolerated {
             step = step.on_error(OnError::Ignore);
         }
@@ -219,12 +231,18 @@ impl Call {
             when,
             is_tolerated: call.is_tolerated,
             is_guess: false,
+            is_granted_by_program: false,
+            writes_rbac: matches!(call.action, Action::Grant(..) | Action::Bind(..)),
+            is_assumed_granted: call.place.namespaces == [Namespace::Unknown]
+                && call.place.name != Name::None
+                && placed.spot.refused == 0
+                && matches!(placed.spot.namespace, Namespace::Named(_)),
             is_scaffolding: matches!(call.action, Action::Lock(_))
                 || call.resource.plural.ends_with("reviews"),
             permissions,
             set_aside: call.set_aside.clone(),
             optional_verbs: match call.action {
-                Action::Informer(_) => &["watch"],
+                Action::Informer => &["watch"],
                 Action::Event => &["create", "patch"],
                 Action::Lock(_) if call.resource.plural == "events" => &["create"],
                 _ => &[],
@@ -258,10 +276,7 @@ impl Call {
 /// A protocol whose goal is that all these calls are made: each user's in one task, in this order.
 /// Each step has its call's first span as its origin.
 pub fn draft<'c>(calls: impl IntoIterator<Item = &'c Call>) -> Draft {
-    let mut setup = vec![Step::new(
-        Verb::Create,
-        &Address::of_namespace(ANY_NAMESPACE),
-    )];
+    let mut setup = vec![Step::new(Verb::Create, &Address::of_namespace(TENANT))];
     let mut tasks = IndexMap::<&str, Vec<Step>>::new();
     for call in calls {
         setup.extend(call.setup.iter().cloned());
@@ -273,30 +288,4 @@ pub fn draft<'c>(calls: impl IntoIterator<Item = &'c Call>) -> Draft {
     }
     let actor = |(user, steps)| (user, Actor::new(&literal(user)).with_task(TASK, steps));
     onboarding::draft(None, setup, tasks.into_iter().map(actor).collect())
-}
-
-pub(crate) fn to_save(name: &str, calls: &[Call]) -> Draft {
-    let noted = |call: &Call| {
-        let mut call = call.clone();
-        let notes = [
-            call.spans.first().map(Span::to_string),
-            call.when
-                .as_ref()
-                .map(|when| format!("when {}", when.words)),
-            call.set_aside
-                .as_ref()
-                .map(|reason| format!("set aside: {reason}")),
-        ];
-        call.step.comment = Some(Vec::from_iter(notes.into_iter().flatten()).join(", "));
-        call.step.is_commented_out = call.when.is_some() || call.set_aside.is_some();
-        call
-    };
-    let mut draft = draft(&Vec::from_iter(calls.iter().map(noted)));
-    name.clone_into(&mut draft.name);
-    draft.comments = vec![
-        "A draft, read from Go source. The source gives no order, and few names or namespaces:"
-            .into(),
-        "put the steps in the order of the program, and give the objects their real names.".into(),
-    ];
-    draft
 }

@@ -13,6 +13,16 @@ pub(crate) struct Resolved {
     pub is_namespaced: bool,
 }
 
+impl Resolved {
+    pub(crate) fn namespaces() -> Self {
+        Self {
+            group: String::new(),
+            plural: "namespaces".to_owned(),
+            is_namespaced: false,
+        }
+    }
+}
+
 /// Completes targets from one install's definitions and rules.
 pub(crate) struct Resources<'m> {
     catalog: &'m Catalog,
@@ -67,6 +77,11 @@ impl<'m> Resources<'m> {
             plural: plural.clone(),
             is_namespaced: !target.is_cluster_scoped,
         })
+    }
+
+    /// Whether the install defines a resource.
+    pub(crate) fn is_custom(&self, Resolved { group, plural, .. }: &Resolved) -> bool {
+        Catalog::shared().get(group, plural).is_none() && self.catalog.get(group, plural).is_some()
     }
 
     /// The group of a resource that only one group has.

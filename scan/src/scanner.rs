@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rbacproof_code::Repository;
 use rbacproof_install::{FormReader, Install, Installs, Loader};
+use rbacproof_model::Faults;
 use rbacproof_model::build::Draft;
 use rbacproof_rbac::{Manifests, Release};
 use rbacproof_source::{Diagnostic, ids};
@@ -32,6 +33,10 @@ pub struct Scanner {
     pub is_strict: bool,
     /// Whether the text lists every permission that is needed.
     pub lists_needs: bool,
+    /// The faults that each task must get over.
+    pub faults: Faults,
+    /// Whether the result has a protocol.
+    pub saves_protocol: bool,
     /// The findings and causes that the user has reviewed.
     pub acceptances: Vec<Acceptance>,
 }
@@ -42,7 +47,7 @@ pub struct Scanned {
     pub answer: Answer,
     /// The answer's warnings, with their lines.
     pub warnings: Vec<Diagnostic>,
-    /// A protocol of the form with the most calls, if any call was checked.
+    /// A protocol of the form with the most calls, if that was asked for and any call was checked.
     pub protocol: Option<Draft>,
 }
 
@@ -86,13 +91,16 @@ impl Scanner {
             },
             None => self.reader(&base).found(root)?,
         };
-        let repository = Repository::read(root)?;
+        let repository =
+            Repository::read_with(root, self.faults != Faults::NONE || self.saves_protocol)?;
         let files = Vec::from_iter(rbacproof_install::files(root));
         let folders = Vec::from_iter(repository.programs().iter().map(|it| it.folder.as_str()));
         let builds = rbacproof_install::builds(root, &files, &folders);
         let programs = Programs {
             repository: &repository,
             builds: &builds,
+            orders_all: self.faults != Faults::NONE,
+            drafts: self.saves_protocol,
         };
         let mut run = self.start();
         run.warnings.extend_from_slice(repository.warnings());
@@ -129,6 +137,7 @@ impl Scanner {
 
     fn start(&self) -> Run {
         let mut run = Run::default();
+        run.findings.faults = self.faults;
         run.findings.is_strict = self.is_strict;
         run.findings.lists_needs = self.lists_needs;
         run.findings.acceptances.clone_from(&self.acceptances);
@@ -208,7 +217,7 @@ impl Run {
             warnings: [self.warnings, stale].concat(),
             protocol: with_calls
                 .max_by_key(|scan| scan.calls.len())
-                .map(|scan| scan.draft("scan")),
+                .and_then(|scan| scan.protocol.clone()),
         }
     }
 }

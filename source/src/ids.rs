@@ -64,6 +64,7 @@ declare! {
     TERMINATING_NAMESPACE = "terminating-namespace",
     TOO_LARGE = "too-large",
     TOO_MANY_REFUSALS = "too-many-refusals",
+    UNCHECKED_ORDER = "unchecked-order",
     UNCHECKED_SCHEMA = "unchecked-schema",
     UNCOLLECTED = "uncollected",
     UNEXPLAINED_RUN = "unexplained-run",

@@ -10,7 +10,7 @@ use rbacproof_traces::{Acceptance, Answer};
 
 use super::output::{Review, acceptances};
 use crate::exit::Exit;
-use crate::input::{charts::Charts, cluster};
+use crate::input::{charts::Charts, cluster, problem};
 use crate::{console, file};
 
 /// Find the permissions that an operator's Go code needs and its manifests lack
@@ -19,7 +19,7 @@ use crate::{console, file};
   rbacproof scan
   rbacproof scan operator/ -f operator/charts/operator --values production.yaml
 
-Exit codes: 0 nothing certainly blocks, 1 a permission blocks or the wiring is broken,
+Exit codes: 0 nothing certainly blocks, 1 a permission blocks, a task is stuck or the wiring is broken,
 2 bad input or usage, 3 something that could change the answer was not read.")]
 pub(crate) struct Args {
     /// The repository, or one file of manifests
@@ -38,11 +38,15 @@ pub(crate) struct Args {
     #[arg(long)]
     strict: bool,
 
+    /// Faults that each reconciler and handler must get over: any of `errors,restarts,lag,stale`, or `all`
+    #[arg(long, value_name = "LIST")]
+    faults: Vec<String>,
+
     /// List every permission that the programs need, granted or not, with the lines that need it
     #[arg(long, help_heading = "Output")]
     needs: bool,
 
-    /// Save the calls as a draft protocol for `check`, in a new file
+    /// Save the install as a protocol for `check`, in a new file
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     save_protocol: Option<PathBuf>,
 
@@ -71,6 +75,7 @@ pub(super) fn of_check(
         files,
         namespace: check.namespace.clone(),
         strict: strict || check.strict,
+        faults: check.faults.names().map(str::to_owned).collect(),
         needs: false,
         save_protocol: None,
         kubernetes: Some(check.kubernetes),
@@ -100,6 +105,8 @@ impl Args {
             namespace: self.namespace.clone(),
             is_strict: self.strict,
             lists_needs: self.needs,
+            faults: problem::faults(&self.faults)?,
+            saves_protocol: self.save_protocol.is_some(),
             acceptances: reviewed.to_vec(),
         };
         let given = (!self.files.is_empty()).then(|| scanner.read(&self.files));
@@ -114,7 +121,7 @@ impl Args {
         match (&self.save_protocol, scanned.protocol) {
             (Some(path), Some(protocol)) => {
                 file::write(path, &protocol.to_yaml())?;
-                console::note(&format!("saved the calls in `{}`", path.display()));
+                console::note(&format!("saved the protocol in `{}`", path.display()));
             }
             (Some(_), None) => console::note("no protocol was saved, since no call was checked"),
             (None, _) => {}

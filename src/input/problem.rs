@@ -120,10 +120,7 @@ impl Problem {
         protocol: Protocol,
         manifests: Manifests,
     ) -> Result<Setup, Diagnostic> {
-        let faults = match self.faults.as_slice() {
-            [] => Faults::NONE,
-            names => names.join(",").parse()?,
-        };
+        let faults = faults(&self.faults)?;
         let admission = self.admission.iter().map(|name| name.parse());
         let admission = admission.collect::<Result<_, _>>()?;
         let mut setup = Setup::new(protocol, manifests);
@@ -138,5 +135,13 @@ impl Problem {
     fn load_manifests(&self) -> Result<Manifests, Diagnostic> {
         let (paths, loader) = self.paths();
         loader.load(&self.cluster.base()?, &paths, self.namespace.as_deref())
+    }
+}
+
+/// The faults that the values of `--faults` name.
+pub(crate) fn faults(lists: &[String]) -> Result<Faults, Diagnostic> {
+    match lists {
+        [] => Ok(Faults::NONE),
+        lists => lists.join(",").parse(),
     }
 }

@@ -83,7 +83,7 @@ fn property(findings: &Findings, judgement: &Judgement) -> PropertyReport {
 }
 
 /// The problems and the symptom, from the first state of the run's end or loop that has any.
-fn problems(
+pub(crate) fn problems(
     findings: &Findings,
     judgement: &Judgement,
     run: &Run,

@@ -9,7 +9,7 @@ mod render;
 mod report;
 
 pub use explain::log::{LogFindings, Logged};
-pub use explain::scan::{CallFacts, FormFindings, ScanFindings};
+pub use explain::scan::{CallFacts, FormFindings, ScanFindings, Stuck};
 pub use explain::{fix::FixSummary, lesson::Lesson, warnings::warnings};
 pub use render::{Format, html::explorer_page, text::TextOptions};
 pub use report::accept::Acceptance;

@@ -37,6 +37,8 @@ pub(super) enum Gate {
     Constant(bool),
     /// The term may have this truth value.
     Literal(TermId, bool),
+    /// An event's namespace is one that the program has picked out. A new namespace is not.
+    Picked,
     /// The outer condition, and then the inner one.
     And(Guard, Guard),
     Or(Guard, Guard),
@@ -50,6 +52,16 @@ pub(super) enum Gate {
     FromSetting(Guard),
     /// Its input, as the outcome of a test.
     Tested(Guard, TestId),
+}
+
+impl Gate {
+    /// Whether it holds once one of its inputs does.
+    pub(super) fn is_passed(self, holds: &Table<Guard, bool>) -> bool {
+        match self {
+            Self::And(outer, inner) => holds[outer] && holds[inner],
+            gate => !matches!(gate, Self::Unless(_)),
+        }
+    }
 }
 
 /// A circuit that is being built. Until it is switched on, every guard that it makes is a constant.
@@ -88,6 +100,10 @@ impl Circuit {
 
     pub(crate) fn literal(&mut self, term: TermId, outcome: bool) -> Guard {
         self.gate(Gate::Literal(term, outcome))
+    }
+
+    pub(crate) fn picked(&mut self) -> Guard {
+        self.gate(Gate::Picked)
     }
 
     pub(crate) fn and(&mut self, outer: Guard, inner: Guard) -> Guard {
@@ -168,6 +184,7 @@ impl Circuit {
                 _ if let Some(constant) = constants[guard] => constant,
                 Gate::Constant(_) | Gate::FromSetting(_) => guard,
                 Gate::Literal(term, outcome) => kept.literal(term, outcome),
+                Gate::Picked => kept.picked(),
                 Gate::And(outer, inner) => kept.and(renamed[outer], renamed[inner]),
                 Gate::Or(left, right) => kept.or(renamed[left], renamed[right]),
                 Gate::Any => kept.any(),
@@ -236,23 +253,21 @@ impl Wiring {
 
     /// The gates that are the same under all settings. Most are.
     fn constants(&self) -> Table<Guard, Option<Guard>> {
-        let is_literal = |gate| matches!(gate, Gate::Literal(..));
+        let is_literal = |guard| matches!(self.gates[guard], Gate::Literal(..));
         let from_setting = self.spread(is_literal, |gate, _| gate != Gate::Called);
         let holds = |literals: bool, unless: &dyn Fn(Guard) -> bool| {
-            let is_leaf = |gate| match gate {
+            let is_leaf = |guard| match self.gates[guard] {
                 Gate::Constant(holds) => holds,
-                Gate::Literal(..) => literals,
+                Gate::Literal(..) | Gate::Picked => literals,
                 Gate::FromSetting(input) => from_setting[input],
                 Gate::Unless(input) => unless(input),
                 _ => false,
             };
-            self.spread(is_leaf, |gate, holds| match gate {
-                Gate::And(outer, inner) => holds[outer] && holds[inner],
-                gate => !matches!(gate, Gate::Unless(_)),
-            })
+            self.spread(is_leaf, Gate::is_passed)
         };
         let may_hold = holds(true, &|_| true);
         let must_hold = holds(false, &|input| !may_hold[input]);
+        let may_hold = holds(true, &|input| !must_hold[input]);
         let mut constants = self.gates.parallel(None);
         for guard in self.gates.ids() {
             let never = (!may_hold[guard]).then_some(Guard::FALSE);
@@ -262,13 +277,13 @@ impl Wiring {
     }
 
     /// Marks the gates that `starts` names, and then each user of a marked gate that `passes`.
-    fn spread(
+    pub(super) fn spread(
         &self,
-        starts: impl Fn(Gate) -> bool,
+        starts: impl Fn(Guard) -> bool,
         passes: impl Fn(Gate, &Table<Guard, bool>) -> bool,
     ) -> Table<Guard, bool> {
         let mut marks = self.gates.parallel(false);
-        let mut left = Vec::from_iter(self.gates.ids().filter(|it| starts(self.gates[*it])));
+        let mut left = Vec::from_iter(self.gates.ids().filter(|it| starts(*it)));
         left.iter().for_each(|guard| marks[*guard] = true);
         while let Some(guard) = left.pop() {
             for &user in self.users.of(guard) {

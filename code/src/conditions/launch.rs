@@ -17,6 +17,9 @@ const ALWAYS_SET: [&str; 5] = [
     "PATH",
 ];
 
+/// The file in which the kubelet gives a pod its own namespace.
+pub const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+
 /// How a program is started.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Launch {
@@ -117,9 +120,26 @@ impl<'a> Settings<'a> {
                 .map_or(Told::Unknown, |data| json!(data).into()),
             Term::Serves(name) if launch.serves(&name) => json!(true).into(),
             Term::Discovery => Told::EachUnknown,
+            Term::Data | Term::Namespace(_) | Term::Name(_) | Term::SpecField | Term::Random => {
+                Told::AtRunTime
+            }
             Term::Serves(_) | Term::Allowed(_) | Term::Untold(_) => Told::Unknown,
             Term::Apply(operation, left, right) => self.apply(operation, left, right),
         }
+    }
+
+    /// The strings that a term stands for. A setting that is not given is the empty string.
+    pub(super) fn texts(&mut self, term: TermId) -> Option<Vec<String>> {
+        let Told::Values(all) = self.value(term) else {
+            return None;
+        };
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .or(value.is_null().then_some(""))
+                .map(String::from)
+        };
+        all.iter().map(text).collect()
     }
 
     fn text(&mut self, term: TermId) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Evaluates a program's guards for one install, and says which test decides each.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
@@ -47,6 +48,8 @@ pub struct Evaluation<'c> {
     pub formulas: Formulas,
     values: Table<Guard, Formula>,
     blames: Table<Guard, Option<Blame>>,
+    /// The guards that may hold for an event in a new namespace, once that is asked.
+    in_new_namespace: OnceCell<Table<Guard, bool>>,
 }
 
 impl Conditions {
@@ -58,12 +61,13 @@ impl Conditions {
             formulas: Formulas::new(),
             values: gates.parallel(Formula::FALSE),
             blames: gates.parallel(None),
+            in_new_namespace: OnceCell::new(),
         };
         let mut settings = Settings::new(launch, &self.terms);
         let (mut leaves, mut negations) = (Vec::new(), Vec::new());
         for guard in gates.ids() {
             match gates[guard] {
-                Gate::Constant(true) => leaves.push((guard, Formula::TRUE)),
+                Gate::Constant(true) | Gate::Picked => leaves.push((guard, Formula::TRUE)),
                 Gate::Literal(term, outcome) => match settings.may_be(term, outcome) {
                     Answer::Yes => leaves.push((guard, Formula::TRUE)),
                     Answer::No => {}
@@ -221,6 +225,38 @@ impl Evaluation<'_> {
             (Formula::FALSE, Some(_)) => Truth::Off,
             (formula, _) => Truth::Where(formula),
         }
+    }
+
+    /// Whether a guard may hold, but only for the namespaces that a test picks out, and so for no new one.
+    pub fn is_picked(&self, guard: Guard) -> bool {
+        let may_hold = |guard| self.values[guard] != Formula::FALSE;
+        let in_new_namespace = self.in_new_namespace.get_or_init(|| {
+            let wiring = &self.conditions.wiring;
+            let is_leaf = |guard| {
+                matches!(
+                    wiring.gates[guard],
+                    Gate::Constant(_) | Gate::Literal(..) | Gate::Unless(_)
+                ) && may_hold(guard)
+            };
+            wiring.spread(is_leaf, Gate::is_passed)
+        });
+        may_hold(guard) && !in_new_namespace[guard]
+    }
+
+    /// An unknown that some guards depend on, unless one of them holds for sure.
+    pub fn first_unknown(&self, guards: &[Guard]) -> Option<Unknown> {
+        let mut formulas = guards.iter().map(|guard| self.values[*guard]);
+        if formulas.clone().any(|formula| formula == Formula::TRUE) {
+            return None;
+        }
+        formulas.find_map(|formula| self.formulas.unknowns(formula).pop_last())
+    }
+
+    /// Where any of some guards holds.
+    pub fn any_of(&mut self, guards: &[Guard]) -> Formula {
+        guards.iter().fold(Formula::FALSE, |any, guard| {
+            self.formulas.or(any, self.values[*guard])
+        })
     }
 
     /// The permission that an unknown asks about, if it is the answer to an access review.

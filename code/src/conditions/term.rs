@@ -2,7 +2,7 @@
 
 use ustr::Ustr;
 
-use super::Operation;
+use super::{Operation, SubjectId};
 use crate::table::{Interner, id};
 
 id!(pub(crate) TermId);
@@ -47,6 +47,16 @@ pub(crate) enum Term {
     Allowed([Ustr; 3]),
     /// A setting that no install tells, in words.
     Untold(Ustr),
+    /// Run-time data. It and the next four stand only in names, and never in a condition.
+    Data,
+    /// The namespace of an event's object.
+    Namespace(SubjectId),
+    /// The name of an event's object.
+    Name(SubjectId),
+    /// A field of a `spec` that names a namespace.
+    SpecField,
+    /// A random suffix.
+    Random,
     Apply(Operation, TermId, TermId),
 }
 

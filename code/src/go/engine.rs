@@ -15,6 +15,7 @@
 //! more pass then builds them. Source that is not in the repository is the business of
 //! [`library`](super::library).
 
+mod addresses;
 mod assignments;
 mod built_ins;
 mod calls;
@@ -29,6 +30,7 @@ mod literals;
 mod loops;
 mod members;
 mod objects;
+mod order;
 mod outcome;
 mod statements;
 mod types;
@@ -41,11 +43,13 @@ use std::mem;
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use addresses::{Address, AddressId, Subject, variable_in};
 pub(super) use calls::{Invocation, Results};
 pub(super) use comparisons::Test;
 pub(super) use heap::{Cell, CellId};
 pub(super) use members::fields;
 pub(super) use objects::{ObjectId, Origin};
+pub(super) use order::{Entry, EntryKind, Mark};
 pub(super) use outcome::{Analysis, Note};
 pub(super) use types::{Named, Sort, TypeId, Written};
 pub(super) use value::{Atom, Failure, Ref, Value};
@@ -55,7 +59,9 @@ use super::code::{Code, MainPackage};
 use super::library::Library;
 use super::syntax::{Function, Loop};
 use crate::conditions::Guard;
-use contexts::{ContextId, Contexts};
+use addresses::Addresses;
+pub(super) use contexts::ContextId;
+use contexts::Contexts;
 use functions::Frame;
 use heap::Heap;
 use objects::Objects;
@@ -67,6 +73,7 @@ pub(super) struct Engine<'a> {
     pub program: &'a MainPackage,
     pub values: Values<'a>,
     pub library: Library,
+    pub addresses: Addresses<'a>,
     heap: Heap<'a>,
     objects: Objects<'a>,
     types: Types<'a>,
@@ -80,10 +87,12 @@ pub(super) struct Engine<'a> {
     carried: FxHashMap<Ref<'a, Loop>, Vec<usize>>,
     /// The calls that the last pass has made.
     reached: FxHashSet<Place>,
+    /// The elements of each slice that the last pass has made, in their order.
+    sequences: Vec<Vec<Value<'a>>>,
 }
 
 /// What a program asks of the API server, however it is started.
-pub(super) fn analyse(code: &Code, program: &MainPackage) -> Analysis {
+pub(super) fn analyse(code: &Code, program: &MainPackage, with_tasks: bool) -> Analysis {
     let Some(main) = program.package else {
         return Analysis::default();
     };
@@ -108,6 +117,7 @@ pub(super) fn analyse(code: &Code, program: &MainPackage) -> Analysis {
         program,
         values: Values::new(&arena),
         library: Library::default(),
+        addresses: Addresses::default(),
         heap: Heap::default(),
         objects: Objects::default(),
         types: Types::default(),
@@ -117,11 +127,12 @@ pub(super) fn analyse(code: &Code, program: &MainPackage) -> Analysis {
         worklist: Vec::new(),
         carried: FxHashMap::default(),
         reached: FxHashSet::default(),
+        sequences: Vec::new(),
     };
     engine.run_to_fixed_point(&roots);
     engine.start_last_pass();
     engine.run_to_fixed_point(&roots);
-    engine.into_analysis()
+    engine.into_analysis(with_tasks)
 }
 
 impl<'a> Engine<'a> {
@@ -182,6 +193,10 @@ impl<'a> Engine<'a> {
         for (atom, guard) in value.cases() {
             self.under(guard, |engine| f(engine, atom));
         }
+    }
+
+    pub(super) fn call_end(&self) -> usize {
+        self.frame.call
     }
 
     pub(super) fn place(&self, range: &std::ops::Range<usize>) -> Place {

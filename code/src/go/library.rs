@@ -4,17 +4,20 @@
 //! on a handle gives the next one, or is an API call. Where a receiver is not known, a method's
 //! name and the type of its object still tell what it is.
 
+mod caches;
 mod clientset;
 mod commands;
 mod decoders;
 mod discovery;
 mod election;
+mod events;
 mod flags;
 mod gates;
 mod identity;
 mod informers;
 mod kinds;
 mod members;
+mod metadata;
 mod roles;
 mod runtime;
 mod schema;
@@ -26,17 +29,24 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::PackageId;
 use super::engine::{
-    Atom, Engine, Invocation, Named, Origin, Results, TypeId, Value, Written, fields,
+    AddressId, Atom, Engine, Entry, Invocation, Named, Origin, Place, Results, TypeId, Value,
+    Written, fields,
 };
 use super::syntax::Name;
-use crate::conditions::{Guard, TermId};
+use crate::conditions::{Guard, Operation, TermId};
 use crate::table::{Interner, Table, id};
-use crate::{Gap, Scope, Target};
+use crate::{Gap, SubjectId, Target};
 use clientset::{Group, Rest};
+use events::Events;
 use flags::Flag;
+use informers::Factory;
+pub(super) use metadata::is_about_address;
 use runtime::Reads;
 use schema::Schema;
 use tables::Meaning;
+
+/// How the functions start after which any element of a slice may come before any other.
+const REORDERING: [&str; 6] = ["Backward", "Reverse", "Slice", "Sort", "Stable", "Strings"];
 
 id!(pub(crate) HandleId);
 
@@ -69,8 +79,8 @@ enum Handle {
     ApplyPatch,
     /// With its options.
     Manager(Atom),
-    /// With its manager's options.
-    Builder(Atom),
+    /// With its manager's options, and the kind that it is for.
+    Builder(Atom, SubjectId),
     Client(Reads),
     Subresource(Name),
     /// An event recorder or broadcaster, with its API group.
@@ -78,13 +88,17 @@ enum Handle {
     /// With the path of its package.
     Clientset(Name),
     Group(Group),
-    /// With the name of the method that gave it, such as `Pods`.
-    Resource(Group, Name),
-    Factory(Name, Scope),
-    InformerGroup(Group, Scope),
-    Informer(Group, Name, Scope),
-    /// A resource of the dynamic client, with its `GroupVersionResource`.
-    Dynamic(Atom),
+    /// With the name of the method that gave it, such as `Pods`, and its namespace.
+    Resource(Group, Name, AddressId),
+    Factory(Name, Factory),
+    InformerGroup(Group, Factory),
+    Informer(Group, Name, Factory),
+    /// An informer that runs, with what its events are about.
+    Started(SubjectId),
+    /// A work queue, with the place that makes it.
+    Queue(Option<Place>),
+    /// A resource of the dynamic client, with its `GroupVersionResource` and its namespace.
+    Dynamic(Atom, AddressId),
     Rest(Rest),
     /// A client's method that is kept as a value, with its receiver.
     Method(Atom, Name),
@@ -103,6 +117,13 @@ struct Facts {
 #[derive(Default)]
 pub(super) struct Library {
     pub has_manager: bool,
+    /// The functions that start tasks.
+    pub entries: Vec<Entry>,
+    /// Whether some client adds a namespace to its calls.
+    has_namespaced_client: bool,
+    events: Events,
+    /// When each factory is started, and whether that has been seen.
+    starts: FxHashMap<Place, (Guard, bool)>,
     handles: Interner<HandleId, Handle>,
     facts: Table<TypeId, Facts>,
     /// Whether each package declares a kind.
@@ -175,6 +196,12 @@ impl<'a> Engine<'a> {
             return self.call_unknown(call);
         };
         let call = Invocation { name, ..call };
+        if matches!(package.as_str(), "sort" | "slices")
+            && REORDERING.iter().any(|it| name.starts_with(it))
+        {
+            let elements = self.elements(call.argument(0));
+            self.note_sequence(&[elements; 2]);
+        }
         let meaning = self.library.facts[function].meaning;
         let wrapped = call
             .arguments
@@ -200,6 +227,7 @@ impl<'a> Engine<'a> {
             Some(Meaning::Standard(function)) => return self.standard_function(function, call),
             Some(Meaning::Gives(handle)) => Some(self.handle(handle).into()),
             Some(Meaning::Runtime(function)) => Some(self.runtime_function(function, call)),
+            Some(Meaning::Metadata(function)) => Some(self.metadata_function(function, call)),
             Some(Meaning::Method(handle)) => self.handle_method(handle, call),
             Some(Meaning::Schema) => self.schema_function(call),
             Some(Meaning::Configures) => self.configure(call),
@@ -247,6 +275,9 @@ impl<'a> Engine<'a> {
         receivers: Value<'a>,
         call: Invocation<'a, '_>,
     ) -> Results<'a> {
+        if let Some(part) = self.address_method(receivers, call) {
+            return part.into();
+        }
         let mut is_known = false;
         let mut try_each =
             |engine: &mut Self,
@@ -263,6 +294,15 @@ impl<'a> Engine<'a> {
         let known = try_each(self, handles, |engine, atom, call| {
             engine.handle_method(engine.handle_of(atom)?, call)
         });
+        if known.is_some()
+            && call.name.starts_with("AddEventHandler")
+            && handles
+                .atoms()
+                .all(|it| matches!(self.handle_of(it), Some(Handle::Started(_))))
+        {
+            // Its handlers have been given their events.
+            return Atom::Data.into();
+        }
         let known = known.or_else(|| {
             let mut results = try_each(self, receivers, Self::value_method)?;
             // What is not known of a receiver is not known of the result.
@@ -286,7 +326,11 @@ impl<'a> Engine<'a> {
                 self.note_gap(call.at, Gap::OtherIdentity);
                 Some(Atom::Data.into())
             }
-            Handle::Inert if matches!(&*call.name, "Get" | "List") => Some(Atom::Data.into()),
+            Handle::Inert if matches!(&*call.name, "Get" | "GetByKey") => {
+                Some(self.listed(call.argument(0)).into())
+            }
+            Handle::Inert if call.name == "List" => Some(Atom::Data.into()),
+            Handle::Queue(made) => self.queue_method(made, call),
             Handle::Foreign | Handle::Inert => Some(self.handle(handle).into()),
             Handle::Flags => self.flags_method(call),
             Handle::Flag(flag) => Some(self.flag_method(flag, call)),
@@ -299,7 +343,9 @@ impl<'a> Engine<'a> {
             Handle::Command(name) => self.kingpin_method(name, call),
             Handle::Schema(schema) => self.schema_method(schema, call).map(Results::from),
             Handle::Manager(options) => self.manager_method(options, call).map(Results::from),
-            Handle::Builder(options) => Some(self.builder_method(options, call).into()),
+            Handle::Builder(options, subject) => {
+                Some(self.builder_method(options, subject, call).into())
+            }
             Handle::Client(reads) => self.client_method(reads, call).map(Results::from),
             Handle::Subresource(name) => self
                 .subresource_method(name.as_str(), call)
@@ -307,11 +353,14 @@ impl<'a> Engine<'a> {
             Handle::Recorder(group) => Some(self.recorder_method(group, call).into()),
             Handle::Clientset(package) => self.clientset_method(package, call).map(Results::from),
             Handle::Group(group) => self.group_method(group, call).map(Results::from),
-            Handle::Resource(group, resource) => self.resource_method(group, resource, call),
-            Handle::Factory(..) | Handle::InformerGroup(..) | Handle::Informer(..) => {
-                self.informer_method(handle, call).map(Results::from)
+            Handle::Resource(group, resource, scope) => {
+                self.resource_method(group, resource, scope, call)
             }
-            Handle::Dynamic(resource) => self.dynamic_method(resource, call),
+            Handle::Factory(..)
+            | Handle::InformerGroup(..)
+            | Handle::Informer(..)
+            | Handle::Started(_) => self.informer_method(handle, call).map(Results::from),
+            Handle::Dynamic(resource, scope) => self.dynamic_method(resource, scope, call),
             Handle::Rest(request) => Some(self.rest_method(request, call).into()),
         }
     }
@@ -334,6 +383,10 @@ impl<'a> Engine<'a> {
     ) -> Option<Results<'a>> {
         if receivers.atoms().all(|atom| self.is_api_object(atom)) {
             return None;
+        }
+        if matches!(call.name.as_str(), "Has" | "Contains") && call.arguments.len() == 1 {
+            let is_member = self.compare(Operation::Contains, Value::DATA, call.argument(0));
+            return Some(self.boolean(is_member).into());
         }
         (self.flags_by_shape(call))
             .or_else(|| self.discovery_method(call))

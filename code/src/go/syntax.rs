@@ -119,6 +119,8 @@ pub(crate) struct Variable {
     pub is_addressed: bool,
     /// How many loops lie around its declaration.
     pub loop_depth: usize,
+    /// The offset at which it is last named, unless it never is.
+    pub last_use: Option<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -274,6 +276,13 @@ impl Expression {
             Self::Call(call) => call.callee.last_name(),
             _ => None,
         }
+    }
+}
+
+impl Condition {
+    /// A number that no other condition has, and that is no offset in a file.
+    pub(crate) fn id(&self) -> usize {
+        !std::ptr::from_ref(self).addr()
     }
 }
 

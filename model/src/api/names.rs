@@ -23,12 +23,14 @@ pub(crate) fn any_tenant(shown: &str, index: usize) -> String {
 }
 
 /// The variables for a name that the protocol cannot know, and how each is shown.
-const SOME: [(&str, &str); 2] = [
+const SOME: [(&str, &str); 4] = [
     ("someName", "some-name"),
     ("someNamespace", "some-namespace"),
+    ("unknownName", "some-name-unknown"),
+    ("unknownNamespace", "some-namespace-unknown"),
 ];
 
-/// The value of `$someName` or `$someNamespace`.
+/// The value of one of those variables.
 pub(crate) fn some(variable: &str) -> Option<String> {
     let (_, shown) = SOME.iter().find(|(name, _)| *name == variable)?;
     Some(tagged(shown, "s"))

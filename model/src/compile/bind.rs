@@ -2,6 +2,7 @@
 
 mod calls;
 mod permissions;
+mod unknowns;
 
 use rbacproof_rbac::User;
 use rbacproof_source::{Diagnostic, ids};

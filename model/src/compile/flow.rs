@@ -4,7 +4,7 @@ use crate::Continuation;
 use crate::Verb;
 use crate::api::reply::Outcome;
 use crate::machine::program::Jump;
-use crate::protocol::{Action, Branch, OnError, Step, Task};
+use crate::protocol::{Action, Branch, End, OnError, Step, Task};
 
 pub(super) type Jumps = [Jump; Outcome::ALL.len()];
 
@@ -14,10 +14,10 @@ pub(super) fn steps(task: &Task) -> Vec<(&Step, Jumps)> {
     let done = first_trigger(task) + task.rerun_on.len();
     let mut flow = Flow {
         table: Vec::new(),
-        aborted: done + 1,
+        done,
     };
-    flow.block(&task.steps, done);
-    flow.block(&task.rerun_on, 0);
+    flow.block(&task.steps, proceed(done));
+    flow.block(&task.rerun_on, proceed(0));
     flow.table
 }
 
@@ -54,34 +54,50 @@ fn first_trigger(task: &Task) -> usize {
     Step::flatten(&task.steps).len()
 }
 
+fn proceed(to: usize) -> Jump {
+    Jump {
+        to,
+        continuation: Continuation::Proceeds,
+    }
+}
+
 struct Flow<'a> {
     table: Vec<(&'a Step, Jumps)>,
-    aborted: usize,
+    /// The position of "done". That of "aborted" follows it.
+    done: usize,
 }
 
 impl<'a> Flow<'a> {
     /// Appends `steps`, the last of which leads to `exit`.
-    fn block(&mut self, steps: &'a [Step], exit: usize) {
+    fn block(&mut self, steps: &'a [Step], exit: Jump) {
         for (index, step) in steps.iter().enumerate() {
             let here = self.table.len();
             let size = Step::flatten(std::slice::from_ref(step)).len();
             let next = if index + 1 == steps.len() {
                 exit
             } else {
-                here + size
+                proceed(here + size)
             };
             self.table.push((step, self.jumps(step, here, next)));
-            step.branches
-                .iter()
-                .for_each(|(_, branch)| self.block(branch.steps(), next));
+            for (outcome, branch) in &step.branches {
+                self.block(branch.steps(), self.after(step, *outcome, next));
+            }
         }
     }
 
-    fn jumps(&self, step: &Step, here: usize, next: usize) -> Jumps {
-        let proceed = |to| Jump {
-            to,
-            continuation: Continuation::Proceeds,
-        };
+    /// What follows the branch for an outcome.
+    fn after(&self, step: &Step, outcome: Outcome, next: Jump) -> Jump {
+        match step.ends.iter().find(|(own, _)| *own == outcome) {
+            Some((_, End::Return)) => proceed(self.done),
+            Some((_, End::Requeue)) => Jump {
+                to: 0,
+                continuation: Continuation::Reruns,
+            },
+            None => next,
+        }
+    }
+
+    fn jumps(&self, step: &Step, here: usize, next: Jump) -> Jumps {
         let retry = Jump {
             to: here,
             continuation: Continuation::Retries,
@@ -93,11 +109,15 @@ impl<'a> Flow<'a> {
                 continuation: Continuation::Requeues,
             },
             OnError::Abort => Jump {
-                to: self.aborted,
+                to: self.done + 1,
                 continuation: Continuation::Aborts,
             },
+            OnError::Ignore if next.ends_pass() => Jump {
+                continuation: Continuation::Requeues,
+                ..next
+            },
             OnError::Ignore => Jump {
-                to: next,
+                to: next.to,
                 continuation: Continuation::Ignores,
             },
         };
@@ -109,15 +129,15 @@ impl<'a> Flow<'a> {
             }
         );
         let mut jumps = Outcome::ALL.map(|outcome| match outcome {
-            Outcome::Success | Outcome::Exists | Outcome::Denied => proceed(next),
-            Outcome::NotFound if deletes => proceed(next),
+            Outcome::Success | Outcome::Exists | Outcome::Denied => next,
+            Outcome::NotFound if deletes => next,
             Outcome::NotFound | Outcome::Failure => failure,
         });
         let mut start = here + 1;
         for (outcome, branch) in &step.branches {
             jumps[*outcome as usize] = match branch {
                 Branch::Error => failure,
-                Branch::Steps(steps) if steps.is_empty() => proceed(next),
+                Branch::Steps(steps) if steps.is_empty() => self.after(step, *outcome, next),
                 Branch::Steps(_) => proceed(start),
             };
             start += Step::flatten(branch.steps()).len();
@@ -134,7 +154,16 @@ impl<'a> Flow<'a> {
         }
         if matches!(step.action, Action::Review { .. }) && step.on_error == OnError::Ignore {
             // A review that failed has not said yes.
-            jumps[Outcome::Failure as usize].to = jumps[Outcome::Denied as usize].to;
+            let denied = jumps[Outcome::Denied as usize];
+            let continuation = if denied.continuation == Continuation::Reruns {
+                Continuation::Requeues
+            } else {
+                Continuation::Ignores
+            };
+            jumps[Outcome::Failure as usize] = Jump {
+                continuation,
+                ..denied
+            };
         }
         jumps
     }

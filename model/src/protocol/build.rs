@@ -24,7 +24,7 @@ mod write;
 use rbacproof_rbac::Request;
 use serde_json::{Value, json};
 
-pub use super::{guess::Guess, step::OnError, step::Reach};
+pub use super::{guess::Guess, step::End, step::OnError, step::Reach};
 use crate::{Address, Faults};
 pub use step::{Condition, On, Step};
 
@@ -67,6 +67,8 @@ pub struct Draft {
     pub description: String,
     /// The parameters, with their defaults.
     pub params: Vec<(String, String)>,
+    /// What it takes to be so, each a clause that the verdict lists.
+    pub assumes: Vec<String>,
     /// The goals, by name. A protocol needs at least one.
     pub goals: Vec<(String, Condition)>,
     actors: Vec<(String, Actor)>,

@@ -18,6 +18,7 @@ pub(super) const PROTOCOL: &[&str] = &[
     "protocol",
     "description",
     "params",
+    "assumes",
     "actors",
     "goals",
     "invariants",
@@ -68,6 +69,9 @@ pub(super) fn definition(
         })?,
         invariants: fields.named("invariants", |name, span, node| {
             invariant(name, span, node, variables.with_other_tenant())
+        })?,
+        assumes: fields.each("assumes", |node| {
+            Ok((scalar(node)?.to_owned(), node.span().clone()))
         })?,
         curly_quotes: (documents.iter())
             .flat_map(|root| super::mentions::curly_quotes(root, variables))

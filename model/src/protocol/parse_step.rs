@@ -7,7 +7,7 @@ use rbacproof_source::{Diagnostic, Span};
 use super::call;
 use super::condition::{Claim, Condition, TaskName};
 use super::selector::{Mark, Selector};
-use super::step::{Action, Branch, OnError, Reach, Step};
+use super::step::{Action, Branch, End, OnError, Reach, Step};
 use super::text::Variables;
 use super::{Verb, shorthand};
 use crate::api::reply::Outcome;
@@ -54,6 +54,7 @@ impl Step {
             on_error,
             retries_by_default: false,
             branches: Vec::new(),
+            ends: Vec::new(),
             span: span.clone(),
         }
     }
@@ -67,8 +68,19 @@ impl Step {
         node: &Node,
         variables: Variables<'_>,
     ) -> Result<Vec<Self>, Diagnostic> {
+        Self::parse_items(list(node)?, variables)
+    }
+
+    fn parse_items(items: &[Node], variables: Variables<'_>) -> Result<Vec<Self>, Diagnostic> {
         let mut steps = Vec::new();
-        for item in list(node)? {
+        for item in items {
+            if end(item).is_some() {
+                return Err(
+                    Diagnostic::error("`return` and `requeue` can only end a branch")
+                        .at(item.span())
+                        .help("put it last under a key such as `onFound` or `onExists`"),
+                );
+            }
             match STEPS.read(item)? {
                 ("event", about, fields) => {
                     steps.extend(shorthand::event(about, &fields, variables)?)
@@ -110,8 +122,10 @@ impl Step {
         );
         step.retries_by_default = is_call && on_error.is_none();
         for (key, outcome) in BRANCHES {
-            let read = |node| Ok((outcome, branch(node, key, variables)?));
-            step.branches.extend(fields.read(key, read)?);
+            if let Some((branch, end)) = fields.read(key, |node| branch(node, key, variables))? {
+                step.branches.push((outcome, branch));
+                step.ends.extend(end.map(|end| (outcome, end)));
+            }
         }
         match fields.optional("onDeleting")? {
             Some(node) => shorthand::on_deleting(step, branch(node, "onDeleting", variables)?),
@@ -203,13 +217,28 @@ fn on_error(node: &Node) -> Result<OnError, Diagnostic> {
     choice(node, "onError", &options)
 }
 
-fn branch(node: &Node, key: &str, variables: Variables<'_>) -> Result<Branch, Diagnostic> {
-    if node.as_seq().is_some() {
-        Step::parse_list(node, variables).map(Branch::Steps)
+fn end(node: &Node) -> Option<End> {
+    match node.as_str()? {
+        "return" => Some(End::Return),
+        "requeue" => Some(End::Requeue),
+        _ => None,
+    }
+}
+
+fn branch(
+    node: &Node,
+    key: &str,
+    variables: Variables<'_>,
+) -> Result<(Branch, Option<End>), Diagnostic> {
+    if let Some(items) = node.as_seq() {
+        let end = items.last().and_then(end);
+        let steps = &items[..items.len() - usize::from(end.is_some())];
+        Ok((Branch::Steps(Step::parse_items(steps, variables)?), end))
     } else if node.as_str() == Some("error") {
-        Ok(Branch::Error)
+        Ok((Branch::Error, None))
     } else {
-        Err(expected("a list of steps, or `error`", node)
-            .help(format!("`{key}: []` goes on to the next step")))
+        Err(expected("a list of steps, or `error`", node).help(format!(
+            "`{key}: []` goes on to the next step, and `{key}: [return]` ends the task"
+        )))
     }
 }

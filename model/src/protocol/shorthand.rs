@@ -6,7 +6,9 @@ use rbacproof_source::{Diagnostic, Span};
 
 use super::step::Options;
 use super::text::Variables;
-use super::{Action, Branch, Claim, Mark, OnError, Selector, Step, Task, TaskName, Text, Verb};
+use super::{
+    Action, Branch, Claim, End, Mark, OnError, Selector, Step, Task, TaskName, Text, Verb,
+};
 use crate::api::reply::Outcome;
 
 pub(super) const ELECTION: &[&str] = &["lease", "in"];
@@ -58,7 +60,10 @@ fn record(verb: Verb, group: &str, namespace: &Text, span: &Span) -> Step {
 }
 
 /// A look in the cache for the object with a deletion timestamp, and then `get` if there is none.
-pub(super) fn on_deleting(get: Step, teardown: Branch) -> Result<Step, Diagnostic> {
+pub(super) fn on_deleting(
+    get: Step,
+    (teardown, end): (Branch, Option<End>),
+) -> Result<Step, Diagnostic> {
     let Action::Call {
         target,
         cached: cached @ Some(_),
@@ -77,7 +82,9 @@ pub(super) fn on_deleting(get: Step, teardown: Branch) -> Result<Step, Diagnosti
         cached: *cached,
         options: Options::default(),
     };
-    Ok(Step::new(look, get.on_error, &get.span)
+    let mut look = Step::new(look, get.on_error, &get.span);
+    look.ends.extend(end.map(|end| (Outcome::Success, end)));
+    Ok(look
         .with_branch(Outcome::Success, teardown)
         .with_branch(Outcome::NotFound, Branch::Steps(vec![get])))
 }

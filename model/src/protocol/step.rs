@@ -19,6 +19,8 @@ pub(crate) struct Step {
     /// Whether it is a call that is retried only because it has no `onError`.
     pub retries_by_default: bool,
     pub branches: Vec<(Outcome, Branch)>,
+    /// The branches after which the task does not go on to the next step.
+    pub ends: Vec<(Outcome, End)>,
     pub span: Span,
 }
 
@@ -72,6 +74,16 @@ pub(crate) enum Branch {
     Steps(Vec<Step>),
     /// Whatever `onError` says.
     Error,
+}
+
+/// How a branch ends the task's pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum End {
+    /// The task is done.
+    Return,
+    /// It goes back to its first step.
+    Requeue,
 }
 
 /// How far an informer's list and watch reach.

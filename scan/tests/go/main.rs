@@ -8,7 +8,9 @@ mod errors;
 mod laws;
 mod limits;
 mod objects;
+mod order;
 mod pairs;
+mod places;
 mod roles;
 mod settings;
 mod witness;
@@ -18,14 +20,14 @@ use std::fs;
 
 use rbacproof_code::{Gap, Repository};
 use rbacproof_rbac::Manifests;
-use rbacproof_scan::{Call, Pairing, Programs, Scan};
+use rbacproof_scan::{Call, Pairing, Programs, Scan, Scanned, Scanner};
 use rbacproof_source::{Diagnostic, Source};
 
 const GO_MOD: &str = "module example.com/shop\n\nrequire sigs.k8s.io/controller-runtime v0.22.0\n";
 
 const IMPORTS: &str = r#"package main
 import (
-    "flag"; "fmt"; "os"; "path/filepath"; "reflect"; "slices"; "strconv"; "strings"
+    "errors"; "flag"; "fmt"; "log"; "os"; "path/filepath"; "reflect"; "slices"; "strconv"; "strings"
     "github.com/alecthomas/kingpin/v2"
     "github.com/alecthomas/kong"
     "github.com/spf13/cobra"
@@ -43,7 +45,15 @@ import (
     rbacv1 "k8s.io/api/rbac/v1"
     metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
     "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-    "k8s.io/apimachinery/pkg/runtime/schema"
+"k8s.io/apimachinery/pkg/runtime/schema"
+    "k8s.io/apimachinery/pkg/fields"
+    "k8s.io/apimachinery/pkg/types"
+    "k8s.io/client-go/util/retry"
+    "k8s.io/client-go/util/workqueue"
+    "sigs.k8s.io/controller-runtime/pkg/builder"
+    crcache "sigs.k8s.io/controller-runtime/pkg/cache"
+    "sigs.k8s.io/controller-runtime/pkg/controller"
+    "sigs.k8s.io/controller-runtime/pkg/predicate"
     "k8s.io/client-go/dynamic"
     "k8s.io/client-go/informers"
     coreinformers "k8s.io/client-go/informers/core/v1"
@@ -76,7 +86,7 @@ import (
 )
 var GroupVersion = schema.GroupVersion{Group: "shop.example.com", Version: "v1"}
 type Cart struct { metav1.TypeMeta; metav1.ObjectMeta; Spec CartSpec `json:"spec"` }
-type CartSpec struct { Kind string `json:"kind"`; Enabled bool `json:"enabled"` }
+type CartSpec struct { Kind string `json:"kind"`; Enabled bool `json:"enabled"`; TargetNamespace string `json:"targetNamespace"` }
 type CartList struct { metav1.TypeMeta; Items []Cart }
 
 // +kubebuilder:resource:path=mice,scope=Cluster
@@ -86,6 +96,10 @@ type Mouse struct { metav1.TypeMeta; metav1.ObjectMeta }
 
 /// A repository with these files, beside a `go.mod` and the package `api/v1`.
 fn repository(files: &[(&str, &str)]) -> Repository {
+    Repository::read_with(folder(files).path(), true).unwrap()
+}
+
+fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
     let root = tempfile::tempdir().unwrap();
     for (name, text) in [("go.mod", GO_MOD), ("api/v1/types.go", API)]
         .iter()
@@ -95,7 +109,7 @@ fn repository(files: &[(&str, &str)]) -> Repository {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    Repository::read(root.path()).unwrap()
+    root
 }
 
 /// A `main` that has a manager `mgr`, its client `c` and a clientset `cs`, and then runs `body`.
@@ -148,6 +162,8 @@ fn scan_forms(
     let programs = Programs {
         repository,
         builds: &[],
+        orders_all: true,
+        drafts: true,
     };
     Scan::of_forms(programs, &Vec::from_iter(&forms), pairings)
 }
@@ -156,8 +172,9 @@ fn scan_forms(
 fn scan_with(repository: &Repository, yaml: &str) -> Scan {
     let scan = scan_forms(repository, &[yaml], &[]).unwrap().remove(0);
     if !scan.calls.is_empty() {
-        let draft = scan.draft("shop");
-        assert!(draft.protocol("<scan>").is_ok(), "{}", draft.to_yaml());
+        if let Some(draft) = &scan.protocol {
+            assert!(draft.protocol("<scan>").is_ok(), "{}", draft.to_yaml());
+        }
         rbacproof_scan::draft(&scan.calls)
             .protocol("<scan>")
             .unwrap();
@@ -182,6 +199,65 @@ fn scan_started(body: &str, declarations: &str, container: &str, more: &str) -> 
 
 fn scan(body: &str, declarations: &str) -> Scan {
     scan_started(body, declarations, "args: []", "")
+}
+
+/// A whole scan of a [`program`] that runs as `shop` in `ops`, under these further manifests.
+fn scan_whole(source: &str, more: &str, faults: &str) -> Scanned {
+    let own =
+        "env: [{name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]";
+    let yaml = workload("shop", &format!("image: shop, {own}")) + more;
+    let root = folder(&[("main.go", source), ("all.yaml", &yaml)]);
+    let scanner = Scanner {
+        faults: faults.parse().unwrap(),
+        saves_protocol: true,
+        ..Scanner::default()
+    };
+    let scanned = scanner.repository(root.path(), None, &[]).unwrap();
+    assert_eq!(
+        scanned.answer.list("causes"),
+        serde_json::json!([]),
+        "{}",
+        &source[IMPORTS.len()..]
+    );
+    scanned
+}
+
+/// The permissions that block, such as `get secrets in ops`, each with a `?` if it has a condition.
+fn blocking(scanned: &Scanned) -> BTreeSet<String> {
+    let missing = scanned.answer.list("missing");
+    let blocks = missing
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["effect"] == "blocks");
+    BTreeSet::from_iter(blocks.map(|it| {
+        let part = |before: &str, key: &str| {
+            it[key]
+                .as_str()
+                .map(|text| format!("{before}{text}"))
+                .unwrap_or_default()
+        };
+        let doubt = if it["when"].is_null() { "" } else { "?" };
+        [
+            part("", "verb"),
+            part(" ", "resource"),
+            part("/", "name"),
+            part(" in ", "namespace"),
+        ]
+        .concat()
+            + doubt
+    }))
+}
+
+/// The declarations of a reconciler `R` with this body, which may end without a `return`.
+fn reconciler(body: &str) -> String {
+    format!(
+        "type R struct {{ client.Client; cs kubernetes.Interface }}
+        func (r *R) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {{
+            {body}
+            return ctrl.Result{{}}, nil
+        }}\n"
+    )
 }
 
 /// `list+watch deployments.apps`, and a `?` if it has a condition.

@@ -4,7 +4,9 @@ use crate::*;
 
 /// The protocol of a scan, without its spacing.
 fn text(scan: &Scan) -> String {
-    scan.draft("shop").to_yaml().replace([' ', '\n', '"'], "")
+    rbacproof_scan::draft(&scan.calls)
+        .to_yaml()
+        .replace([' ', '\n', '"'], "")
 }
 
 #[test]

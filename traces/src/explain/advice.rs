@@ -88,7 +88,7 @@ fn on_breach(findings: &Findings, judgement: &Judgement, run: &Run) -> Option<St
 }
 
 /// Why calls of the run fail where neither a permission nor a fault is the reason.
-pub(super) fn causes(findings: &Findings, run: &Run) -> Vec<String> {
+pub(crate) fn causes(findings: &Findings, run: &Run) -> Vec<String> {
     let events = findings.model.narrate(&run.actions).into_iter();
     let causes = events
         .filter(|event| event.faults.is_empty())

@@ -2,14 +2,17 @@
 
 mod form;
 mod needs;
+mod stuck;
 
 use indexmap::{IndexMap, IndexSet};
+use rbacproof_model::Faults;
 use rbacproof_rbac::Release;
 use rbacproof_rbac::hint::Miswiring;
 use rbacproof_source::{Cause, Diagnostic, Span, some_of};
 use serde_json::{Value, json};
 
 pub use self::form::{CallFacts, FormFindings};
+pub use self::stuck::Stuck;
 use super::wiring;
 use crate::report::wording::{count, list, some};
 use crate::{Acceptance, Answer, Finding, Location, Row, Table, Title, Warning, rules};
@@ -33,6 +36,8 @@ pub struct ScanFindings {
     pub is_strict: bool,
     /// Whether the text lists every permission that is needed.
     pub lists_needs: bool,
+    /// The faults that each task must get over.
+    pub faults: Faults,
     forms: Vec<FormFindings>,
     /// The places that call the API, each with why it is not known what it asks for.
     sites: IndexMap<Location, Option<String>>,
@@ -88,7 +93,9 @@ impl ScanFindings {
             "causes": answer.list("causes"),
             "kubernetes": kubernetes.to_string(),
             "sites": {"seen": self.sites.len(), "resolved": self.resolved_sites()},
+            "faults": Vec::from_iter(self.faults.names()),
             "missing": answer.list("missing"),
+            "stuck": answer.list("stuck"),
             "needs": Value::from_iter(self.forms.iter().flat_map(|form| form.needs.entries(&form.name))),
             "wiring": answer.list("wiring"),
             "setAside": Value::from_iter(set_aside.map(Finding::entry)),
@@ -148,9 +155,26 @@ impl ScanFindings {
         };
         let [broken, doubtful] = wiring::tally(answer);
         let certain = distinct(rules::CALL_REFUSED, "missing permission");
-        let certain = list(certain.into_iter().chain(broken));
+        let stuck = |rule, noun| {
+            let alike = answer.open().filter(|it| it.rule == rule);
+            some(
+                IndexSet::<_>::from_iter(alike.map(Finding::location)).len(),
+                noun,
+            )
+        };
+        let certain = list(
+            certain
+                .into_iter()
+                .chain(stuck(rules::TASK_STUCK, "stuck task"))
+                .chain(broken),
+        );
         let others = distinct(rules::CALL_MAY_BE_REFUSED, "minor or conditional finding");
-        let others = list(others.into_iter().chain(doubtful));
+        let others = list(
+            others
+                .into_iter()
+                .chain(stuck(rules::TASK_MAY_BE_STUCK, "possibly stuck task"))
+                .chain(doubtful),
+        );
 
         let mut causes = answer.open_in("causes");
         let mut clauses = vec![match (causes.next(), some(causes.count(), "more cause")) {
@@ -202,8 +226,12 @@ impl ScanFindings {
             None => "No API call was read, so only the wiring is checked.".to_owned(),
             Some(seen) => format!("{} of {seen} read.", self.resolved_sites()),
         };
+        let faults = Vec::from_iter(self.faults.names());
+        let faults =
+            (!faults.is_empty()).then(|| format!(" Tasks were checked under {}.", list(faults)));
         format!(
-            "{read} A scan does not see calls in libraries or their order, so it is not a proof."
+            "{read}{} A scan does not see into libraries, and follows one path through each task, so it is not a proof.",
+            faults.unwrap_or_default()
         )
     }
 }

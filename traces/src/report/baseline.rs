@@ -146,7 +146,7 @@ fn fingerprint(list: &str, entry: &Value) -> Option<String> {
         "lost" => holder("loses"),
         "refusals" if entry["stands"] != true => None,
         "refusals" | "wiring" => text("message").map(str::to_owned),
-        "causes" => text("id").map(str::to_owned),
+        "causes" | "stuck" => text("id").map(str::to_owned),
         "findings" | "escalations" | "unknown" => {
             Some(format!("{} (`{}`)", text("message")?, text("id")?))
         }

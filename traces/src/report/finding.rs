@@ -32,6 +32,8 @@ pub struct Finding {
     pub condition: Option<String>,
     /// The steps that lead to it.
     pub trace: Vec<Row>,
+    /// The run of the model that those steps are, if they are one.
+    pub run: Option<crate::Trace>,
     /// What it consists of, such as each permission of an unused role.
     pub parts: Vec<Row>,
     /// Further evidence, each line with a label of up to seven letters.
@@ -162,6 +164,7 @@ impl Finding {
             places: Vec::new(),
             condition: None,
             trace: Vec::new(),
+            run: None,
             parts: Vec::new(),
             facts: Vec::new(),
             fix: Remedy::default(),

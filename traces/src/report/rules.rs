@@ -82,6 +82,20 @@ pub(crate) const CALL_MAY_BE_REFUSED: Rule = Rule {
     help: "The call lacks a permission, but only under a condition, or the program goes on without it.",
 };
 
+pub(crate) const TASK_STUCK: Rule = Rule {
+    id: "task-stuck",
+    level: Level::Error,
+    title: "A reconciler or handler may never finish its work",
+    help: "In some run its objects are never all made. The code flow shows that run. Change the program as the message says.",
+};
+
+pub(crate) const TASK_MAY_BE_STUCK: Rule = Rule {
+    id: "task-may-be-stuck",
+    level: Level::Warning,
+    title: "Under a condition, a reconciler or handler may never finish its work",
+    help: "The code flow shows a run in which it is stuck, but that run rests on the condition in the message.",
+};
+
 pub(crate) const SCAN_UNKNOWN: Rule = Rule {
     id: "scan-unknown",
     level: Level::Error,

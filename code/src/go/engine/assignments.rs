@@ -13,6 +13,7 @@ impl<'a> Engine<'a> {
                 let cell = self.global(global);
                 self.store(cell, value);
             }
+            Expression::Select(operand, name) if self.assign_address(operand, name, value) => {}
             Expression::Select(operand, name) => {
                 let owners = self.owners(operand);
                 if !self.assign_in_library(operand, owners, *name, value) {
@@ -54,6 +55,10 @@ impl<'a> Engine<'a> {
     /// `*pointer = value`
     pub(super) fn assign_through(&mut self, pointer: &'a Expression, value: Value<'a>) {
         let old = self.evaluate(pointer);
+        if old.atoms().any(|atom| matches!(atom, Atom::Built(..))) {
+            let address = self.address_of(value);
+            self.relocate(pointer, |_| address);
+        }
         self.for_each(old, |engine, atom| match atom {
             Atom::Pointer(cell) => engine.store(cell, value),
             Atom::Object(_) => engine.copy_fields(atom, value),
@@ -61,7 +66,7 @@ impl<'a> Engine<'a> {
         });
         if old
             .atoms()
-            .all(|atom| matches!(atom, Atom::Pointer(_) | Atom::Object(_) | Atom::Built(_)))
+            .all(|atom| matches!(atom, Atom::Pointer(_) | Atom::Object(_) | Atom::Built(..)))
         {
             return;
         }

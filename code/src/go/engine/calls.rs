@@ -146,7 +146,9 @@ impl<'a> Engine<'a> {
             return self.built_in(invocation).into();
         }
         let receivers = self.values.of(mem::take(&mut targets.library));
-        if receivers.contains(Atom::Data) && functions.is_empty() {
+        self.frame.call = call.range.end;
+        let is_data = |atom| matches!(atom, Atom::Data | Atom::Key(_));
+        if receivers.atoms().any(is_data) && functions.is_empty() {
             functions = self.methods_by_name(invocation);
         }
         if self.is_last_pass() && !(functions.is_empty() && receivers.is_empty()) && raw.len() > 1 {
@@ -157,9 +159,9 @@ impl<'a> Engine<'a> {
             .atoms()
             .any(|atom| matches!(atom, Atom::Function(_)));
         // Beside a receiver that was followed, one that tells nothing is of no account.
-        let receivers = self.values.filter(receivers, |it| {
-            !(has_own && (it == Atom::Data || it.is_unset()))
-        });
+        let receivers = self
+            .values
+            .filter(receivers, |it| !(has_own && (is_data(it) || it.is_unset())));
         if !receivers.is_empty() {
             let mut more = self.call_library_method(receivers, invocation);
             if let Some((declared, file)) = targets.declared {
@@ -196,6 +198,9 @@ impl<'a> Engine<'a> {
             _ if has_own || callee.is_unset() => Results::none(),
             _ => engine.call_unknown(call),
         });
+        if mem::take(&mut self.frame.has_moved_argument) {
+            self.forget_addresses(&call.syntax.arguments);
+        }
         let written = mem::take(&mut self.frame.written_receiver);
         if let Some(operand @ (Expression::Local(_) | Expression::Select(..) | Expression::Name(_))) =
             operand

@@ -26,6 +26,7 @@ impl<'a> Engine<'a> {
 
     /// The slice of these values, which is `nil` if there are none.
     pub(crate) fn slice_literal(&mut self, elements: &[Value<'a>]) -> Value<'a> {
+        self.note_sequence(elements);
         let elements = self.values.join_all(elements);
         self.slice_of(elements).or(Atom::Nil)
     }
@@ -42,6 +43,10 @@ impl<'a> Engine<'a> {
     }
 
     pub(crate) fn concatenate(&mut self, slices: &[Value<'a>]) -> Value<'a> {
+        if self.is_last_pass() {
+            let parts = Vec::from_iter(slices.iter().map(|slice| self.elements(*slice)));
+            self.note_sequence(&parts);
+        }
         let all = self.values.join_all(slices);
         let is_element = |atom| matches!(atom, Atom::Element(_));
         let joined = self.map(all, |engine, atom| match atom {
@@ -131,7 +136,10 @@ impl<'a> Engine<'a> {
                 }
                 Atom::Typed(id) if self.sort(id) == Sort::Struct => (atom.into(), Test::EITHER),
                 _ if atom.is_unset() => (Atom::Nil.into(), Test::FALSE),
-                _ => (self.elements(atom.into()), Test::EITHER),
+                _ => (
+                    self.elements(atom.into()),
+                    self.compare(Operation::Equal, Value::DATA, key),
+                ),
             };
             all.push(self.values.gate(element, guard));
             found = self.either(found, has_key, guard);
@@ -191,6 +199,7 @@ impl<'a> Engine<'a> {
         element: Value<'a>,
         is_literal: bool,
     ) {
+        let key = self.without_names(key);
         let (key, keys) = (self.keep_errors(key), self.cell(Cell::Keys(map)));
         self.for_each(key, |engine, key| {
             // Each key has its entry, so those that are there stay as they are.

@@ -153,9 +153,13 @@ impl<'a> Engine<'a> {
 
     fn is_nil(&mut self, value: Value<'a>) -> Test {
         let test = self.test_atoms(value, |engine, atom| match atom {
-            Atom::Data | Atom::Lost | Atom::Typed(_) | Atom::Library(_) | Atom::Zero => {
-                Test::EITHER
-            }
+            Atom::Data
+            | Atom::Lost
+            | Atom::Typed(_)
+            | Atom::Found(..)
+            | Atom::Key(_)
+            | Atom::Library(_)
+            | Atom::Zero => Test::EITHER,
             Atom::Setting(term) | Atom::Decoded(term, _) => engine
                 .compare(
                     Operation::IsPresent,
@@ -188,6 +192,22 @@ impl<'a> Engine<'a> {
         left: Value<'a>,
         right: Value<'a>,
     ) -> Test {
+        let mut test = self.compare_atoms(operation, left, right);
+        let picks_namespace = || match operation {
+            Operation::Equal | Operation::EqualIgnoringCase => {
+                self.is_event_namespace(left) != self.is_event_namespace(right)
+            }
+            Operation::Contains => self.is_event_namespace(right),
+            _ => false,
+        };
+        if self.is_last_pass() && picks_namespace() {
+            let picked = self.values.circuit.picked();
+            test.if_true = self.values.circuit.and(test.if_true, picked);
+        }
+        test
+    }
+
+    fn compare_atoms(&mut self, operation: Operation, left: Value<'a>, right: Value<'a>) -> Test {
         if left == Value::DATA && !right.has_setting()
             || left.len() * right.len() > 4 * MAX_ELEMENTS
         {
@@ -241,7 +261,8 @@ impl<'a> Engine<'a> {
                 .first()
                 .map_or(Value::DATA, |result| self.value_of(result, operation));
         }
-        if let Some(result) = self.apply_to_discovery(operation, left, right) {
+        let special = self.apply_to_name(operation, left, right);
+        if let Some(result) = special.or_else(|| self.apply_to_discovery(operation, left, right)) {
             return result.into();
         }
         let Some((first, second)) = self.term_of(left).zip(self.term_of(right)) else {

@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::outcome::Record;
-use super::widen::{Detail, MAX_ROWS, object_contexts};
-use super::{Atom, Cell, CellId, Engine, Place, Ref, Value, Written};
+use super::widen::{Detail, MAX_ROWS, named_contexts, object_contexts};
+use super::{AddressId, Atom, Cell, CellId, Engine, Place, Ref, Value, Written};
 use crate::conditions::Guard;
 use crate::go::syntax::{Function, Local, Loop, Type};
 use crate::table::{Interner, Table, id};
@@ -72,6 +72,8 @@ pub(super) struct Context<'a> {
     pub must_exit: bool,
     /// Whether it, or what it calls, calls the API.
     pub has_effect: bool,
+    /// Whether it changes the address of an object that it is given.
+    pub moves_argument: bool,
     pub callers: Vec<ContextId>,
     rows: usize,
     pub record: Record,
@@ -110,6 +112,8 @@ struct Key<'a> {
 struct Counts {
     all: usize,
     with_objects: usize,
+    /// Those that only names tell apart, which are not among the others.
+    with_names: usize,
 }
 
 #[derive(Debug, Default)]
@@ -171,6 +175,22 @@ impl<'a> Engine<'a> {
             inputs: Inputs::new(),
             at,
         };
+        if inputs
+            .iter()
+            .flat_map(|it| it.atoms())
+            .any(|atom| self.has_name(atom))
+        {
+            key.inputs
+                .extend(inputs.iter().map(|input| self.distinctive(*input)));
+            if let Some(known) = self.contexts.by_key.get(&key) {
+                return *known;
+            }
+            let counts = self.contexts.counts.entry(Ref(function)).or_default();
+            if counts.with_names < named_contexts(function) {
+                counts.with_names += 1;
+                return self.new_context(key);
+            }
+        }
         for (detail, limit) in Detail::levels(function) {
             key.inputs.clear();
             key.at = at.filter(|_| detail == Detail::Exact);
@@ -178,7 +198,8 @@ impl<'a> Engine<'a> {
                 if detail == Detail::Kinds {
                     *input = self.map(*input, |engine, atom| engine.widen(atom, false).into());
                 }
-                let told = self.distinctive(*input);
+                let nameless = self.without_names(*input);
+                let told = self.distinctive(nameless);
                 let is_told = |atom: &Atom| detail == Detail::Exact || !self.may_be_shared(*atom);
                 let kept = SmallVec::<[_; 8]>::from_iter(told.atoms().filter(is_told));
                 key.inputs.push(if kept.len() == told.len() {
@@ -225,6 +246,7 @@ impl<'a> Engine<'a> {
             may_exit: false,
             must_exit: false,
             has_effect: false,
+            moves_argument: false,
             callers: Vec::new(),
             rows: 0,
             record: Record::default(),
@@ -247,12 +269,14 @@ impl<'a> Engine<'a> {
         let inherited = outer
             .map(|outer| self.contexts.scopes[outer].names)
             .unwrap_or_default();
-        let own = Vec::from_iter(
+        let mut own = Vec::from_iter(
             values
                 .iter()
                 .flat_map(|it| it.atoms())
                 .filter(|atom| self.is_name(*atom)),
         );
+        own.iter_mut()
+            .for_each(|atom| *atom = self.without_name(*atom));
         self.values.set(inherited.atoms().chain(own))
     }
 
@@ -304,7 +328,7 @@ impl<'a> Engine<'a> {
     pub(super) fn is_distinctive(&self, atom: Atom) -> bool {
         match atom {
             Atom::Error(failure) => failure.is_not_served,
-            Atom::Data | Atom::Lost | Atom::Library(_) => false,
+            Atom::Data | Atom::Lost | Atom::Library(_) | Atom::Key(AddressId::UNKNOWN) => false,
             Atom::Element(element) => match self.values.elements[element] {
                 Atom::Object(id) if self.objects.all[id].is_plain => false,
                 Atom::Typed(id) => self.is_kind(id),
@@ -320,7 +344,10 @@ impl<'a> Engine<'a> {
             Atom::Element(element) => self.may_be_shared(self.values.elements[element]),
             Atom::Object(_) => !self.is_api_object(atom),
             Atom::Typed(id) => !self.is_kind(id),
-            _ => matches!(atom, Atom::Function(_) | Atom::Bool(_) | Atom::Pointer(_)),
+            _ => matches!(
+                atom,
+                Atom::Function(_) | Atom::Bool(_) | Atom::Pointer(_) | Atom::Key(_)
+            ),
         }
     }
 

@@ -5,7 +5,7 @@ use std::mem;
 use super::contexts::{Callable, CallableId, ContextId, Inputs, ScopeId};
 use super::outcome::{Edge, Record};
 use super::statements::State;
-use super::{Atom, Engine, Place, Results, Value, Written};
+use super::{AddressId, Atom, Engine, Place, Results, Value, Written};
 use crate::conditions::Guard;
 use crate::go::syntax::{Expression, FileId, Function, Label, Local, Type};
 
@@ -50,6 +50,10 @@ pub(super) struct Frame<'a> {
     pub is_exiting: bool,
     /// What the last method that was called has written through its receiver.
     pub written_receiver: Value<'a>,
+    /// Whether the last function that was called has changed the address of an argument.
+    pub has_moved_argument: bool,
+    /// The offset at which the present call ends.
+    pub call: usize,
     pub record: Record,
 }
 
@@ -73,20 +77,41 @@ impl<'a> Engine<'a> {
         let callable = self.contexts.callables[id].clone();
         let mut arguments = self.fit(&callable, arguments);
         // Each kind has its own context, so that what a helper derives from one stays with it.
-        let has_kinds =
-            |value: &Value| value.atoms().filter(|it| self.is_api_object(*it)).count() > 1;
+        let has_kinds = |value: &Value| {
+            let mut kinds = value
+                .atoms()
+                .filter(|it| self.is_api_object(*it))
+                .map(kind_of);
+            kinds
+                .next()
+                .is_some_and(|first| kinds.any(|other| other != first))
+        };
         let Some(index) = arguments.iter().position(has_kinds) else {
             return self.call_context(&callable, &arguments, at);
         };
         let mut all = Results::none();
-        for (atom, guard) in arguments[index].cases() {
-            arguments[index] = atom.into();
+        for (alike, guard) in self.by_kind(arguments[index]) {
+            arguments[index] = alike;
             let results = self.under(guard, |engine| {
                 engine.call_context(&callable, &arguments, at)
             });
             self.join_results(&mut all, &results, guard);
         }
         all
+    }
+
+    /// The atoms of a value, each with when it is there. Objects that differ only in their address stay together.
+    pub(crate) fn by_kind(&mut self, value: Value<'a>) -> Vec<(Value<'a>, Guard)> {
+        let mut cases = Vec::from_iter(value.cases());
+        cases.sort_by_key(|(atom, _)| kind_of(*atom));
+        let alike = cases.chunk_by(|(first, _), (second, _)| kind_of(*first) == kind_of(*second));
+        Vec::from_iter(alike.map(|alike| match alike {
+            [(only, guard)] => ((*only).into(), *guard),
+            _ => {
+                let together = self.values.of(alike.iter().copied());
+                (together, self.values.when(together, |_| true))
+            }
+        }))
     }
 
     fn call_context(
@@ -114,11 +139,17 @@ impl<'a> Engine<'a> {
             self.frame.written_receiver = self.values.join(self.frame.written_receiver, written);
         }
         self.frame.is_exiting |= self.contexts[id].must_exit;
+        self.frame.has_moved_argument |= self.contexts[id].moves_argument;
         results
     }
 
     /// Has a library call a function with any arguments. `is_fatal` says that its error ends the program.
-    pub(crate) fn call_later(&mut self, id: CallableId, arguments: &[Value<'a>], is_fatal: bool) {
+    pub(crate) fn call_later(
+        &mut self,
+        id: CallableId,
+        arguments: &[Value<'a>],
+        is_fatal: bool,
+    ) -> ContextId {
         let callable = self.contexts.callables[id].clone();
         let arguments = self.fit(&callable, arguments);
         let id = self.pass(&callable, &arguments, None);
@@ -129,6 +160,7 @@ impl<'a> Engine<'a> {
         }
         self.worklist
             .extend(self.contexts[id].is_stale.then_some(id));
+        id
     }
 
     /// The receiver and one value for each parameter, with what their declared types add.
@@ -183,6 +215,7 @@ impl<'a> Engine<'a> {
                 callee: id,
                 at,
                 guard: here,
+                point: (self.frame.scope, self.frame.call),
             });
         }
         id
@@ -242,11 +275,13 @@ impl<'a> Engine<'a> {
         (context.is_running, context.record) = (false, frame.record);
         (context.may_exit, context.must_exit) = (exits > 0, must_exit);
         if now_returns {
-            context
-                .callers
-                .clone()
-                .into_iter()
-                .for_each(|caller| self.make_stale(caller));
+            self.make_callers_stale(id);
+        }
+    }
+
+    pub(super) fn make_callers_stale(&mut self, id: ContextId) {
+        for caller in self.contexts[id].callers.clone() {
+            self.make_stale(caller);
         }
     }
 
@@ -301,7 +336,16 @@ impl<'a> Engine<'a> {
     }
 }
 
-fn returns_error(function: &Function) -> bool {
+/// An atom without its address.
+fn kind_of(atom: Atom) -> Atom {
+    match atom {
+        Atom::Built(kind, _) => Atom::Built(kind, AddressId::UNKNOWN),
+        Atom::Found(kind, _) => Atom::Typed(kind),
+        _ => atom,
+    }
+}
+
+pub(super) fn returns_error(function: &Function) -> bool {
     matches!(function.results.last(), Some(Type::Named { package: None, name, .. }) if *name == "error")
 }
 

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::contexts::{ContextId, ScopeId};
 use super::value::Cases;
-use super::widen::MAX_ELEMENTS;
-use super::{Atom, Engine, ObjectId, TypeId, Value};
+use super::widen::{MAX_ELEMENTS, MAX_NAMES};
+use super::{AddressId, Atom, Engine, ObjectId, Place, TypeId, Value};
 use crate::conditions::Guard;
 use crate::go::syntax::Name;
 use crate::table::{Id, Table, id};
@@ -49,6 +49,10 @@ pub(crate) enum Cell {
     Default(Name),
     /// Whether a feature gate is on if nothing sets it.
     GateDefault(Name),
+    /// The namespace or the name of an address.
+    Address(AddressId, usize),
+    /// The keys in the work queue that is made at this place.
+    Queue(Place),
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +65,7 @@ struct Stored<'a> {
     is_initialized: bool,
     /// Whether it holds the keys of a map, which are widened before they go in.
     has_keys: bool,
+    is_nameless: bool,
     is_widened: bool,
     is_pointed_to: bool,
     /// The pass in which it was given its zero value.
@@ -161,6 +166,11 @@ impl<'a> Engine<'a> {
         if known == value && !self.is_last_pass() {
             return false;
         }
+        let value = if self.heap.cells[cell].is_nameless {
+            self.without_names(value)
+        } else {
+            value
+        };
         let value = if self.heap.cells[cell].is_widened {
             self.widened(value)
         } else {
@@ -175,6 +185,13 @@ impl<'a> Engine<'a> {
             return false;
         }
         let mut all = self.values.set(known.atoms().chain(value.atoms()));
+        if all.len() > MAX_NAMES
+            && all.atoms().filter(|atom| self.has_name(*atom)).count() > MAX_NAMES
+        {
+            self.heap.cells[cell].is_nameless = true;
+            self.pass_guards_on(cell, all, Self::without_name);
+            all = self.without_names(all);
+        }
         // A table that is written at once may be long.
         let is_gathered = all.len() > value.len() + 1 || all.len() > MAX_ELEMENTS;
         if is_gathered && !self.heap.cells[cell].has_keys && self.is_too_many(all) {
@@ -201,11 +218,22 @@ impl<'a> Engine<'a> {
         })
     }
 
-    /// Widens all that a cell has and will get. The guards of its atoms pass to what they become.
+    /// Widens all that a cell has and will get.
     fn widen_cell(&mut self, cell: CellId, all: Value<'a>) -> Value<'a> {
         self.heap.cells[cell].is_widened = true;
+        self.pass_guards_on(cell, all, |engine, atom| engine.widen(atom, true));
+        self.widened(all)
+    }
+
+    /// Gives the guard of each of a cell's atoms to the atom that replaces it.
+    fn pass_guards_on(
+        &mut self,
+        cell: CellId,
+        all: Value<'a>,
+        replace: fn(&mut Self, Atom) -> Atom,
+    ) {
         for atom in all.atoms() {
-            let wider = self.widen(atom, true);
+            let wider = replace(self, atom);
             if let Some(guard) = self
                 .heap
                 .guards
@@ -215,7 +243,6 @@ impl<'a> Engine<'a> {
                 self.note_guard(cell, wider, Guard::TRUE, *guard);
             }
         }
-        self.widened(all)
     }
 
     fn note_guard(&mut self, cell: CellId, atom: Atom, when: Guard, guard: Guard) {

@@ -81,7 +81,7 @@ impl<'a> Engine<'a> {
         };
         // A `map[string]any` is mostly JSON or the fields of a log line.
         let is_structured = |atom: Atom| {
-            atom == Atom::text("kind") || matches!(atom, Atom::Function(_) | Atom::Built(_))
+            atom == Atom::text("kind") || matches!(atom, Atom::Function(_) | Atom::Built(..))
         };
         let is_json = matches!(element.0, Type::Other)
             || matches!(element.0, Type::Named { name, .. } if *name == "any");
@@ -93,7 +93,7 @@ impl<'a> Engine<'a> {
         let zero = self.zero(element, None);
         let missing = Vec::from_iter(zero.atoms().map(|atom| match atom {
             Atom::Typed(id) if self.sort(id) == Sort::Struct => Atom::Unset(id),
-            Atom::Handle(_) | Atom::Built(_) => Atom::Zero,
+            Atom::Handle(_) | Atom::Built(..) => Atom::Zero,
             _ => atom,
         }));
         let missing = self.values.set(missing);
@@ -133,10 +133,7 @@ impl<'a> Engine<'a> {
         for (index, (key, element)) in literal.elements.iter().enumerate() {
             let name = match (key, named.map(|id| self.named(id))) {
                 (Some(Expression::Name(name)), _) => *name,
-                (Some(key), _) => {
-                    self.evaluate(key);
-                    Name::default()
-                }
+                (Some(key), _) => self.evaluate(key).text().unwrap_or_default(),
                 (None, Some(Named::Own(of))) => fields(of.0)
                     .get(index)
                     .map(|it| it.name)
@@ -176,7 +173,7 @@ impl<'a> Engine<'a> {
                 let (object, is_shared) = self.allocate_literal(id, at.start, fields, is_row);
                 (Atom::Object(object), is_shared)
             }
-            Sort::Data => return self.built(id).into(),
+            Sort::Data => return self.built_with(id, fields).into(),
             _ => (self.built(id), true),
         };
         for &(name, value) in fields {

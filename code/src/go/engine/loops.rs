@@ -2,7 +2,7 @@
 
 use super::statements::State;
 use super::widen::MAX_NESTED_ROWS;
-use super::{Atom, Cell, Engine, Ref, Value};
+use super::{Atom, Cell, Engine, Mark, Ref, Value};
 use crate::conditions::{Guard, Operation};
 use crate::go::syntax::{Expression, Header, Label, Loop};
 
@@ -104,7 +104,20 @@ impl<'a> Engine<'a> {
 
     fn iterate(&mut self, repeated: &'a Loop, row: Row<'a>) {
         self.frame.state.path = self.values.circuit.and(self.frame.state.path, row.guard);
-        self.frame.scope = self.row_scope(repeated, row.parts);
+        let scope = self.row_scope(repeated, row.parts);
+        let element = match row.parts {
+            [Value::DATA, Value::One(atom)] if self.is_distinctive(atom) => Some(atom),
+            _ => None,
+        };
+        self.mark(
+            repeated.start,
+            Mark::Row {
+                scope,
+                element,
+                guard: row.guard,
+            },
+        );
+        self.frame.scope = scope;
         let outer = self.frame.indices.len();
         if let Header::Range(_, targets) = &repeated.header {
             if let (Some(Expression::Local(index)), [Value::DATA, Value::One(atom)]) =

@@ -5,6 +5,7 @@ use super::value::Cases;
 use super::widen::MAX_NESTING;
 use super::{Atom, Cell, CellId, Engine, Named, Origin, Ref, Sort, TypeId, Value, Written};
 use crate::conditions::{Guard, Operation};
+use crate::go::library::is_about_address;
 use crate::go::syntax::{Field, Function, Name, Shape, Type, TypeDeclaration, is_exported};
 
 /// What `x.name` may be.
@@ -78,8 +79,18 @@ impl<'a> Engine<'a> {
     ) {
         if let Some(method) = self.code.method(declared, name) {
             targets.own.push((self.bound_method(method, owner), when));
+        } else if self.carries_address(owner)
+            && is_about_address(&name)
+            && fields(declared)
+                .iter()
+                .all(|it| it.is_embedded || it.name != name)
+        {
+            targets.library.push((owner, when));
         } else if let Some(field) = fields(declared).iter().find(|field| field.name == name) {
-            let value = self.field(owner, id, Written(&field.declared, declared.file), field);
+            let mut value = self.field(owner, id, Written(&field.declared, declared.file), field);
+            if name == "Items" {
+                value = self.items_of(owner, value);
+            }
             targets.own.extend(self.values.gate(value, when).cases());
         } else if name.starts_with("DeepCopy") {
             // The generated method is not read.
@@ -243,7 +254,7 @@ impl<'a> Engine<'a> {
             }
             Atom::Decoded(term, _) => self.decoded_field(term, declared, field),
             Atom::Unset(_) => return self.zero(declared, None),
-            _ if self.sort(of) == Sort::Data => return self.any(declared),
+            _ if self.sort(of) == Sort::Data => return self.data_field(name, declared),
             _ => {
                 // A decoder may have filled it, but not with a function.
                 let is_interface = self

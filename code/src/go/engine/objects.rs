@@ -101,7 +101,7 @@ impl<'a> Engine<'a> {
         let is_entry = is_table_row
             || self.is_entry_type(named)
             || atoms().any(|it| {
-                matches!(it, Atom::Function(_) | Atom::Built(_)) || self.is_known_schema(it)
+                matches!(it, Atom::Function(_) | Atom::Built(..)) || self.is_known_schema(it)
             });
         let copies = self.copies(named);
         if !decides && copies == 0 {
@@ -112,7 +112,16 @@ impl<'a> Engine<'a> {
         }
         let contents = values()
             .filter(|_| decides || copies == MAX_OBJECTS)
-            .map(|value| self.outline(value))
+            .map(|value| {
+                // Only a role, a binding or a row of a table is told from others by its names.
+                let has_names = is_row || matches!(self.named(named), Named::Library(..));
+                let value = if has_names {
+                    value
+                } else {
+                    self.without_names(value)
+                };
+                self.outline(value)
+            })
             .collect();
         let id = self.object(Some(named), Origin::Made(offset), contents, copies);
 
@@ -152,7 +161,8 @@ impl<'a> Engine<'a> {
     fn may_decide(&self, value: Value<'a>) -> bool {
         value.atoms().any(|atom| match self.innermost(atom) {
             Atom::Object(id) => !self.objects.all[id].is_plain,
-            atom => matches!(atom, Atom::Built(_) | Atom::Function(_) | Atom::Handle(_)),
+            Atom::Key(id) => self.names_setting(id),
+            atom => matches!(atom, Atom::Built(..) | Atom::Function(_) | Atom::Handle(_)),
         })
     }
 
@@ -178,7 +188,11 @@ impl<'a> Engine<'a> {
         contents: &[Value<'a>],
         is_plain: bool,
     ) -> ObjectId {
-        let contents = contents.iter().map(|value| self.outline(*value)).collect();
+        let outline = |value: &Value<'a>| {
+            let nameless = self.without_names(*value);
+            self.outline(nameless)
+        };
+        let contents = contents.iter().map(outline).collect();
         let id = self.object(
             named,
             Origin::Made(offset),
@@ -250,7 +264,7 @@ impl<'a> Engine<'a> {
         match self.innermost(atom) {
             Atom::Object(id) => self.objects.all[id].is_entry,
             Atom::Text(text) => !text.is_empty(),
-            atom => self.is_known_schema(atom) || matches!(atom, Atom::Built(_)),
+            atom => self.is_known_schema(atom) || matches!(atom, Atom::Built(..)),
         }
     }
 

@@ -8,11 +8,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::contexts::ContextId;
 use super::errors::Fate;
-use super::{Atom, Engine, Place};
+use super::order::{Mark, Point};
+use super::{Address, Atom, Engine, Place};
 use crate::conditions::{Guard, Term};
 use crate::go::comments;
 use crate::table::Table;
-use crate::{Action, Gap, Need, Needs, Site, Target};
+use crate::{Action, Alternatives, Gap, Grantee, Need, Needs, Site, Target};
 
 /// A call of one context by another.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +22,8 @@ pub(super) struct Edge {
     /// Absent if a library makes it.
     pub at: Option<Place>,
     pub guard: Guard,
+    /// The call of the function, or of the library that is handed it.
+    pub point: Point,
 }
 
 /// An API call, apart from when it is made.
@@ -29,6 +32,9 @@ pub(crate) struct Note {
     pub action: Action,
     pub target: Target,
     pub subresource: &'static str,
+    pub namespace: Alternatives,
+    pub name: Alternatives,
+    pub grantees: Vec<Grantee>,
     pub at: Place,
     pub only_if: Option<&'static str>,
     pub is_controlled: bool,
@@ -41,6 +47,9 @@ impl Note {
             action,
             target: Target::default(),
             subresource: "",
+            namespace: Vec::new(),
+            name: Vec::new(),
+            grantees: Vec::new(),
             at,
             only_if: None,
             is_controlled: false,
@@ -59,14 +68,24 @@ impl Note {
     }
 }
 
+/// A note as one context has made it.
+#[derive(Debug)]
+pub(super) struct Noted {
+    pub note: Note,
+    pub guard: Guard,
+    /// The atom that named its resource.
+    pub about: Option<Atom>,
+    pub point: Point,
+}
+
 /// What one analysis of a context has met.
 #[derive(Debug, Default)]
 pub(super) struct Record {
     pub edges: Vec<Edge>,
     /// By the offset at which each call ends.
     pub fates: FxHashMap<u32, Fate>,
-    /// Each with the atom that named its resource.
-    notes: Vec<(Note, Guard, Option<Atom>)>,
+    pub notes: Vec<Noted>,
+    pub marks: Vec<(Point, Mark)>,
     gaps: Vec<(Place, Gap, Guard)>,
     /// Whether it keeps its owner references from blocking the owner's deletion.
     unblocks_owner: bool,
@@ -91,7 +110,19 @@ pub(crate) struct Analysis {
 /// The edges into each context, each with its caller.
 type Callers = Table<ContextId, Vec<(ContextId, Edge)>>;
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
+    /// A note for a call that is made at this address.
+    pub(crate) fn located(&mut self, note: Note, address: Address<'a>) -> Note {
+        if !self.is_last_pass() {
+            return note;
+        }
+        Note {
+            namespace: self.alternatives(address.namespace),
+            name: self.alternatives(address.name),
+            ..note
+        }
+    }
+
     /// Notes that the present function calls the API. Says whether it is time to work out how.
     pub(crate) fn has_effect(&mut self) -> bool {
         self.contexts[self.frame.context].has_effect = true;
@@ -102,15 +133,16 @@ impl Engine<'_> {
     /// `about` is the atom that named the resource.
     pub(crate) fn note(&mut self, note: &Note, target: Target, about: Option<Atom>) {
         if self.has_effect() {
-            let here = self.here();
-            self.frame.record.notes.push((
-                Note {
+            let noted = Noted {
+                note: Note {
                     target,
                     ..note.clone()
                 },
-                here,
+                guard: self.here(),
                 about,
-            ));
+                point: (self.frame.scope, note.at.end),
+            };
+            self.frame.record.notes.push(noted);
         }
     }
 
@@ -126,13 +158,15 @@ impl Engine<'_> {
         self.frame.record.unblocks_owner = true;
     }
 
-    pub(super) fn into_analysis(mut self) -> Analysis {
+    pub(super) fn into_analysis(mut self, with_tasks: bool) -> Analysis {
         let mut callers: Callers = self.contexts.all.parallel(Vec::new());
         for caller in self.contexts.all.ids() {
             for edge in &self.contexts[caller].record.edges {
                 callers[edge.callee].push((caller, *edge));
             }
         }
+        self.start_other_factories();
+        let tasks = if with_tasks { self.tasks() } else { Vec::new() };
         let mut distinct = IndexMap::<_, Guard, FxBuildHasher>::default();
         let mut sites = BTreeMap::<_, Guard>::new();
         for id in self.contexts.all.ids() {
@@ -141,8 +175,11 @@ impl Engine<'_> {
                 std::mem::take(&mut record.notes),
                 std::mem::take(&mut record.gaps),
             );
-            notes.retain(|(note, ..)| !(record.unblocks_owner && note.subresource == "finalizers"));
-            let resolved = notes.iter().map(|(note, guard, _)| (note.at, None, *guard));
+            notes.retain(|Noted { note, .. }| {
+                note.action != Action::CachedGet
+                    && !(record.unblocks_owner && note.subresource == "finalizers")
+            });
+            let resolved = notes.iter().map(|it| (it.note.at, None, it.guard));
             for (at, gap, guard) in resolved.chain(
                 gaps.into_iter()
                     .map(|(at, gap, guard)| (at, Some(gap), guard)),
@@ -150,7 +187,10 @@ impl Engine<'_> {
                 let any = sites.entry((at, gap)).or_default();
                 *any = self.values.circuit.or(*any, guard);
             }
-            for (note, guard, about) in notes {
+            for Noted {
+                note, guard, about, ..
+            } in notes
+            {
                 let guard = self.where_served(&callers, id, &note, guard);
                 let is_tolerated = self.is_tolerated(&callers, id, &note);
                 for (caller, edge) in self.origins(&callers, id, about) {
@@ -162,42 +202,51 @@ impl Engine<'_> {
                 }
             }
         }
-        let conditions = self
-            .values
-            .circuit
-            .finish(distinct.values_mut().chain(sites.values_mut()));
-        distinct.retain(|_, guard| *guard != Guard::FALSE);
-        sites.retain(|_, guard| *guard != Guard::FALSE);
-        let code = self.code;
-        let need = |((note, caller, is_tolerated), guard): ((Note, Option<Place>, bool), Guard)| {
-            let (at, caller) = (code.span(note.at), caller.map(|place| code.span(place)));
-            Need {
-                action: note.action,
-                target: note.target,
-                subresource: note.subresource.to_owned(),
-                guard,
-                only_if: note.only_if,
-                is_tolerated,
-                is_controlled: note.is_controlled,
-                set_aside: comments::set_aside(&at)
-                    .or_else(|| comments::set_aside(caller.as_ref()?)),
-                at,
-                caller,
-            }
+        let need = |((note, caller, is_tolerated), guard)| Need {
+            is_tolerated,
+            ..self.need(note, guard, caller)
         };
         let site = |((at, gap), guard)| Site {
-            at: code.span(at),
+            at: self.code.span(at),
             gap,
             guard,
         };
+        let mut needs = Needs {
+            needs: distinct.into_iter().map(need).collect(),
+            sites: sites.into_iter().map(site).collect(),
+            has_manager: self.library.has_manager,
+            tasks,
+            subjects: self.subjects(),
+            ..Needs::default()
+        };
+        needs.conditions = self.values.circuit.finish(needs.guards());
+        needs.needs.retain(|need| need.guard != Guard::FALSE);
+        needs.sites.retain(|site| site.guard != Guard::FALSE);
         Analysis {
-            needs: Needs {
-                needs: distinct.into_iter().map(need).collect(),
-                sites: sites.into_iter().map(site).collect(),
-                has_manager: self.library.has_manager,
-                conditions,
-            },
+            needs,
             reached: self.reached,
+        }
+    }
+
+    pub(super) fn need(&self, note: Note, guard: Guard, caller: Option<Place>) -> Need {
+        let (at, caller) = (
+            self.code.span(note.at),
+            caller.map(|place| self.code.span(place)),
+        );
+        Need {
+            action: note.action,
+            target: note.target,
+            subresource: note.subresource.to_owned(),
+            namespace: note.namespace,
+            name: note.name,
+            grantees: note.grantees,
+            guard,
+            only_if: note.only_if,
+            is_tolerated: false,
+            is_controlled: note.is_controlled,
+            set_aside: comments::set_aside(&at).or_else(|| comments::set_aside(caller.as_ref()?)),
+            at,
+            caller,
         }
     }
 
@@ -255,7 +304,7 @@ impl Engine<'_> {
             );
         self.is_handled(callers, context, note.at, |fate| {
             // An informer that is refused never returns that error. It waits.
-            !matches!(note.action, Action::Informer(_)) && (may_drop || fate.expects_refusal)
+            !matches!(note.action, Action::Informer) && (may_drop || fate.expects_refusal)
         })
     }
 

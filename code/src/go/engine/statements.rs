@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::functions::Ends;
-use super::{Engine, Origin, Test, Value};
+use super::{Engine, Mark, Origin, Test, Value};
 use crate::conditions::{self, Guard};
 use crate::go::syntax::{Arm, Condition, Label, Statement};
 
@@ -50,6 +50,7 @@ impl<'a> Engine<'a> {
             Statement::Evaluate(expression) => {
                 self.evaluate(expression);
                 if self.frame.is_exiting {
+                    self.mark(self.frame.call, Mark::Exit);
                     self.exit();
                 }
             }
@@ -209,6 +210,9 @@ impl<'a> Engine<'a> {
     /// A test, with its place in the source for a report to quote.
     fn named_test(&mut self, condition: &'a Condition) -> Test {
         let test = self.test(&condition.test);
+        if [test.if_true, test.if_false] != [Guard::TRUE; 2] {
+            self.mark(condition.id(), Mark::Test([test.if_true, test.if_false]));
+        }
         if condition.range.is_empty() {
             return test;
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::widen::MAX_NESTING;
-use super::{Atom, Cell, Engine, Origin, Ref, Value};
+use super::{AddressId, Atom, Cell, Engine, Origin, Ref, Value};
 use crate::go::code::Member;
 use crate::go::syntax::{
     Expression, FileId, Function, Name, Shape, Type, TypeDeclaration, is_exported,
@@ -80,7 +80,11 @@ impl<'a> Engine<'a> {
 
     pub(crate) fn type_of(&self, atom: Atom) -> Option<TypeId> {
         match atom {
-            Atom::Typed(id) | Atom::Built(id) | Atom::Unset(id) | Atom::Decoded(_, id) => Some(id),
+            Atom::Typed(id)
+            | Atom::Built(id, _)
+            | Atom::Found(id, _)
+            | Atom::Unset(id)
+            | Atom::Decoded(_, id) => Some(id),
             Atom::Object(id) => self.objects.all[id].named,
             _ => None,
         }
@@ -235,12 +239,18 @@ impl<'a> Engine<'a> {
 
     /// Puts what the type says in the place of what is not known.
     pub(crate) fn refine(&mut self, value: Value<'a>, written: Written<'a>) -> Value<'a> {
-        let is_vague = |atom| matches!(atom, Atom::Data | Atom::Setting(_) | Atom::Element(_));
+        let is_vague = |atom| {
+            matches!(
+                atom,
+                Atom::Data | Atom::Setting(_) | Atom::Element(_) | Atom::Key(_)
+            )
+        };
         if !value.atoms().any(is_vague) {
             return value;
         }
         self.map(value, |engine, atom| match (atom, written.0.pointee()) {
             (Atom::Data, _) => engine.any(written),
+            (Atom::Key(address), _) => engine.key_as(address, written),
             (Atom::Element(element), Type::List(inner)) => {
                 let element = engine.values.elements[element].into();
                 let element = engine.refine(element, Written(inner, written.1));
@@ -256,6 +266,18 @@ impl<'a> Engine<'a> {
             }
             _ => atom.into(),
         })
+    }
+
+    /// A key that is declared with a type. It may stand for a whole object.
+    fn key_as(&mut self, id: AddressId, written: Written<'a>) -> Value<'a> {
+        match self.any(written) {
+            Value::DATA => Atom::Key(id).into(),
+            Value::One(Atom::Typed(kind)) if self.is_kind(kind) => {
+                let address = self.address_at(id);
+                self.found(kind, address).into()
+            }
+            other => other,
+        }
     }
 
     /// What `var x T` holds. With no origin, a struct is only its type.
@@ -318,7 +340,7 @@ impl<'a> Engine<'a> {
     pub(crate) fn built(&mut self, id: TypeId) -> Atom {
         self.note_made(id);
         if self.is_kind(id) {
-            Atom::Built(id)
+            Atom::Built(id, AddressId::UNKNOWN)
         } else {
             self.some(id)
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::contexts::CallableId;
-use super::{CellId, ObjectId, TypeId};
+use super::{AddressId, CellId, ObjectId, TypeId};
 use crate::conditions::{Circuit, Guard, TermId};
 use crate::go::library::HandleId;
 use crate::go::syntax::Name;
@@ -73,7 +73,13 @@ pub(crate) enum Atom {
     /// Some value of a type. It also stands for the type itself.
     Typed(TypeId),
     /// An API object that the program has made, and not read from the cluster.
-    Built(TypeId),
+    Built(TypeId, AddressId),
+    /// An API object that was read from the cluster, other than that of an event.
+    Found(TypeId, AddressId),
+    /// An `ObjectMeta`, a `NamespacedName`, or anything else of which only an address is known.
+    Key(AddressId),
+    /// A string that is made from an event's namespace or name, a field of a `spec`, or at random.
+    Name(TermId),
     /// A struct, a map or a channel that the program has made.
     Object(ObjectId),
     /// The address of a variable or a field that holds no struct.
@@ -108,7 +114,13 @@ impl Atom {
     pub(crate) fn is_struct(self) -> bool {
         matches!(
             self,
-            Self::Typed(_) | Self::Built(_) | Self::Decoded(..) | Self::Object(_) | Self::Handle(_)
+            Self::Typed(_)
+                | Self::Built(..)
+                | Self::Found(..)
+                | Self::Key(_)
+                | Self::Decoded(..)
+                | Self::Object(_)
+                | Self::Handle(_)
         )
     }
 }

@@ -38,6 +38,11 @@ pub(super) const MAX_ROWS: usize = 512;
 /// Loops within each other take their rows one by one while the product of those is at most this.
 pub(super) const MAX_NESTED_ROWS: usize = 192;
 
+/// A cell with more names and addresses than this keeps none.
+pub(super) const MAX_NAMES: usize = 24;
+/// A namespace or a name with more alternatives than this is not known, nor is one of a larger term.
+pub(super) const MAX_ALTERNATIVES: usize = 6;
+pub(super) const MAX_NAME_SIZE: usize = 9;
 /// How much syntax the exact contexts of one function may add up to, and how many there may be.
 const SIZE_OF_CONTEXTS: usize = 8192;
 const FEWEST_CONTEXTS: usize = 32;
@@ -46,6 +51,11 @@ const MOST_CONTEXTS: usize = 256;
 /// How many of a function's contexts may differ in their objects and functions.
 pub(super) fn object_contexts(function: &Function) -> usize {
     (SIZE_OF_CONTEXTS / function.size.max(1)).clamp(6, FEWEST_CONTEXTS)
+}
+
+/// How many more contexts a function may have that differ in their names and addresses.
+pub(super) fn named_contexts(function: &Function) -> usize {
+    (SIZE_OF_CONTEXTS / 8 / function.size.max(1)).clamp(2, FEWEST_CONTEXTS)
 }
 
 /// How much of its arguments tells a context from the function's others.
@@ -73,9 +83,10 @@ impl Detail {
     }
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
     /// Whether a cell that has gathered these atoms is to be widened.
-    pub(super) fn is_too_many(&mut self, all: Value<'_>) -> bool {
+    pub(super) fn is_too_many(&mut self, all: Value<'a>) -> bool {
+        let all = self.without_names(all);
         if all.len() <= MAX_ATOMS {
             return false;
         }
@@ -96,6 +107,7 @@ impl Engine<'_> {
 
     pub(super) fn widen(&mut self, atom: Atom, with_objects: bool) -> Atom {
         match atom {
+            Atom::Key(id) if with_objects && self.names_setting(id) => Atom::Data,
             Atom::Int(_) | Atom::Text(_) | Atom::Setting(_) => Atom::Lost,
             Atom::Pointer(_) if with_objects => Atom::Lost,
             Atom::Decoded(_, of) => Atom::Typed(of),
@@ -103,7 +115,8 @@ impl Engine<'_> {
                 let widened = self.widen(self.values.elements[element], with_objects);
                 self.element(widened)
             }
-            // A map has no type to stand for it, and may hold functions.
+            // Neither a map nor an informer's handlers have a type to stand for the functions in them.
+            Atom::Object(_) if self.is_handler(atom) => atom,
             Atom::Object(id)
                 if with_objects && (!self.is_map(id) || self.objects.all[id].is_plain) =>
             {

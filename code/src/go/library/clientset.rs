@@ -5,11 +5,14 @@ use rbacproof_rbac::{Catalog, plurals};
 
 use super::Handle;
 use super::discovery::Fixed;
+use super::informers::Factory;
 use crate::conditions::Guard;
-use crate::go::engine::{Atom, Engine, Invocation, Named, Note, Origin, Place, Results, Value};
+use crate::go::engine::{
+    Address, AddressId, Atom, Engine, Invocation, Named, Note, Origin, Place, Results, Value,
+};
 use crate::go::resources::{built_in_group, group_of_package, is_version};
 use crate::go::syntax::Name;
-use crate::{Action, Gap, Scope, Target};
+use crate::{Action, Gap, Target};
 
 /// The methods of a typed client, each with its verb and subresource.
 const METHODS: [(&str, Verb, &str); 28] = [
@@ -72,6 +75,7 @@ pub(super) struct Rest {
     resource: Option<Atom>,
     subresource: Option<Atom>,
     is_named: bool,
+    address: AddressId,
 }
 
 pub(super) fn verb_of(method: &str) -> Option<(Verb, &'static str)> {
@@ -111,17 +115,19 @@ pub(super) fn generated_type(package: Name, name: &str) -> Option<Handle> {
     Some(match (name, Group::of_package(package)) {
         _ if package.contains("listers/") => Handle::Inert,
         (_, None) if name.ends_with("SharedInformerFactory") => {
-            Handle::Factory(package, Scope::Unknown)
+            Handle::Factory(package, Factory::default())
         }
         ("Interface" | "Clientset", None) if package.contains("clientset") => {
             Handle::Clientset(package)
         }
         (_, Some(group)) if package.contains("informers/") => match name.strip_suffix("Informer") {
-            Some(kind) => Handle::Informer(group, plural_of(kind), Scope::Unknown),
-            None => Handle::InformerGroup(group, Scope::Unknown),
+            Some(kind) => Handle::Informer(group, plural_of(kind), Factory::default()),
+            None => Handle::InformerGroup(group, Factory::default()),
         },
         (_, Some(group)) if package.contains("/typed/") => match name.strip_suffix("Interface") {
-            Some(kind) if group_word(kind).is_none() => Handle::Resource(group, plural_of(kind)),
+            Some(kind) if group_word(kind).is_none() => {
+                Handle::Resource(group, plural_of(kind), AddressId::UNKNOWN)
+            }
             _ => Handle::Group(group),
         },
         _ => return None,
@@ -173,7 +179,12 @@ impl<'a> Engine<'a> {
             return Some(self.handle(group.map_or(Handle::Clientset(package), Handle::Group)));
         } else if package.contains("applyconfiguration") {
             let kind = self.type_id(Named::Library(package, call.name));
-            return Some(self.built(kind));
+            // Such as `ConfigMap(name, namespace)`.
+            let fields = [
+                ("Name".into(), call.argument(0)),
+                ("Namespace".into(), call.argument(1)),
+            ];
+            return Some(self.built_with(kind, &fields));
         }
         self.informer_function(package, call)
     }
@@ -189,7 +200,9 @@ impl<'a> Engine<'a> {
                 if !package.is_empty() || resource.atoms().any(is_resource) =>
             {
                 return Some(self.map(*resource, |engine, atom| {
-                    engine.handle(Handle::Dynamic(atom)).into()
+                    engine
+                        .handle(Handle::Dynamic(atom, AddressId::UNKNOWN))
+                        .into()
                 }));
             }
             ("RESTClient", []) => Handle::Rest(Rest::default()),
@@ -203,22 +216,26 @@ impl<'a> Engine<'a> {
     }
 
     pub(super) fn group_method(&mut self, group: Group, call: Invocation<'a, '_>) -> Option<Atom> {
-        Some(self.handle(match call.name.as_str() {
+        let handle = match call.name.as_str() {
             "RESTClient" => Handle::Rest(Rest {
                 group,
                 ..Rest::default()
             }),
-            name if name.ends_with('s') && call.arguments.len() < 2 => {
-                Handle::Resource(group, call.name)
-            }
+            name if name.ends_with('s') && call.arguments.len() < 2 => Handle::Resource(
+                group,
+                call.name,
+                self.address_id(Address::within(call.argument(0))),
+            ),
             _ => return None,
-        }))
+        };
+        Some(self.handle(handle))
     }
 
     pub(super) fn resource_method(
         &mut self,
         group: Group,
         resource: Name,
+        scope: AddressId,
         call: Invocation<'a, '_>,
     ) -> Option<Results<'a>> {
         verb_of(&call.name)?;
@@ -229,29 +246,45 @@ impl<'a> Engine<'a> {
             .as_ref()
             .is_some_and(|it| it.ends_with("subjectaccessreviews"));
         let own_kind = self.library.own_kinds.get(&target).copied();
-        self.note_method(target, call);
+        let address = self.address_in_method(scope, call);
+        self.note_method(target, address, call);
+        let id = self.address_id(address);
+        let is_setting = self.names_setting(id);
         let object = match call.name.as_str() {
             "Get"
-                if let Some(read) = Fixed::of(&resource)
-                    .and_then(|it| self.read_fixed(it, call.argument(1), call.at)) =>
+                if is_setting
+                    && let Some(read) = Fixed::of(&resource)
+                        .and_then(|it| self.read_fixed(it, call.argument(1), call.at)) =>
             {
                 return Some(Results::from_iter(read));
             }
             // A role or a binding that was read may be changed and written back.
             "Get" if is_rbac => {
                 let unnamed = self.type_id(Named::Library(Name::default(), Name::default()));
-                self.allocate(unnamed, Origin::Made(call.at.start)).into()
+                let object = self.allocate(unnamed, Origin::Made(call.at.start));
+                self.set_field(object, "ObjectMeta".into(), Atom::Key(id).into());
+                object.into()
             }
-            "Get" if let Some(kind) = own_kind => self
-                .read_configuration(kind, call.argument(1))
-                .unwrap_or(Atom::Typed(kind).into()),
-            "Create" | "Update" | "UpdateStatus" | "Patch" if let Some(kind) = own_kind => {
-                Atom::Typed(kind).into()
+            "Get"
+                if is_setting
+                    && let Some(read) =
+                        own_kind.and_then(|kind| self.read_configuration(kind, address.name)) =>
+            {
+                read
+            }
+            "Get" | "Create" | "Update" | "UpdateStatus" | "Patch" if let Some(kind) = own_kind => {
+                self.found(kind, address).into()
             }
             "Create" if is_review => {
                 self.answer_reviews(call.argument(1), call.at);
                 call.argument(1)
             }
+            "Get" | "Create" | "Update" | "UpdateStatus" | "Patch" => Atom::Key(id).into(),
+            "List" if resource == "Namespaces" => Atom::Typed(self.type_id(Named::Library(
+                "k8s.io/api/core/v1".into(),
+                "NamespaceList".into(),
+            )))
+            .into(),
             _ => Value::DATA,
         };
         Some(self.results_of(object, call))
@@ -269,8 +302,22 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// The address that a method is about, if its client has the namespace of `scope`.
+    fn address_in_method(&mut self, scope: AddressId, call: Invocation<'a, '_>) -> Address<'a> {
+        // A name or an object follows the context, which came with client-go 0.18.
+        let given = call.argument(usize::from(call.arguments.len() > 2));
+        let name = self.map(given, |engine, atom| match atom {
+            Atom::Text(_) | Atom::Setting(_) | Atom::Name(_) => atom.into(),
+            _ => engine.address_of(atom.into()).name,
+        });
+        Address {
+            name,
+            ..self.address_at(scope)
+        }
+    }
+
     /// A method of a typed or dynamic client.
-    fn note_method(&mut self, target: Target, call: Invocation<'a, '_>) {
+    fn note_method(&mut self, target: Target, address: Address<'a>, call: Invocation<'a, '_>) {
         let Some((verb, mut subresource)) = verb_of(&call.name).filter(|_| self.has_effect())
         else {
             return;
@@ -306,10 +353,11 @@ impl<'a> Engine<'a> {
             })
             .or(Atom::Data);
         for (verb, guard) in [(verb, Guard::TRUE), (Verb::Apply, creates)] {
-            let (note, bodies) = (
+            let note = self.located(
                 Note::new(Action::Call(verb), call.at).on(subresource),
-                self.values.gate(bodies, guard),
+                address,
             );
+            let bodies = self.values.gate(bodies, guard);
             self.for_each(bodies, |engine, body| {
                 engine.note_with_body(&note, target.clone(), body)
             });
@@ -319,14 +367,17 @@ impl<'a> Engine<'a> {
     pub(super) fn dynamic_method(
         &mut self,
         resource: Atom,
+        scope: AddressId,
         call: Invocation<'a, '_>,
     ) -> Option<Results<'a>> {
         if call.name == "Namespace" {
-            return Some(self.handle(Handle::Dynamic(resource)).into());
+            let scope = self.address_id(Address::within(call.argument(0)));
+            return Some(self.handle(Handle::Dynamic(resource, scope)).into());
         }
         verb_of(&call.name)?;
         if let Some(target) = self.dynamic_target(resource, call.at) {
-            self.note_method(target, call);
+            let address = self.address_in_method(scope, call);
+            self.note_method(target, address, call);
         }
         Some(self.results_of(Value::DATA, call))
     }
@@ -359,6 +410,7 @@ impl<'a> Engine<'a> {
                 });
             }
             "Name" => request.is_named = true,
+            "Namespace" => request.address = self.address_id(Address::within(call.argument(0))),
             "Do" | "DoRaw" | "Stream" | "URL" | "Watch" => {
                 self.send(request, call);
                 return Value::DATA;
@@ -378,23 +430,26 @@ impl<'a> Engine<'a> {
         match (verb, request.subresource.unwrap_or(Atom::text(""))) {
             (Some(verb), Atom::Text(subresource)) => {
                 let note = Note::new(Action::Call(verb), call.at).on(subresource.as_str());
+                let address = self.address_at(request.address);
+                let note = self.located(note, address);
                 self.note_named(&note, request.group, request.resource.unwrap_or(Atom::Data));
             }
             _ => self.note_gap(call.at, Gap::Kind),
         }
     }
 
-    /// Notes a call for a resource that is named by a string.
-    pub(super) fn note_named(&mut self, note: &Note, group: Group, name: Atom) {
+    /// Notes a call for a resource that is named by a string, and gives that resource.
+    pub(super) fn note_named(&mut self, note: &Note, group: Group, name: Atom) -> Option<Target> {
         let Atom::Text(plural) = name else {
-            return self.note_gap(note.at, Gap::Kind);
+            self.note_gap(note.at, Gap::Kind);
+            return None;
         };
         let core = Catalog::shared()
             .get("", &plural)
             .filter(|_| group.word.is_empty());
         let core = core.map(|_| Target::resource(Some(""), &plural));
-        if let Some(target) = core.or_else(|| self.resource_of(group, plural)) {
-            self.note(note, target, Some(name));
-        }
+        let target = core.or_else(|| self.resource_of(group, plural))?;
+        self.note(note, target.clone(), Some(name));
+        Some(target)
     }
 }

@@ -84,7 +84,7 @@ impl<'a> Engine<'a> {
         for (argument, written) in call.raw.iter().zip(&call.syntax.arguments) {
             self.fill(*argument, source);
             // An API object has no cells, so its variable is what changes.
-            if let (Atom::Setting(term), Value::One(Atom::Built(id) | Atom::Typed(id))) =
+            if let (Atom::Setting(term), Value::One(Atom::Built(id, _) | Atom::Typed(id))) =
                 (source, *argument)
                 && matches!(self.named(id), Named::Own(_))
                 && matches!(written, Expression::Address(_) | Expression::Local(_))

@@ -2,7 +2,8 @@
 
 use rbacproof_model::Verb;
 
-use crate::go::engine::{Atom, Engine, Invocation, Note, Place, Value};
+use crate::conditions::Operation;
+use crate::go::engine::{Address, Atom, Engine, Invocation, Note, Place, Value};
 use crate::{Action, Target};
 
 const LOCKS: [(&str, &str); 3] = [
@@ -30,14 +31,36 @@ impl<'a> Engine<'a> {
             self.is_true(switch).if_true,
             self.stored(options, &["LeaderElectionResourceLock"]),
         );
+        let lock = Address {
+            namespace: self.election_namespace(options),
+            name: self.stored(options, &["LeaderElectionID"]),
+        };
         self.under(is_on, |engine| {
-            engine.lock(chosen, default, at);
-            engine.note(
-                &Note::new(Action::Lock(Verb::Create), at),
-                Target::resource(Some(""), "events"),
-                None,
+            engine.lock(chosen, default, lock, at);
+            let note = engine.located(
+                Note::new(Action::Lock(Verb::Create), at),
+                Address::within(lock.namespace),
             );
+            engine.note(&note, Target::resource(Some(""), "events"), None);
         });
+    }
+
+    /// `LeaderElectionNamespace`, or where that is empty, the pod's own.
+    fn election_namespace(&mut self, options: Value<'a>) -> Value<'a> {
+        if !options.atoms().all(|atom| matches!(atom, Atom::Object(_))) {
+            return Value::DATA;
+        }
+        let own = self.own_namespace();
+        let given = self.stored(options, &["LeaderElectionNamespace"]);
+        self.map(given.or(Atom::text("")), |engine, atom| match atom {
+            Atom::Text(_) | Atom::Setting(_) => {
+                let is_empty = engine.compare(Operation::Equal, atom.into(), Atom::text("").into());
+                engine
+                    .values
+                    .of([(own, is_empty.if_true), (atom, is_empty.if_false)])
+            }
+            _ => Value::DATA,
+        })
     }
 
     /// client-go's election, with a lock that was written as a literal.
@@ -51,13 +74,26 @@ impl<'a> Engine<'a> {
                 .library_type_of(lock)
                 .and_then(|(_, name)| name.strip_suffix("Lock"))
             {
-                engine.lock(Value::None, &format!("{}s", kind.to_lowercase()), call.at);
+                let metadata = engine.stored(lock.into(), &[&format!("{kind}Meta")]);
+                let address = engine.address_of(metadata);
+                engine.lock(
+                    Value::None,
+                    &format!("{}s", kind.to_lowercase()),
+                    address,
+                    call.at,
+                );
             }
         });
     }
 
     /// `chosen` has names such as `leases` or `configmapsleases`.
-    pub(super) fn lock(&mut self, chosen: Value<'a>, default: &str, at: Place) {
+    pub(super) fn lock(
+        &mut self,
+        chosen: Value<'a>,
+        default: &str,
+        address: Address<'a>,
+        at: Place,
+    ) {
         self.for_each(chosen.or(Atom::Data), |engine, name| {
             let name = Value::from(name).text().filter(|name| !name.is_empty());
             let name = name.as_deref().unwrap_or(default);
@@ -66,11 +102,8 @@ impl<'a> Engine<'a> {
                 .filter(|(_, plural)| name.contains(plural))
             {
                 for verb in [Verb::Get, Verb::Create, Verb::Update] {
-                    engine.note(
-                        &Note::new(Action::Lock(verb), at),
-                        Target::resource(Some(group), plural),
-                        None,
-                    );
+                    let note = engine.located(Note::new(Action::Lock(verb), at), address);
+                    engine.note(&note, Target::resource(Some(group), plural), None);
                 }
             }
         });

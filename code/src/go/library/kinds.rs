@@ -6,7 +6,8 @@ use super::schema::Schema;
 use crate::conditions::Guard;
 use crate::go::code::PackageId;
 use crate::go::engine::{
-    Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Place, Ref, TypeId, Value, Written,
+    Address, AddressId, Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Place, Ref, TypeId,
+    Value, Written,
 };
 use crate::go::resources::{group_of_package, starts_with_label};
 use crate::go::syntax::{Name, Shape, Type, TypeDeclaration};
@@ -56,23 +57,42 @@ impl<'a> Engine<'a> {
             .is_some_and(|(_, name)| is_unstructured(name))
     }
 
-    /// Notes a call for each kind that an object may have.
+    /// Notes a call for each kind that an object may have, at that object's address.
     pub(super) fn note_for(&mut self, note: &Note, objects: Value<'a>) {
-        if !self.has_effect() {
-            return;
+        if self.has_effect() {
+            self.for_each_located(objects, |engine, object, address| {
+                let note = engine.located(note.clone(), address);
+                engine.note_kinds(&note, object);
+            });
         }
-        self.for_each(objects, |engine, object| {
-            let targets = engine.targets_of(object);
-            if targets.is_empty() && !object.is_unset() {
-                engine.note_gap(note.at, Gap::Kind);
-            }
-            for (target, guard) in targets {
-                engine.under(guard, |engine| match target {
-                    Some(target) => engine.note_with_body(note, target, object),
-                    None => engine.note_gap(note.at, Gap::Kind),
-                });
-            }
-        });
+    }
+
+    /// Visits each object, with the addresses of all that differ from it only in theirs.
+    pub(super) fn for_each_located(
+        &mut self,
+        objects: Value<'a>,
+        mut visit: impl FnMut(&mut Self, Atom, Address<'a>),
+    ) {
+        for (alike, guard) in self.by_kind(objects) {
+            let address = self.address_of(alike);
+            self.under(guard, |engine| {
+                engine.for_each(alike, |engine, object| visit(engine, object, address))
+            });
+        }
+    }
+
+    /// Notes a call for each kind that one object may have.
+    pub(super) fn note_kinds(&mut self, note: &Note, object: Atom) {
+        let targets = self.targets_of(object);
+        if targets.is_empty() && !object.is_unset() {
+            self.note_gap(note.at, Gap::Kind);
+        }
+        for (target, guard) in targets {
+            self.under(guard, |engine| match target {
+                Some(target) => engine.note_with_body(note, target, object),
+                None => engine.note_gap(note.at, Gap::Kind),
+            });
+        }
     }
 
     /// A `*Pod` holds no other kind, though values that were merged on the way may bring one.
@@ -89,7 +109,12 @@ impl<'a> Engine<'a> {
         };
         self.map(value, |engine, atom| {
             let is_other = engine.is_api_object(atom) && engine.type_of(atom) != Some(kind);
-            if is_other { Atom::Typed(kind) } else { atom }.into()
+            if is_other {
+                Atom::Found(kind, AddressId::UNKNOWN)
+            } else {
+                atom
+            }
+            .into()
         })
     }
 
@@ -182,6 +207,7 @@ impl<'a> Engine<'a> {
             .lines()
             .rev()
             .skip(1)
+            .map(str::trim)
             .take_while(|line| line.is_empty() || line.starts_with("//"));
         let markers = comments.filter_map(|line| line.split_once("+kubebuilder:resource:"));
         let options = Vec::from_iter(markers.flat_map(|(_, options)| options.split(',')));
@@ -286,6 +312,9 @@ impl<'a> Engine<'a> {
         receiver: Atom,
         call: Invocation<'a, '_>,
     ) -> Option<Value<'a>> {
+        if matches!(receiver, Atom::Key(_)) && matches!(call.name.as_str(), "DeepCopy" | "String") {
+            return Some(receiver.into());
+        }
         self.type_of(receiver)?;
         let is_apply_configuration = || {
             self.library_type_of(receiver)
@@ -313,6 +342,9 @@ impl<'a> Engine<'a> {
             }
             (_, "GroupVersionKind") if self.is_unstructured(receiver) => {
                 Some(self.schema_of_object(receiver))
+            }
+            (Atom::Built(kind, _), "WithName" | "WithNamespace") => {
+                Some(Atom::Built(kind, AddressId::UNKNOWN).into())
             }
             (_, name) if name.starts_with("With") && is_apply_configuration() => {
                 Some(receiver.into())

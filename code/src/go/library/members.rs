@@ -1,8 +1,8 @@
 //! The types, variables, fields and literals of libraries.
 
-use super::{Facts, Handle, clientset, kinds, tables};
+use super::{Facts, Handle, clientset, kinds, metadata, tables};
 use crate::conditions::Term;
-use crate::go::engine::{Atom, Cell, Engine, Named, Place, Sort, TypeId, Value, fields};
+use crate::go::engine::{AddressId, Atom, Cell, Engine, Named, Place, Sort, TypeId, Value, fields};
 use crate::go::resources::group_of_package;
 use crate::go::syntax::{Expression, Name, Shape, TypeDeclaration};
 
@@ -104,7 +104,11 @@ impl<'a> Engine<'a> {
     /// The zero value of a type that is a handle from the start.
     pub(crate) fn library_zero(&mut self, id: TypeId) -> Option<Atom> {
         let is_schema = matches!(self.library.facts[id].handle, Some(Handle::Schema(_)));
-        is_schema.then(|| self.schema(Atom::text(""), Atom::text("")))
+        let is_key = self
+            .library_type_of(Atom::Typed(id))
+            .is_some_and(|(package, name)| metadata::is_key(package, name));
+        let schema = is_schema.then(|| self.schema(Atom::text(""), Atom::text("")));
+        schema.or(is_key.then_some(Atom::Key(AddressId::UNKNOWN)))
     }
 
     /// `package.Name`, other than in a call.
@@ -145,6 +149,9 @@ impl<'a> Engine<'a> {
 
     /// `owner.name`, where the owner's type is not the repository's.
     pub(crate) fn library_field(&mut self, owner: Atom, name: Name) -> Value<'a> {
+        if let Some(part) = self.address_field(owner, &name) {
+            return part;
+        }
         match (owner, self.handle_of(owner), name.as_str()) {
             (_, Some(Handle::Schema(schema)), _) => schema.field(&name).into(),
             (_, Some(Handle::Review(answer)), "Allowed") => {
@@ -152,6 +159,9 @@ impl<'a> Engine<'a> {
                 self.boolean(allowed)
             }
             (_, Some(Handle::Flag(flag)), "Changed") => self.is_flag_given(flag),
+            (_, Some(Handle::Factory(..)), "Start") => {
+                self.handle(Handle::Method(owner, name)).into()
+            }
             (_, Some(_), name) if clientset::verb_of(name).is_some() => {
                 self.handle(Handle::Method(owner, name.into())).into()
             }
@@ -161,6 +171,7 @@ impl<'a> Engine<'a> {
                 let item = list.strip_suffix("List").unwrap_or(list);
                 let item = self.type_id(Named::Library(package.into(), item.into()));
                 let items = self.slice_of(self.some(item).into());
+                let items = self.items_of(owner, items);
                 self.values.join(items, Atom::Nil.into())
             }
             (Atom::Object(id), ..) => {
@@ -207,7 +218,7 @@ impl<'a> Engine<'a> {
                 .find(|(name, _)| *name == wanted)
                 .map(|it| it.1)
         };
-        let is_fixed = |name: Value| name.texts().next().is_some() || name.has_setting();
+
         Some(match (self.library.facts[id].handle, name.as_str()) {
             (Some(Handle::Schema(_)), _) => self.schema_literal(&name, fields),
             (Some(Handle::FeatureGates), _) => self.handle(Handle::FeatureGates).into(),
@@ -217,11 +228,23 @@ impl<'a> Engine<'a> {
                 _ => field("Default").unwrap_or(Atom::Bool(false).into()),
             },
             (_, "ImpersonationConfig") => field("UserName").unwrap_or(Atom::text("").into()),
-            // Most name an object that is only known at run time.
-            (_, "ObjectMeta" | "NamespacedName" | "ObjectKey")
-                if !field("Name").is_some_and(is_fixed) =>
-            {
-                Value::DATA
+            (_, name) if metadata::is_key(&package, name) => self.key_literal(name, fields),
+            (_, name) if tables::is_selecting(&package, name) => self.handle(Handle::Inert).into(),
+            (_, "Funcs" | "TypedFuncs") if package.ends_with("/predicate") => {
+                fields
+                    .iter()
+                    .for_each(|(_, function)| self.stored_in_library(Atom::Data, *function));
+                field("CreateFunc").unwrap_or(Value::DATA)
+            }
+            (_, "Set") if package.ends_with("/fields") => {
+                let key = |(key, _): &(Name, _)| {
+                    if key.is_empty() {
+                        Value::DATA
+                    } else {
+                        Atom::Text(*key).into()
+                    }
+                };
+                self.field_selector(&Vec::from_iter(fields.iter().map(key)), true)
             }
             (_, name) if name.ends_with("Flag") && package.contains("urfave/cli") => {
                 self.define_from_literal(name, &field, at);

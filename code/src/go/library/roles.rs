@@ -6,8 +6,8 @@ use rbacproof_model::Verb;
 use rbacproof_rbac::{GROUP, Rule};
 
 use crate::conditions::Guard;
-use crate::go::engine::{Atom, Engine, Note, Value};
-use crate::{Action, Gap, SOME_NAME, Target};
+use crate::go::engine::{Atom, Engine, Note};
+use crate::{Action, Gap, Grantee, SOME_NAME, Target};
 
 /// The lists of a rule. An entry that is not known is left out, unless it is a name.
 const LISTS: [&str; 5] = [
@@ -25,6 +25,7 @@ impl<'a> Engine<'a> {
         let name = name
             .filter(|_| target.group.as_deref() == Some(GROUP))
             .map(|it| it.to_lowercase());
+        let mut grantees = Vec::new();
         let actions = match (&note.action, name) {
             (
                 Action::Call(verb @ (Verb::Apply | Verb::Create | Verb::Update | Verb::Patch)),
@@ -36,6 +37,7 @@ impl<'a> Engine<'a> {
                     *verb
                 };
                 if name.contains("binding") {
+                    grantees = self.grantees(object);
                     self.bindings(verb, object)
                 } else {
                     self.grants(verb, note, object)
@@ -46,6 +48,7 @@ impl<'a> Engine<'a> {
         for (action, guard) in actions {
             let note = Note {
                 action,
+                grantees: grantees.clone(),
                 ..note.clone()
             };
             self.under(guard, |engine| {
@@ -56,11 +59,7 @@ impl<'a> Engine<'a> {
 
     /// The write of a role, and one more for each of its rules, since each has its own guard.
     fn grants(&mut self, verb: Verb, note: &Note, role: Atom) -> Vec<(Action, Guard)> {
-        let name = self
-            .stored(role.into(), &["ObjectMeta", "Name"])
-            .text()
-            .map(|it| it.to_string());
-        let mut all = vec![(Action::Grant(verb, name.clone(), Vec::new()), Guard::TRUE)];
+        let mut all = vec![(Action::Grant(verb, Vec::new()), Guard::TRUE)];
         let listed = self.stored(role.into(), &["Rules"]);
         for (atom, is_listed) in self.elements(listed).or(Atom::Data).cases() {
             let rules = self.rules(atom);
@@ -69,7 +68,7 @@ impl<'a> Engine<'a> {
             }
             for (rule, guard) in rules {
                 all.push((
-                    Action::Grant(verb, name.clone(), vec![rule]),
+                    Action::Grant(verb, vec![rule]),
                     self.values.circuit.and(is_listed, guard),
                 ));
             }
@@ -133,6 +132,24 @@ impl<'a> Engine<'a> {
         all
     }
 
+    fn grantees(&mut self, binding: Atom) -> Vec<Grantee> {
+        let listed = self.stored(binding.into(), &["Subjects"]);
+        let grantees = self
+            .elements(listed)
+            .cases()
+            .filter_map(|(subject, guard)| {
+                let [kind, namespace, name] = ["Kind", "Namespace", "Name"]
+                    .map(|field| self.stored(subject.into(), &[field]));
+                Some(Grantee {
+                    kind: kind.text()?.as_str(),
+                    namespace: self.alternatives(namespace),
+                    name: self.alternatives(name),
+                    guard,
+                })
+            });
+        grantees.collect()
+    }
+
     fn bindings(&mut self, verb: Verb, binding: Atom) -> Vec<(Action, Guard)> {
         let references = self.stored(binding.into(), &["RoleRef"]);
         let known = self
@@ -142,13 +159,12 @@ impl<'a> Engine<'a> {
         for (reference, is_there) in known.or(Atom::Data).cases() {
             let [kind, names] =
                 ["Kind", "Name"].map(|field| self.stored(reference.into(), &[field]));
-            let texts = self.values.filter(
-                names,
-                |atom| matches!(atom, Atom::Text(name) if !name.is_empty()),
-            );
+            let texts = self.values.filter(names, |atom| atom != Atom::text(""));
             for (name, guard) in texts.or(Atom::Data).cases() {
-                let [kind, name] =
-                    [kind, Value::from(name)].map(|it| it.text().map(|text| text.to_string()));
+                let (kind, name) = (
+                    kind.text().map(|text| text.to_string()),
+                    self.name_expression(name),
+                );
                 all.push((
                     Action::Bind(verb, kind, name),
                     self.values.circuit.and(is_there, guard),

@@ -1,14 +1,18 @@
 //! controller-runtime: its manager, client and builder. Also events.
 
 use rbacproof_model::Verb;
+use rbacproof_rbac::Catalog;
 
 use super::Handle;
 use super::clientset::verb_of;
 use super::discovery::Fixed;
 use crate::conditions::Guard;
-use crate::go::engine::{Atom, Engine, Invocation, Named, Note, Place, Results, Value};
+use crate::go::engine::{
+    Address, AddressId, Atom, Engine, Invocation, Named, Note, Place, Results, Subject, Value,
+    variable_in,
+};
 use crate::go::syntax::{Expression, Statement};
-use crate::{Action, Scope, Target};
+use crate::{Action, SubjectId, Target};
 
 const OWNERS_ARE_CHECKED: &str =
     "the cluster enables OwnerReferencesPermissionEnforcement, as OpenShift does";
@@ -20,21 +24,6 @@ const METRICS_ARE_SCRAPED: &str = "the metrics are served with authentication, a
 const REVIEWS: [(&str, &str); 2] = [
     ("authentication.k8s.io", "tokenreviews"),
     ("authorization.k8s.io", "subjectaccessreviews"),
-];
-
-/// The options of a manager that can confine its cache to some namespaces.
-const CONFINING: [&[&str]; 5] = [
-    &["Namespace"],
-    &["NewCache"],
-    &["Cache", "DefaultNamespaces"],
-    &["Cache", "Namespaces"],
-    &["Cache", "ByObject"],
-];
-
-/// The options of a manager that list the kinds which its client does not cache.
-const UNCACHED: [&[&str]; 2] = [
-    &["Client", "Cache", "DisableFor"],
-    &["ClientDisableCacheFor"],
 ];
 
 /// How a client reads.
@@ -60,6 +49,11 @@ pub(super) enum Function {
     Source,
     NewLock,
     Elect,
+    /// Gives the functions that a predicate is made of.
+    Predicate,
+    FieldSelector,
+    NewQueue,
+    NewNamespacedClient,
 }
 
 /// `nil`, or `func() error { return nil }`.
@@ -73,7 +67,7 @@ fn does_nothing(function: &Expression) -> bool {
     }
 }
 
-fn is_followed(value: Value) -> bool {
+pub(super) fn is_followed(value: Value) -> bool {
     value
         .atoms()
         .all(|atom| matches!(atom, Atom::Object(_) | Atom::Nil))
@@ -109,7 +103,9 @@ impl<'a> Engine<'a> {
             Function::NewBuilder => {
                 let options = self.options_of(first);
                 self.map(options, |engine, options| {
-                    engine.handle(Handle::Builder(options)).into()
+                    engine
+                        .handle(Handle::Builder(options, SubjectId::default()))
+                        .into()
                 })
             }
             Function::NewClient => {
@@ -142,12 +138,35 @@ impl<'a> Engine<'a> {
                 Value::DATA
             }
             Function::NewLock => {
-                self.lock(first, "leases", call.at);
+                self.lock(
+                    first,
+                    "leases",
+                    Address {
+                        namespace: second,
+                        name: call.argument(2),
+                    },
+                    call.at,
+                );
                 self.handle(Handle::Inert).into()
             }
             Function::Elect => {
                 self.elect(call);
                 Value::DATA
+            }
+            Function::Predicate => self.values.join_all(call.arguments).or(Atom::Data),
+            Function::FieldSelector => {
+                let is_whole = call.name.starts_with("OneTerm") || call.name.starts_with("Parse");
+                let selector = self.field_selector(&[first], is_whole);
+                if call.name == "SelectorFromSet" {
+                    first
+                } else {
+                    selector
+                }
+            }
+            Function::NewQueue => self.queue(call.at).into(),
+            Function::NewNamespacedClient => {
+                self.library.has_namespaced_client = true;
+                first
             }
         })
     }
@@ -168,53 +187,59 @@ impl<'a> Engine<'a> {
         }))
     }
 
-    pub(super) fn builder_method(&mut self, options: Atom, call: Invocation<'a, '_>) -> Atom {
+    pub(super) fn builder_method(
+        &mut self,
+        options: Atom,
+        subject: SubjectId,
+        call: Invocation<'a, '_>,
+    ) -> Value<'a> {
         match call.name.as_str() {
-            "For" | "Owns" | "Watches" | "WatchesMetadata" => {
-                self.watch(options, call.argument(0), call)
+            "For" => return self.control(options, call),
+            "Owns" | "Watches" | "WatchesMetadata" => self.watch(options, call.argument(0), call),
+            "WithEventFilter" => self.filter_events(subject, call.argument(0), call.at),
+            "Complete" | "Build" => {
+                self.register(subject, call);
+                return Value::DATA;
             }
-            "Complete" | "Build" => return Atom::Data,
             _ => {}
         }
-        if call.name == "For" {
-            let kinds = Vec::from_iter(
-                call.argument(0)
-                    .atoms()
-                    .filter_map(|atom| self.type_of(atom)),
-            );
-            self.library.controlled.extend(kinds);
-        }
-        self.handle(Handle::Builder(options))
+        self.handle(Handle::Builder(options, subject)).into()
+    }
+
+    /// `For(object, options...)`
+    fn control(&mut self, options: Atom, call: Invocation<'a, '_>) -> Value<'a> {
+        let objects = call.argument(0);
+        self.watch(options, objects, call);
+        let kinds = Vec::from_iter(objects.atoms().filter_map(|atom| self.type_of(atom)));
+        self.library.controlled.extend(&kinds);
+        let subject = match kinds[..] {
+            [kind] if objects.atoms().all(|atom| self.carries_address(atom)) => {
+                self.subject(Subject::Kind(kind))
+            }
+            _ => SubjectId::default(),
+        };
+        let predicates = self
+            .values
+            .join_all(call.arguments.get(1..).unwrap_or_default());
+        self.filter_events(subject, predicates, call.at);
+        self.handle(Handle::Builder(options, subject)).into()
     }
 
     /// `watched` is an object, or a source.
     fn watch(&mut self, options: Atom, watched: Value<'a>, call: Invocation<'a, '_>) {
-        let mut note = Note::new(Action::Informer(self.scope(options)), call.at);
+        let mut note = Note::new(Action::Informer, call.at);
         note.is_controlled = call.name == "For";
         let objects = self.map(watched, |engine, atom| match atom {
             _ if engine.is_source(atom) => engine.stored(atom.into(), &["Type"]),
             Atom::Handle(_) => Value::None,
             _ => atom.into(),
         });
-        self.note_for(&note, objects);
+        self.note_informers(options, objects, &note);
     }
 
     fn is_source(&self, atom: Atom) -> bool {
         self.library_type_of(atom)
             .is_some_and(|(package, _)| package.ends_with("/source"))
-    }
-
-    fn scope(&mut self, options: Atom) -> Scope {
-        let is_whole = matches!(options, Atom::Object(_))
-            && is_followed(self.stored(options.into(), &["Cache"]));
-        if is_whole
-            && CONFINING
-                .iter()
-                .all(|path| self.stored(options.into(), path).is_empty())
-        {
-            return Scope::Cluster;
-        }
-        Scope::Unknown
     }
 
     pub(super) fn client_method(
@@ -230,12 +255,12 @@ impl<'a> Engine<'a> {
                     .argument(2)
                     .atoms()
                     .any(|atom| self.is_api_object(atom));
-                self.read_objects(
-                    reads,
-                    Verb::List,
-                    call.argument(1 + usize::from(is_last)),
-                    call.at,
-                );
+                let (index, scope) = (1 + usize::from(is_last), self.listed_scope(call));
+                let scope = if is_last { Address::UNKNOWN } else { scope };
+                self.read_objects(reads, Verb::List, call.argument(index), scope, call.at);
+                if let Some(list) = call.syntax.arguments.get(index) {
+                    self.relocate(list, |_| Address::within(scope.namespace));
+                }
             }
             "IndexField" | "GetInformer" => {
                 let options = if let Reads::Cache(options) = reads {
@@ -265,39 +290,64 @@ impl<'a> Engine<'a> {
         Some(self.error_of_request(call.at))
     }
 
+    /// The namespace that the options of a `List`, `Watch` or `DeleteAllOf` ask for.
+    fn listed_scope(&mut self, call: Invocation<'a, '_>) -> Address<'a> {
+        let given = self
+            .values
+            .join_all(call.arguments.get(2..).unwrap_or_default());
+        let options = if call.syntax.spreads {
+            self.elements(given)
+        } else {
+            given
+        };
+        let confining = Vec::from_iter(
+            options
+                .cases()
+                .filter(|(atom, _)| self.handle_of(*atom) != Some(Handle::Inert)),
+        );
+        let confining = self.values.of(confining);
+        let namespaces = self.map(confining, |engine, option| {
+            engine.address_of(option.into()).namespace
+        });
+        let all = if self.library.has_namespaced_client {
+            Atom::Data
+        } else {
+            Atom::text("")
+        };
+        Address::within(self.or_else(namespaces, all.into()))
+    }
+
     /// `Get`, after which its variable holds an object of the cluster.
     fn get(&mut self, reads: Reads, call: Invocation<'a, '_>) -> Value<'a> {
-        let object = call.argument(2);
-        self.read_objects(reads, Verb::Get, object, call.at);
-        let (Value::One(Atom::Built(id)), Some(variable)) = (object, call.syntax.arguments.get(2))
+        let (address, object) = (self.address_of(call.argument(1)), call.argument(2));
+        self.read_objects(reads, Verb::Get, object, address, call.at);
+        let mut error = self.error_of_request(call.at);
+        let Some(holder) = call.syntax.arguments.get(2) else {
+            return error;
+        };
+        let key = self.key_at(address);
+        let (Value::One(Atom::Built(kind, own)), variable @ Expression::Local(_)) =
+            (object, variable_in(holder))
         else {
-            return self.error_of_request(call.at);
+            self.assign_address(holder, "ObjectMeta", key);
+            return error;
         };
-        let fixed = self
-            .library_type_of(Atom::Built(id))
-            .and_then(|(_, kind)| Fixed::of(kind));
-        let name = self.stored(call.argument(1), &["Name"]);
-        let [read, error] = match fixed.and_then(|kind| self.read_fixed(kind, name, call.at)) {
-            Some(known) => known,
-            None => [
-                self.read_configuration(id, name).unwrap_or(Value::DATA),
-                self.error_of_request(call.at),
-            ],
-        };
-        let variable = if let Expression::Address(inner) = variable {
-            inner
-        } else {
-            variable
-        };
-        if matches!(variable, Expression::Local(_)) {
-            self.assign(
-                variable,
-                if read == Value::DATA {
-                    Atom::Typed(id).into()
-                } else {
-                    read
-                },
-            );
+        let mut read = None;
+        // An object that the program has given an address is its own, and no setting.
+        if own == AddressId::UNKNOWN
+            && matches!(key, Value::One(Atom::Key(id)) if self.names_setting(id))
+        {
+            let fixed = self
+                .library_type_of(Atom::Typed(kind))
+                .and_then(|(_, kind)| Fixed::of(kind));
+            match fixed.and_then(|kind| self.read_fixed(kind, address.name, call.at)) {
+                Some([object, failure]) => (read, error) = (Some(object), failure),
+                None => read = self.read_configuration(kind, address.name),
+            }
+        }
+        match read.filter(|it| *it != Value::DATA) {
+            Some(setting) => self.assign(variable, setting),
+            None => self.replace_objects(variable, |engine, _| engine.found(kind, address).into()),
         }
         error
     }
@@ -320,10 +370,14 @@ impl<'a> Engine<'a> {
         } else {
             verb
         };
-        self.note_for(
-            &Note::new(Action::Call(verb), call.at).on(subresource),
-            object,
-        );
+        let note = Note::new(Action::Call(verb), call.at).on(subresource);
+        if verb.is_on_collection() {
+            let scope = self.listed_scope(call);
+            let note = self.located(note, scope);
+            self.for_each(object, |engine, object| engine.note_kinds(&note, object));
+        } else {
+            self.note_for(&note, object);
+        }
         if applies != Guard::FALSE && subresource.is_empty() {
             self.under(applies, |engine| {
                 engine.create_if_absent(Verb::Apply, object, call.at)
@@ -343,68 +397,6 @@ impl<'a> Engine<'a> {
         self.values.when(patch, |atom| atom == apply)
     }
 
-    fn read_objects(&mut self, reads: Reads, verb: Verb, objects: Value<'a>, at: Place) {
-        if !self.has_effect() {
-            return;
-        }
-        self.note_if_lost(objects, at);
-        self.for_each(objects, |engine, object| {
-            let ways = match reads {
-                Reads::Direct => vec![(Action::Call(verb), Guard::TRUE)],
-                Reads::Cache(options) => {
-                    vec![(Action::Informer(engine.scope(options)), Guard::TRUE)]
-                }
-                Reads::Managed(options) => engine.managed_read(options, verb, object),
-                Reads::Either => vec![(Action::Read(verb), Guard::TRUE)],
-            };
-            for (action, guard) in ways.into_iter().filter(|(_, guard)| *guard != Guard::FALSE) {
-                engine.under(guard, |engine| {
-                    engine.note_for(&Note::new(action, at), object.into())
-                });
-            }
-        });
-    }
-
-    /// How a manager's client reads an object, under each condition.
-    fn managed_read(&mut self, manager: Atom, verb: Verb, object: Atom) -> Vec<(Action, Guard)> {
-        let options = manager.into();
-        let lists = UNCACHED.map(|path| self.stored(options, path));
-        let lists = self.values.join_all(&lists);
-        let uncached = self.elements(lists);
-        let parts = [
-            options,
-            self.stored(options, &["Client"]),
-            self.stored(options, &["Client", "Cache"]),
-        ];
-        let is_known = parts.into_iter().all(is_followed)
-            && self.stored(options, &["NewClient"]).is_empty()
-            && uncached.atoms().all(|atom| self.is_api_object(atom));
-        let targets = self.targets_of(object);
-        let is_same = Vec::from_iter(
-            uncached
-                .atoms()
-                .filter(|it| self.targets_of(*it) == targets),
-        );
-        let is_listed = self.values.when(uncached, |atom| is_same.contains(&atom));
-        let is_unstructured = self
-            .library_type_of(object)
-            .is_some_and(|(_, name)| name.starts_with("Unstructured"));
-        let may_cache_all = !self
-            .stored(options, &["Client", "Cache", "Unstructured"])
-            .is_empty();
-        let otherwise = match (is_known, is_unstructured) {
-            (true, false) => Action::Informer(self.scope(manager)),
-            (true, true) if !may_cache_all => Action::Call(verb),
-            _ => Action::Read(verb),
-        };
-        let is_not_listed = if is_listed == Guard::TRUE {
-            Guard::FALSE
-        } else {
-            self.values.circuit.unless(is_listed)
-        };
-        vec![(Action::Call(verb), is_listed), (otherwise, is_not_listed)]
-    }
-
     fn create_or(&mut self, verb: Verb, call: Invocation<'a, '_>) -> Results<'a> {
         let object = call.argument(2);
         self.create_if_absent(Verb::Create, object, call.at);
@@ -414,7 +406,8 @@ impl<'a> Engine<'a> {
                 Some(Handle::Client(reads)) => reads,
                 _ => Reads::Either,
             };
-            engine.read_objects(reads, Verb::Get, object, call.at);
+            let address = engine.address_of(object);
+            engine.read_objects(reads, Verb::Get, object, address, call.at);
         });
         // The object is written only if the function has changed it.
         if !call.syntax.arguments.get(3).is_some_and(does_nothing) {
@@ -424,13 +417,22 @@ impl<'a> Engine<'a> {
     }
 
     fn create_if_absent(&mut self, verb: Verb, objects: Value<'a>, at: Place) {
+        if !self.has_effect() {
+            return;
+        }
         // A variable that a function literal shares has both what was built and what was read.
-        let was_read = |id| objects.contains(Atom::Typed(id)) && verb == Verb::Create;
-        self.for_each(objects, |engine, object| {
+        let was_read = |id| {
+            verb == Verb::Create
+                && objects
+                    .atoms()
+                    .any(|atom| matches!(atom, Atom::Typed(own) | Atom::Found(own, _) if own == id))
+        };
+        self.for_each_located(objects, |engine, object, address| {
             let is_controlled = verb == Verb::Apply && engine.is_controlled(object);
             let exists = is_controlled || engine.type_of(object).is_some_and(was_read);
             let note = Note::new(Action::Call(verb), at).only_if(exists.then_some(IS_ABSENT));
-            engine.note_for(&note, object.into());
+            let note = engine.located(note, address);
+            engine.note_kinds(&note, object);
         });
     }
 
@@ -447,17 +449,35 @@ impl<'a> Engine<'a> {
         })
     }
 
+    /// An event is in the namespace of its object, which a built-in kind may be known not to have.
+    fn namespace_of_event(&mut self, object: Atom) -> Value<'a> {
+        let kind = self
+            .library_type_of(object)
+            .filter(|(package, _)| package.starts_with("k8s.io/api/"));
+        if kind.is_some_and(|(_, kind)| {
+            Catalog::shared()
+                .iter()
+                .any(|it| it.kind == kind && !it.namespaced)
+        }) {
+            return Atom::text("").into();
+        }
+        self.address_of(object.into()).namespace
+    }
+
     pub(super) fn recorder_method(
         &mut self,
         group: &'static str,
         call: Invocation<'a, '_>,
     ) -> Atom {
         if matches!(call.name.as_str(), "Event" | "Eventf" | "AnnotatedEventf") {
-            self.note(
-                &Note::new(Action::Event, call.at),
-                Target::resource(Some(group), "events"),
-                None,
+            let namespace = self.map(call.argument(0), |engine, object| {
+                engine.namespace_of_event(object)
+            });
+            let note = self.located(
+                Note::new(Action::Event, call.at),
+                Address::within(namespace),
             );
+            self.note(&note, Target::resource(Some(group), "events"), None);
             return Atom::Data;
         }
         self.handle(Handle::Recorder(group))
@@ -489,10 +509,11 @@ impl<'a> Engine<'a> {
                 Some(Value::DATA)
             }
             "Owns" | "Watches" if is_object(0) => {
-                Some(self.builder_method(Atom::Data, call).into())
+                Some(self.builder_method(Atom::Data, SubjectId::default(), call))
             }
             "Get" if is_object(2) => self.client_method(Reads::Either, call),
             "Get" | "GetConfig" => None,
+            "AddRateLimited" | "AddAfter" => Some(self.queue_method(None, call)?.get(0)),
             "Status" if call.arguments.is_empty() => self.client_method(Reads::Either, call),
             _ if is_object(1) => self.client_method(Reads::Either, call),
             _ => self.manager_method(Atom::Data, call).map(Value::from),

@@ -1,6 +1,6 @@
 //! Go's standard library, and Kubernetes' helpers for errors and sets.
 
-use crate::conditions::{Arity, Guard, Operation, Term};
+use crate::conditions::{Arity, Guard, NAMESPACE_FILE, Operation, Term};
 use crate::go::engine::{Atom, Cell, Engine, Failure, Invocation, ObjectId, Results, Test, Value};
 use crate::go::syntax::{Expression, Name};
 
@@ -77,6 +77,10 @@ impl<'a> Engine<'a> {
                 self.compute(Operation::Concatenate, folder, *part)
             }),
             Function::Environment => return self.environment(call),
+            // Every pod has this one, so reading it cannot fail.
+            Function::ReadFile if first == Atom::text(NAMESPACE_FILE).into() => {
+                return Results::from_iter([self.own_namespace().into(), Atom::Nil.into()]);
+            }
             Function::ReadFile => self.map(first, |engine, path| {
                 let file = engine
                     .term_of(path)
@@ -127,6 +131,11 @@ impl<'a> Engine<'a> {
             Function::IgnoreError => self.values.join(first, Atom::Nil.into()),
             Function::IsError => self.is_error(call),
         })
+    }
+
+    pub(super) fn own_namespace(&mut self) -> Atom {
+        let path = self.term(Term::Text(NAMESPACE_FILE.into()));
+        Atom::Setting(self.term(Term::File(path)))
     }
 
     fn exit_with(&mut self, call: Invocation<'a, '_>) -> Value<'a> {

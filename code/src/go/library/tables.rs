@@ -7,9 +7,10 @@ use super::commands::is_command;
 use super::kinds::is_unstructured;
 use super::runtime::{Function, Reads};
 use super::schema::Schema;
-use super::{Handle, standard};
+use super::{Handle, events, metadata, standard};
+use crate::SubjectId;
 use crate::conditions::Operation;
-use crate::go::engine::Atom;
+use crate::go::engine::{AddressId, Atom};
 use crate::go::resources::is_version;
 use crate::go::syntax::Name;
 
@@ -35,6 +36,7 @@ pub(super) enum Meaning {
     Method(Handle),
     Standard(standard::Function),
     Runtime(Function),
+    Metadata(metadata::Function),
     Schema,
     Configures,
     NewCommand,
@@ -57,7 +59,7 @@ fn short(package: &str) -> &str {
 }
 
 pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
-    use Meaning::{Gives, Method, Runtime, Same};
+    use Meaning::{Gives, Metadata, Method, Runtime, Same};
     if let Some(function) = standard_function(short(package), name) {
         return Some(Meaning::Standard(function));
     }
@@ -91,6 +93,38 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         }
         ("client/fake" | "kubernetes/fake", _)
         | ("tools/record" | "tools/events", "NewFakeRecorder") => Gives(Handle::Inert),
+        ("client", "NewNamespacedClient") => Runtime(Function::NewNamespacedClient),
+        ("predicate", "NewPredicateFuncs" | "NewTypedPredicateFuncs" | "And")
+        | ("builder", "WithPredicates") => Runtime(Function::Predicate),
+        ("fields", _) => Runtime(Function::FieldSelector),
+        ("util/workqueue", _) if name.starts_with("New") && !name.ends_with("RateLimiter") => {
+            Runtime(Function::NewQueue)
+        }
+        ("client", "ObjectKeyFromObject")
+        | (
+            "tools/cache",
+            "MetaNamespaceKeyFunc"
+            | "DeletionHandlingMetaNamespaceKeyFunc"
+            | "ObjectToName"
+            | "DeletionHandlingObjectToName"
+            | "MetaObjectToName"
+            | "ParseObjectName",
+        )
+        | ("api/meta", "Accessor") => Metadata(metadata::Function::KeyOf),
+        ("tools/cache", "SplitMetaNamespaceKey") => Metadata(metadata::Function::Split),
+        ("client", "InNamespace") => Metadata(metadata::Function::InNamespace),
+        (_, "WithNamespace") if package.contains("informers") => {
+            Metadata(metadata::Function::InNamespace)
+        }
+        (_, "WithTweakListOptions" | "WithTransform" | "WithCustomResyncConfig")
+            if package.contains("informers") =>
+        {
+            Gives(Handle::Inert)
+        }
+        _ if is_selecting(package, name) => Gives(Handle::Inert),
+        ("util/rand", "String")
+        | ("util/uuid", "NewUUID")
+        | ("github.com/google/uuid", "NewString") => Metadata(metadata::Function::Random),
         ("cache", "New") => Gives(Handle::Client(Reads::Cache(Atom::Data))),
         ("controller-runtime" | "client/config", "GetConfig" | "GetConfigOrDie")
         | ("rest", "InClusterConfig")
@@ -112,7 +146,6 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
             "client",
             "Object"
             | "ObjectList"
-            | "NewNamespacedClient"
             | "NewDryRunClient"
             | "WithFieldOwner"
             | "WithFieldValidation"
@@ -215,6 +248,12 @@ fn standard_function(package: &str, name: &str) -> Option<standard::Function> {
     })
 }
 
+/// Whether an option of a list picks objects by something other than their namespace.
+pub(super) fn is_selecting(package: &str, name: &str) -> bool {
+    short(package) == "client"
+        && (name.starts_with("Matching") || matches!(name, "HasLabels" | "Limit"))
+}
+
 /// Whether a package is a library for feature gates.
 pub(super) fn has_gates(package: &str) -> bool {
     matches!(
@@ -236,7 +275,7 @@ pub(super) fn handle_of_type(package: Name, name: &str) -> Option<Handle> {
             Handle::Manager(Atom::Data)
         }
         ("controller-runtime" | "builder", "Builder" | "TypedBuilder") => {
-            Handle::Builder(Atom::Data)
+            Handle::Builder(Atom::Data, SubjectId::default())
         }
         ("tools/record", "EventRecorder" | "EventRecorderLogger" | "EventBroadcaster") => {
             Handle::Recorder("")
@@ -246,12 +285,13 @@ pub(super) fn handle_of_type(package: Name, name: &str) -> Option<Handle> {
             "EventRecorder" | "EventRecorderLogger" | "EventBroadcaster",
         ) => Handle::Recorder("events.k8s.io"),
         ("rest", "Config") => Handle::Config,
+        ("util/workqueue", _) if name.ends_with("Interface") => Handle::Queue(None),
         ("rest", "Interface" | "RESTClient") => Handle::Rest(Rest::default()),
         ("kubernetes" | "dynamic" | "metadata", "Interface" | "Clientset" | "DynamicClient") => {
             Handle::Clientset(package)
         }
         ("dynamic", "ResourceInterface" | "NamespaceableResourceInterface") => {
-            Handle::Dynamic(Atom::Data)
+            Handle::Dynamic(Atom::Data, AddressId::UNKNOWN)
         }
         ("flag" | "github.com/spf13/pflag", "FlagSet") => Handle::Flags,
         ("github.com/spf13/viper", "Viper") => Handle::Keys,
@@ -273,7 +313,14 @@ pub(super) fn handle_of_type(package: Name, name: &str) -> Option<Handle> {
 pub(super) fn constant(name: &str) -> Option<&'static str> {
     Some(match name {
         "VerbAll" | "ResourceAll" | "APIGroupAll" | "NonResourceAll" => "*",
-        "NamespaceAll" | "NamespaceNone" => "",
+        "NamespaceAll" | "NamespaceNone" | "AllNamespaces" => "",
+        "NamespaceDefault" => "default",
+        "NamespaceSystem" => "kube-system",
+        "NamespacePublic" => "kube-public",
+        "NamespaceNodeLease" => "kube-node-lease",
+        "ServiceAccountKind" => "ServiceAccount",
+        "UserKind" => "User",
+        "GroupKind" => "Group",
         "LeasesResourceLock" => "leases",
         "ConfigMapsResourceLock" | "ResourceConfigMaps" => "configmaps",
         "ConfigMapsLeasesResourceLock" => "configmapsleases",
@@ -315,7 +362,8 @@ pub(super) fn has_fields_that_matter(package: &str, name: &str) -> bool {
     match (short(package), name) {
         // What the program has made of a field whose type is not known.
         ("", _) => true,
-        (_, "ObjectMeta" | "TypeMeta" | "NamespacedName" | "ObjectKey") => true,
+        (_, "TypeMeta") | ("cache", "ByObject") => true,
+        ("tools/cache", _) => events::is_handler(name),
         (
             "controller-runtime" | "manager" | "cluster" | "cache" | "client" | "metrics/server",
             "Options" | "CacheOptions",
@@ -324,9 +372,7 @@ pub(super) fn has_fields_that_matter(package: &str, name: &str) -> bool {
         | ("rest", "Config" | "TLSClientConfig")
         | ("tools/leaderelection", "LeaderElectionConfig") => true,
         ("tools/leaderelection/resourcelock", _) => name.ends_with("Lock"),
-        _ if package.starts_with("k8s.io/api/rbac/") => {
-            !name.ends_with("List") && name != "Subject"
-        }
+        _ if package.starts_with("k8s.io/api/rbac/") => !name.ends_with("List"),
         _ if package.starts_with("k8s.io/api/authorization/") => {
             name.contains("SubjectAccessReview") && !name.ends_with("Status")
                 || name == "ResourceAttributes"

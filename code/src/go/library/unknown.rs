@@ -1,7 +1,8 @@
 //! What a library that is not modelled is taken to do: call what it is handed, and fill it in.
 
-use super::Handle;
-use crate::go::engine::{Atom, Engine, Invocation, Results, Value};
+use super::{Handle, events};
+use crate::SubjectId;
+use crate::go::engine::{Atom, Engine, Invocation, Place, Results, Value};
 use crate::go::syntax::{Expression, Name, is_exported};
 
 /// The methods that libraries call on what they are given.
@@ -79,11 +80,21 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// A library may call what the program puts in its structs. A command's turn comes later.
+    /// A library may call what the program puts in its structs. The turn of a command or a handler comes later.
     pub(crate) fn stored_in_library(&mut self, owner: Atom, value: Value<'a>) {
-        if !self.is_command(owner) {
+        if !self.is_command(owner) && !self.is_handler(owner) {
             self.hand_over(value, false);
         }
+    }
+
+    pub(crate) fn is_handler(&self, atom: Atom) -> bool {
+        self.library_type_of(atom)
+            .is_some_and(|(_, name)| events::is_handler(name))
+    }
+
+    /// The present call, or at least its end.
+    fn present_call(&self) -> Place {
+        self.place(&(self.call_end().saturating_sub(1)..self.call_end()))
     }
 
     pub(super) fn hand_over_arguments(&mut self, call: Invocation<'a, '_>) {
@@ -97,7 +108,11 @@ impl<'a> Engine<'a> {
     /// Takes it that a library calls each function in a value, and the usual methods or else all.
     fn hand_over(&mut self, value: Value<'a>, calls_all: bool) {
         self.for_each(value, |engine, atom| match atom {
-            Atom::Function(function) => engine.call_later(function, &[], false),
+            Atom::Function(_) => engine.call_all_later(atom.into(), &[], false),
+            Atom::Handle(_) => engine.may_start(atom),
+            _ if engine.is_handler(atom) => {
+                engine.handle_events(SubjectId::default(), atom.into(), engine.present_call())
+            }
             Atom::Element(_) => {
                 let elements = engine.elements(atom.into());
                 engine.hand_over(elements, calls_all);
@@ -111,8 +126,12 @@ impl<'a> Engine<'a> {
             }
             _ => {
                 for name in engine.callbacks(atom, calls_all) {
-                    let methods = engine.own_methods(atom, name);
-                    engine.call_all_later(methods, &[], false);
+                    if name == "Reconcile" {
+                        engine.reconcile(atom, engine.present_call());
+                    } else {
+                        let methods = engine.own_methods(atom, name);
+                        engine.call_all_later(methods, &[], false);
+                    }
                 }
             }
         });

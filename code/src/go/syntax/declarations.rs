@@ -186,6 +186,7 @@ impl<'t> Reader<'t> {
                 is_shared: false,
                 is_addressed: false,
                 loop_depth: self.loop_depth,
+                last_use: None,
             });
         }
         self.scope

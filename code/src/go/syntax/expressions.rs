@@ -42,7 +42,15 @@ impl Reader<'_> {
     fn read_expression(&mut self, node: Node) -> Expression {
         let text = self.text(node);
         match node.kind() {
-            "identifier" => self.resolve(text),
+            "identifier" => {
+                let resolved = self.resolve(text);
+                if let Expression::Local(local) = resolved
+                    && let Some(variable) = self.variable(local)
+                {
+                    variable.last_use = variable.last_use.max(Some(node.start_byte()));
+                }
+                resolved
+            }
             "selector_expression" => {
                 let operand = self.expression_in(node, "operand");
                 Expression::Select(operand.into(), self.field_text(node, "field").into())

@@ -51,7 +51,10 @@ impl Binder<'_> {
                 cached: Some(reach),
                 ..
             } => {
-                let pattern = self.pattern(target, extent(*verb))?;
+                let mut pattern = self.pattern(target, extent(*verb))?;
+                if *reach == Reach::Namespace {
+                    self.settle(&mut pattern.address, Verb::List, None, caller, &step.span);
+                }
                 let mut sent = informer(&pattern, *reach);
                 sent.sought = (*verb == Verb::Get).then_some(pattern);
                 Some(sent)
@@ -64,7 +67,14 @@ impl Binder<'_> {
                 options,
                 ..
             } => {
-                let pattern = self.pattern(target, extent(*verb))?;
+                let mut pattern = self.pattern(target, extent(*verb))?;
+                self.settle(
+                    &mut pattern.address,
+                    *verb,
+                    subresource.as_deref(),
+                    caller,
+                    &step.span,
+                );
                 // The only other body is `object: unknown`.
                 let known = body.as_ref().filter(|body| body.is_object());
                 let mut call = Call {

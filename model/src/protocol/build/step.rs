@@ -5,7 +5,7 @@ use rbacproof_rbac::Rule;
 use rbacproof_source::Span;
 use serde_json::{Value, json};
 
-use super::{OnError, Reach};
+use super::{End, OnError, Reach};
 use crate::api::call::Labels;
 use crate::{Address, Call, Verb};
 
@@ -139,6 +139,15 @@ impl Step {
         self
     }
 
+    /// Runs `steps` on this answer, and then ends the pass.
+    pub fn ends_on(self, answer: On, steps: Vec<Self>, end: End) -> Self {
+        let mut step = self.on(answer, steps);
+        if let Some(Value::Array(items)) = step.keys.get_mut(&format!("on{answer:?}")) {
+            items.push(json!(end));
+        }
+        step
+    }
+
     /// Treats this answer as an error.
     pub fn fails_on(mut self, answer: On) -> Self {
         let key = format!("on{answer:?}");
@@ -149,6 +158,11 @@ impl Step {
     /// Says what follows an error.
     pub fn on_error(self, then: OnError) -> Self {
         self.with("onError", json!(then))
+    }
+
+    /// Whether two steps do the same, whatever their comments and origins.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.keys == other.keys
     }
 
     /// Sets the comment.

@@ -18,7 +18,11 @@ impl Draft {
         let head = Step::default()
             .with("protocol", &*self.name)
             .with_any("description", &*self.description)
-            .with_any("params", Value::from_iter(self.params.clone()));
+            .with_any("params", Value::from_iter(self.params.clone()))
+            .with_any(
+                "assumes",
+                (!self.assumes.is_empty()).then(|| json!(self.assumes)),
+            );
         page.entries(0, "", &head.to_json());
         page.line(0, "\nactors:");
         for (name, actor) in &self.actors {
@@ -130,6 +134,11 @@ fn write_step(page: &mut Page, indent: usize, step: &Step) {
                 steps
                     .iter()
                     .for_each(|step| write_step(page, indent + 4, step));
+                let end = value
+                    .as_array()
+                    .and_then(|all| all.last())
+                    .filter(|last| last.is_string());
+                end.into_iter().for_each(|end| page.item(indent + 4, end));
             }
             None => page.entry(indent, if index == 0 { "- " } else { "  " }, key, value),
         }

@@ -1,5 +1,6 @@
 //! What a scan finds in one install form.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rbacproof_audit::Severity;
@@ -11,12 +12,17 @@ use rbacproof_source::{Cause, Diagnostic, Span};
 use serde::Serialize;
 use serde_json::json;
 
+use super::Stuck;
 use super::needs::{Needs, Rank};
-use crate::report::wording::list;
+use crate::report::wording::{count, list, some};
 use crate::{
     Acceptance, Confidence, Excerpt, Finding, Fix, Hint, Location, Objects, Permission, Place,
     Reason, Row, Status, Title, Warning, rules,
 };
+use rbacproof_source::some_of;
+
+/// The most tasks or calls that a line names.
+const MAX_LISTED: usize = 3;
 
 /// What a scan has found in one install form. It serializes as that form's entry in the JSON.
 #[derive(Debug, Default, Serialize)]
@@ -31,6 +37,13 @@ pub struct FormFindings {
     /// The programs that make calls, and that nothing here runs.
     unpaired: Vec<String>,
     fix: Option<Fix>,
+    /// The tasks whose order was checked.
+    tasks: Vec<Task>,
+    /// The calls whose namespace is not known, and that only some namespaces allow.
+    #[serde(rename = "assumedGranted")]
+    assumed_granted: BTreeSet<Location>,
+    #[serde(skip)]
+    stuck: Vec<Stuck>,
     #[serde(skip)]
     missing: Vec<Lacking>,
     #[serde(skip)]
@@ -59,6 +72,12 @@ struct Pair {
     args: Vec<String>,
     user: String,
     reason: String,
+}
+
+#[derive(Debug, Serialize)]
+struct Task {
+    name: String,
+    steps: usize,
 }
 
 /// A permission that the form lacks. It serializes as that finding's entry in the JSON.
@@ -170,6 +189,22 @@ impl FormFindings {
         self.needs.add(user, permission, is_granted, effect, call);
     }
 
+    /// Records the calls for which a grant in some namespace is taken to be enough.
+    pub fn assumes_granted<'s>(&mut self, calls: impl Iterator<Item = &'s Span>) {
+        self.assumed_granted.extend(calls.map(Location::from));
+    }
+
+    /// Records the tasks whose order was checked, each with the number of its steps, and the runs in which they are stuck.
+    pub fn ordered(&mut self, tasks: Vec<(String, usize)>, stuck: Vec<Stuck>) {
+        self.tasks
+            .extend(tasks.into_iter().map(|(name, steps)| Task { name, steps }));
+        for run in stuck {
+            if !self.stuck.iter().any(|known| known.is_like(&run)) {
+                self.stuck.push(run);
+            }
+        }
+    }
+
     /// Records the objects that grant what is missing.
     pub fn fix(&mut self, fix: &rbacproof_properties::Fix) {
         self.fix = Fix::new(fix).map(|mut fix| {
@@ -186,7 +221,7 @@ impl FormFindings {
         });
     }
 
-    /// Its missing permissions, the gravest first.
+    /// Its missing permissions, the gravest first, and then its stuck tasks.
     pub(super) fn findings(&self, is_strict: bool) -> Vec<Finding> {
         let objects = self.fix.as_ref().map(|fix| {
             let notes = String::from_iter(fix.notes.iter().map(|note| comment(note)));
@@ -198,13 +233,20 @@ impl FormFindings {
         });
         let section = format!("Missing permissions in {} ({})", self.name, self.kind);
         let mut missing = Vec::from_iter(&self.missing);
+        missing.retain(|narrow| !self.missing.iter().any(|wide| wide.covers(narrow)));
         missing.sort_by_key(|it| it.rank());
-        Vec::from_iter(missing.into_iter().map(|lacking| {
+        let stuck = self.stuck.iter().map(|stuck| {
+            let mut finding = stuck.finding(&self.name, is_strict);
+            finding.listing.section = format!("Stuck runs in {} ({})", self.name, self.kind);
+            finding
+        });
+        let missing = missing.into_iter().map(|lacking| {
             let mut finding = lacking.finding(is_strict);
             finding.listing.section.clone_from(&section);
             finding.fix.objects.clone_from(&objects);
             finding
-        }))
+        });
+        missing.chain(stuck).collect()
     }
 
     /// Its problem, at the form itself if no line is at fault.
@@ -235,6 +277,24 @@ impl FormFindings {
             notes.push(format!("`{}` runs as {}", command.join(" "), pair.user));
             notes.push(format!("  {}", pair.reason));
         }
+        if !self.tasks.is_empty() {
+            let tasks = self
+                .tasks
+                .iter()
+                .map(|it| format!("`{}` ({})", it.name, count(it.steps, "call")));
+            notes.push(format!(
+                "checked in order: {}",
+                some_of(tasks, MAX_LISTED, ", ")
+            ));
+        }
+        if let Some(calls) = some(self.assumed_granted.len(), "call") {
+            let places = some_of(
+                self.assumed_granted.iter().map(Location::to_string),
+                MAX_LISTED,
+                ", ",
+            );
+            notes.push(format!("the namespace of {calls} is not known, and is taken to be one with a grant: {places}"));
+        }
         if !self.unpaired.is_empty() {
             let programs = list(self.unpaired.iter().map(|own| format!("`{own}`")));
             notes.push(format!("nothing here runs {programs}"));
@@ -244,6 +304,19 @@ impl FormFindings {
 }
 
 impl Lacking {
+    /// Whether it is the same permission as another in more namespaces, and at least as grave.
+    fn covers(&self, other: &Self) -> bool {
+        let everywhere = Permission {
+            namespace: None,
+            name: None,
+            ..other.permission.clone()
+        };
+        self.permission == everywhere
+            && other.permission != everywhere
+            && self.rank() <= other.rank()
+            && self.comment == other.comment
+    }
+
     /// The gravest is the least.
     fn rank(&self) -> Rank {
         Rank::new(self.when.is_some(), self.off_by.is_some(), self.effect)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::fixes;
+use super::objects::code_flow;
 use super::results::Alert;
 use crate::render::listing::Entry;
 use crate::report::answer::NamedAnswer;
@@ -42,13 +43,23 @@ pub(super) fn of(named: &NamedAnswer) -> Vec<Alert<'_>> {
 }
 
 fn alert(finding: &Finding) -> Alert<'static> {
-    let (text, place) = (text(finding), place(finding.location()));
-    let mut alert = Alert::new(finding.rule, text, finding.fingerprint(), place);
+    let mut alert = Alert::new(
+        finding.rule,
+        text(finding),
+        finding.fingerprint(),
+        place(finding.location()),
+    );
     alert.level = if finding.counts() {
         Level::Error
     } else {
         Level::Warning
     };
+    alert.flows.extend(
+        finding
+            .run
+            .iter()
+            .flat_map(|run| code_flow(run, &place(finding.location()))),
+    );
     for hint in &finding.fix.hints {
         alert.relate(Some(&hint.location), &hint.message);
         alert.fixes.extend(fixes::of_hint(hint));
@@ -63,7 +74,9 @@ fn alert(finding: &Finding) -> Alert<'static> {
 fn text(finding: &Finding) -> String {
     let entry = Entry::new(vec![finding]);
     let mut sentences = vec![finding.message.clone()];
-    sentences.extend(entry.rows().iter().map(|row| row.cells.join(" ")));
+    // A run is shown as a code flow.
+    let rows = entry.rows().iter().filter(|_| finding.run.is_none());
+    sentences.extend(rows.map(|row| row.cells.join(" ")));
     let condition = finding
         .condition
         .iter()

@@ -20,7 +20,7 @@ pub(super) struct Alert<'a> {
     /// Whether the baseline lacks it, if there is a baseline that can tell.
     pub is_new: Option<bool>,
     related: Vec<Value>,
-    flows: Vec<Value>,
+    pub flows: Vec<Value>,
     pub fixes: Vec<Value>,
 }
 
