@@ -26,8 +26,8 @@ pub(crate) fn any_tenant(shown: &str, index: usize) -> String {
 const SOME: [(&str, &str); 4] = [
     ("someName", "some-name"),
     ("someNamespace", "some-namespace"),
-    ("unknownName", "some-name-unknown"),
-    ("unknownNamespace", "some-namespace-unknown"),
+    ("unknownName", "unknown-name"),
+    ("unknownNamespace", "unknown-namespace"),
 ];
 
 /// The value of one of those variables.
@@ -36,9 +36,9 @@ pub(crate) fn some(variable: &str) -> Option<String> {
     Some(tagged(shown, "s"))
 }
 
-/// Whether a name, as it is shown, is `$someName` or starts with it.
+/// Whether a name, as it is shown, starts with `$someName` or `$unknownName`.
 pub(crate) fn shows_some_name(name: &str) -> bool {
-    name.starts_with(SOME[0].1)
+    SOME.iter().any(|(_, shown)| name.starts_with(shown))
 }
 
 /// Text with `wildcard` in place of `$someName` and `$someNamespace`.

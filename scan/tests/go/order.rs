@@ -239,6 +239,16 @@ fn an_error_that_goes_nowhere_is_not_tried_again() {
 }
 
 #[test]
+fn an_object_keeps_its_address_where_a_function_literal_shares_it() {
+    let body = r#"var own corev1.Namespace
+        TRY r.Get(ctx, req.NamespacedName, &own)
+        made := settings(own.Name)
+        controllerutil.CreateOrUpdate(ctx, r.Client, made, func() error { return controllerutil.SetControllerReference(&own, made, nil) })"#;
+    let scanned = scan(FOR_NAMESPACES, &source(body), "errors");
+    assert_eq!(scanned.answer.list("stuck")[0]["flaw"], "gives-up");
+}
+
+#[test]
 fn the_branch_for_a_deleted_object_is_not_taken_for_a_new_one() {
     let body = "var n corev1.Namespace; r.Get(ctx, req.NamespacedName, &n)
         if !n.DeletionTimestamp.IsZero() { r.Create(ctx, settings(ns)); r.Create(ctx, role(ns)); return ctrl.Result{}, nil }

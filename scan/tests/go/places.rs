@@ -176,6 +176,13 @@ fn a_reconciler_with_no_builder_is_for_what_it_reads_by_its_request() {
 }
 
 #[test]
+fn a_reconciler_may_take_no_context() {
+    let body = "r.Create(nil, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: req.Namespace}})";
+    let old = reconciler(body).replace("ctx context.Context, ", "");
+    check_source(&program(FOR_CARTS, &old), &["create secrets"]);
+}
+
+#[test]
 fn a_key_is_followed_through_a_queue() {
     let main = |options: &str| {
         format!(

@@ -169,6 +169,19 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// Drops each empty object that a `Get` has filled. A variable's cell has it both before and after.
+    pub(super) fn without_blanks(&mut self, value: Value<'a>) -> Value<'a> {
+        let is_filled = |atom| match atom {
+            Atom::Built(kind, AddressId::UNKNOWN) => (value.atoms())
+                .any(|it| matches!(it, Atom::Typed(own) | Atom::Found(own, _) if own == kind)),
+            _ => false,
+        };
+        if !value.atoms().any(is_filled) {
+            return value;
+        }
+        self.values.filter(value, |atom| !is_filled(atom))
+    }
+
     /// Gives a new address to each object and key that an expression holds.
     pub(crate) fn relocate(
         &mut self,

@@ -163,6 +163,15 @@ impl<'a> Engine<'a> {
         id
     }
 
+    /// How many arguments a function takes.
+    pub(crate) fn arity(&self, function: Atom) -> Option<usize> {
+        let Atom::Function(id) = function else {
+            return None;
+        };
+        let callable = &self.contexts.callables[id];
+        Some(callable.function.0.parameters - usize::from(callable.receiver.is_some()))
+    }
+
     /// The receiver and one value for each parameter, with what their declared types add.
     fn fit(&mut self, callable: &Callable<'a>, arguments: &[Value<'a>]) -> Inputs<'a> {
         let function = callable.function.0;

@@ -47,6 +47,7 @@ impl<'a> Engine<'a> {
         }
         let cell = self.cell(Cell::Variable(scope, local.slot));
         let value = self.read(cell);
+        let value = self.without_blanks(value);
         match &variable.declared {
             Some(declared) if variable.is_addressed => self.refine(value, self.written(declared)),
             _ => value,

@@ -83,7 +83,10 @@ impl<'a> Engine<'a> {
             self.key_of(subject),
         );
         self.library.events.watched.insert(subject);
-        for context in self.run_later(methods, &[Value::DATA, request]) {
+        // Before controller-runtime 0.7 there was no context.
+        let has_context = methods.atoms().all(|atom| self.arity(atom) != Some(1));
+        let arguments = &[Value::DATA, request][usize::from(!has_context)..];
+        for context in self.run_later(methods, arguments) {
             self.note_entry(Entry {
                 context,
                 kind: EntryKind::Reconciler,
