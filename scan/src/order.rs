@@ -73,8 +73,8 @@ pub(crate) struct Plan {
     pub name: String,
     pub user: User,
     pub at: Span,
-    /// The object that wakes it, and how far its informer reaches.
-    subject: Option<(Address, Reach)>,
+    /// The object that wakes it, and how far its informer reaches, if that is known.
+    subject: Option<(Address, Option<Reach>)>,
     steps: Vec<Ordered>,
     /// The steps that are tried again whatever the others do, so that their order does not matter.
     apart: Vec<Ordered>,
@@ -234,6 +234,11 @@ impl Order {
 }
 
 impl Plan {
+    /// Whether the namespace of its object is only taken to be the program's own.
+    pub(crate) fn guesses_namespace(&self) -> bool {
+        matches!(self.subject, Some((_, None)))
+    }
+
     /// All its steps, each followed by those of its branches.
     fn all_steps(&self) -> Vec<&Ordered> {
         [flatten(&self.steps), flatten(&self.apart)].concat()

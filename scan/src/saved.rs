@@ -8,7 +8,7 @@ use rbacproof_model::{Address, Verb};
 use crate::account::{Cluster, Spot};
 use crate::calls::{self, Merged};
 use crate::grants;
-use crate::order::{Operation, Order, Outline, Reading, apart_from_others};
+use crate::order::{Operation, Order, Outline, Plan, Reading, apart_from_others};
 use crate::pairing::Paired;
 use crate::places::{Name, Namespace, Places, TENANT};
 use crate::protocol::Placed;
@@ -19,6 +19,8 @@ const HEAD: [&str; 3] = [
     "does not matter or is not known.",
 ];
 const ONE_PATH: &str = "each task takes the path that its steps show, whatever the data";
+const OWN_NAMESPACE: &str =
+    "a program watches its own namespace, where it is not known which it does";
 const NO_ORDER: &str = "each of `other-calls` is tried again until it succeeds";
 const NOT_MADE: &str = "the calls that are only comments are not made";
 const ALL_READ: &str = "the programs make no call that the scan did not read";
@@ -61,6 +63,10 @@ pub(crate) fn draft(cluster: Cluster, order: &Order, processes: &[Paired]) -> Op
     let assumes = [
         (true, ALL_READ),
         (!order.plans.is_empty(), ONE_PATH),
+        (
+            order.plans.iter().any(Plan::guesses_namespace),
+            OWN_NAMESPACE,
+        ),
         (!others.is_empty(), NO_ORDER),
         (has_comments, NOT_MADE),
     ];

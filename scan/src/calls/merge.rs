@@ -199,9 +199,13 @@ impl Key<'_> {
         process: &Process,
         account: &Account,
         action: Action,
-        place: Place,
+        mut place: Place,
         needs: &[&Need],
     ) -> Merged {
+        // An informer that a read starts is for every object, whichever is read.
+        if action == Action::Informer && *self.action != action {
+            place.name = Name::Unknown;
+        }
         // The lines where it is certain come first, since a report shows the first few.
         let mut needs = needs.to_vec();
         needs.sort_by_key(|need| !process.holds(need.guard));

@@ -6,6 +6,7 @@ use rbacproof_model::build::{
     Actor, Condition, Draft, Guess, On, OnError, Reach, Step, actor_name, literal,
 };
 use rbacproof_model::{Address, Call, Verb};
+use rbacproof_source::Span;
 
 use super::{OnExists, Operation, Ordered, Plan, retain};
 use crate::places::TENANT;
@@ -31,6 +32,8 @@ pub(crate) struct Outline {
     subjects: Vec<Address>,
     /// What the programs create, so that the tenant need not.
     made: Vec<Address>,
+    /// Each user's calls so far, with their lines.
+    written: Vec<(String, Call, Span)>,
     /// What an admin does besides.
     pub setup: Vec<Step>,
 }
@@ -59,12 +62,12 @@ impl Outline {
     /// With `is_goal`, the plan must be done, and have made its objects.
     pub(crate) fn add_plan(&mut self, plan: &Plan, reading: Reading, is_goal: bool) {
         let trigger = match &plan.subject {
-            Some((subject, Reach::Cluster))
+            Some((subject, Some(Reach::Cluster)))
                 if reading == Reading::Whole && !subject.namespace.is_empty() =>
             {
                 Step::awaiting(subject).scope(Reach::Cluster)
             }
-            Some((subject, _)) if reading == Reading::Whole => Step::awaiting(subject),
+            Some((subject, Some(_))) if reading == Reading::Whole => Step::awaiting(subject),
             Some((subject, _)) => Step::until(Condition::exists(subject, &Default::default())),
             None => Step::until(Condition::exists(
                 &Address::of_namespace(TENANT),
@@ -92,6 +95,7 @@ impl Outline {
                     step.only_if.is_none() || step.operation.call.address.rbac_kind().is_some()
                 });
             }
+            self.drop_repeats(plan.user.name(), &mut steps);
             if steps.is_empty() {
                 continue;
             }
@@ -102,6 +106,8 @@ impl Outline {
             let mut objects = objects(&steps);
             self.made.extend(objects.iter().cloned());
             objects.retain(|object| !deleted.contains(&object));
+            self.subjects
+                .extend(plan.subject.iter().map(|(subject, _)| subject.clone()));
             self.add_task(
                 plan.user.name(),
                 &name,
@@ -114,8 +120,22 @@ impl Outline {
         {
             actor.guessed = vec![Guess::OnError];
         }
-        self.subjects
-            .extend(plan.subject.iter().map(|(subject, _)| subject.clone()));
+    }
+
+    /// Keeps only the first use of a helper that ensures one fixed object, as for the program's configuration.
+    fn drop_repeats(&mut self, user: &str, steps: &mut Vec<Ordered>) {
+        steps.retain(|Ordered { operation, .. }| {
+            let address = &operation.call.address;
+            let is_fixed = !address.to_string().contains('$') && address.rbac_kind().is_none();
+            let own = (
+                user.to_owned(),
+                operation.call.clone(),
+                operation.at.clone(),
+            );
+            let is_repeat = is_fixed && self.written.contains(&own);
+            self.written.extend((is_fixed && !is_repeat).then_some(own));
+            !is_repeat
+        });
     }
 
     pub(crate) fn draft(mut self) -> Draft {

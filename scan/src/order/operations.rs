@@ -77,10 +77,15 @@ impl<'s, 'p> Speaker<'s, 'p> {
         Self { places, subject }
     }
 
-    /// The object that wakes the task, and how far its informer reaches.
-    pub(super) fn subject(&mut self) -> Option<(Address, Reach)> {
+    /// The object that wakes the task, and how far its informer reaches, if that is known.
+    pub(super) fn subject(&mut self) -> Option<(Address, Option<Reach>)> {
         let resource = self.subject.clone()?;
-        Some((self.address_of(&resource), self.reach(&resource)))
+        let is_known =
+            !resource.is_namespaced || self.places.covered(&resource)[0] != Namespace::Unknown;
+        Some((
+            self.address_of(&resource),
+            is_known.then(|| self.reach(&resource)),
+        ))
     }
 
     /// Where the tenant puts an object of a kind. If it is not known what is watched, that is the program's own namespace.

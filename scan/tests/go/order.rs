@@ -325,6 +325,22 @@ fn one_task_may_wait_for_the_grant_of_another_only_if_it_tries_again() {
 }
 
 #[test]
+fn a_helper_for_one_fixed_object_is_saved_once() {
+    let body = r#"TRY ensure(r.Client, settings("ops"))
+        TRY ensure(r.Client, account(ns))
+        TRY ensure(r.Client, settings("ops"))"#;
+    let saved = scan(FOR_NAMESPACES, &source(body), "none")
+        .protocol
+        .unwrap()
+        .to_yaml();
+    assert_eq!(
+        saved.matches("create: configmaps/settings").count(),
+        1,
+        "{saved}"
+    );
+}
+
+#[test]
 fn the_saved_protocol_does_not_depend_on_what_is_granted() {
     let body = "TRY(ensure(r, keys(ns)))\nTRY(ensure(r, secret(ns)))\nr.cs.CoreV1().Pods(unknown.Namespace()).Delete(ctx, unknown.Name(), metav1.DeleteOptions{})";
     let source = program(FOR_NAMESPACES, &(source(body) + OBJECTS));

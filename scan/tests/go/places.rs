@@ -177,7 +177,8 @@ fn a_reconciler_with_no_builder_is_for_what_it_reads_by_its_request() {
 
 #[test]
 fn a_reconciler_may_take_no_context() {
-    let body = "r.Create(nil, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: req.Namespace}})";
+    let body =
+        "r.Create(nil, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: req.Namespace}})";
     let old = reconciler(body).replace("ctx context.Context, ", "");
     check_source(&program(FOR_CARTS, &old), &["create secrets"]);
 }
@@ -192,6 +193,7 @@ fn a_key_is_followed_through_a_queue() {
         factory.Core().V1().Secrets().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{{AddFunc: func(o any) {{
             key, _ := cache.MetaNamespaceKeyFunc(o)
             queue.Add(key)
+            queue.Add(cache.MetaObjectToName(owners.Of(o)))
         }}}})
         factory.Start(nil)
         for {{

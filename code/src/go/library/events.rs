@@ -6,8 +6,8 @@ use super::Handle;
 use crate::SubjectId;
 use crate::conditions::Guard;
 use crate::go::engine::{
-    Atom, Cell, ContextId, Engine, Entry, EntryKind, Invocation, Mark, Place, Results, Subject,
-    Value,
+    AddressId, Atom, Cell, ContextId, Engine, Entry, EntryKind, Invocation, Mark, Place, Results,
+    Subject, Value,
 };
 use crate::table::Id;
 
@@ -208,8 +208,10 @@ impl<'a> Engine<'a> {
                 let keys = queue
                     .map(|queue| self.gather(Cell::Queue(queue)))
                     .unwrap_or_default();
-                // A worker puts back what it took, so an item that is not known may be only that.
-                let known = self.values.filter(keys, |atom| atom != Atom::Data);
+                // An item that is not known is one that was put back, or the owner of another object.
+                let known = self.values.filter(keys, |atom| {
+                    !matches!(atom, Atom::Data | Atom::Key(AddressId::UNKNOWN))
+                });
                 let item = self.values.set(known.atoms()).or(Atom::Data);
                 let subject = self.subject_of_key(item).unwrap_or_default();
                 self.note_worker(subject, call.at);
