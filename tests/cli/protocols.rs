@@ -2,6 +2,7 @@
 
 mod admission;
 mod apply;
+mod branches;
 mod cases;
 mod contract;
 mod controllers;

@@ -3,6 +3,7 @@
 mod cases;
 mod forms;
 mod needs;
+mod stuck;
 mod unread;
 mod wiring;
 

@@ -409,10 +409,11 @@ impl<'a> Naive<'a> {
         }
 
         // A branch has one step at most.
-        let onward = if index + 1 < definition.steps.len() {
-            Place::At(index + 1, None)
-        } else {
-            Place::Done
+        let end = inner.and(outer.end);
+        let onward = match end {
+            Some("requeue") => Place::At(0, None),
+            None if index + 1 < definition.steps.len() => Place::At(index + 1, None),
+            _ => Place::Done,
         };
         let is_review = matches!(step.act, Act::Review);
         let tolerates = is_review
@@ -438,6 +439,9 @@ impl<'a> Naive<'a> {
             (.., "abort") => Place::Aborted,
             _ => world.places[task].clone(),
         };
+        if end == Some("requeue") && next.places[task] == Place::At(0, None) {
+            next.generated[task] = (false, false);
+        }
         Some(next)
     }
 

@@ -78,6 +78,8 @@ pub(crate) struct Step {
     pub on_error: &'static str,
     /// After a 404 or a denial: `None` by default, an empty list for `error`, else these steps.
     pub otherwise: Option<Vec<Step>>,
+    /// `return` or `requeue`, after those steps.
+    pub end: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -177,18 +179,21 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         habit: None,
         on_error,
         otherwise: None,
+        end: None,
     };
     let otherwise = option::weighted(
         0.3,
         collection::vec((acts(), on_error()).prop_map(plain), 0..2),
     );
-    let step = (acts(), on_error(), otherwise).prop_map(|(act, on_error, otherwise)| {
+    let end = option::weighted(0.4, select(&["return", "requeue"][..]));
+    let step = (acts(), on_error(), otherwise, end).prop_map(|(act, on_error, otherwise, end)| {
         let otherwise = otherwise.filter(|_| act.branch_key().is_some());
         vec![Step {
             act,
             habit: None,
             on_error,
             otherwise,
+            end,
         }]
     });
     // By chance alone, few protocols would grant anything.
@@ -393,7 +398,12 @@ impl Case {
             fields[key] = if otherwise.is_empty() {
                 json!("error")
             } else {
-                self.steps(otherwise)
+                let mut steps = self.steps(otherwise);
+                steps
+                    .as_array_mut()
+                    .unwrap()
+                    .extend(step.end.map(Value::from));
+                steps
             };
         }
         fields

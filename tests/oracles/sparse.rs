@@ -217,7 +217,12 @@ impl Writer {
                     &own
                 };
                 let get = with(self.call("get", target), "cached", json!("namespace"));
-                with(get, "onNotFound", json!([self.call("create", target)]))
+                let mut absent = vec![self.call("create", target)];
+                absent.extend(
+                    self.one_in(4)
+                        .then(|| json!(self.pick(&["return", "requeue"]))),
+                );
+                with(get, "onNotFound", json!(absent))
             }
             5 => with(self.call("create", &own), "labels", stage),
             6 => with(self.call("patch", &other), "labels", stage),

@@ -120,11 +120,14 @@ fn doubts(plan: &Plan, reading: Reading) -> Vec<(Span, String)> {
     let doubts = plan.all_steps().into_iter().filter_map(|step| {
         let gives_up = matches!(step.on_error, Some(OnError::Abort | OnError::Ignore))
             && reading != Reading::Kindest;
-        let doubt = (step.only_if.clone())
-            .or(plan.wake_up.filter(|_| gives_up).map(String::from))
-            .or((!step.operation.is_sure)
-                .then(|| "a setting that the install does not tell turns this call on".to_owned()));
-        Some((step.operation.at.clone(), doubt?))
+        let all = [
+            step.only_if.as_deref(),
+            plan.wake_up.filter(|_| gives_up),
+            (!step.operation.is_sure)
+                .then_some("a setting that the install does not tell turns this call on"),
+        ];
+        let words = Vec::from_iter(all.into_iter().flatten()).join(", and ");
+        (!words.is_empty()).then(|| (step.operation.at.clone(), words))
     });
     doubts.collect()
 }

@@ -302,6 +302,14 @@ fn a_worker_tries_again_only_if_it_puts_its_item_back() {
         findings(&scan(main, &worker("log.Print(err)"), "errors")),
         "gives-up"
     );
+    let resyncs = main.replace(
+        "AddFunc: w.add",
+        "AddFunc: w.add, UpdateFunc: func(_, o any) { w.add(o) }",
+    );
+    assert_eq!(
+        findings(&scan(&resyncs, &worker("log.Print(err)"), "errors")),
+        "gives-up?"
+    );
 }
 
 #[test]

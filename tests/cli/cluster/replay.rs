@@ -17,7 +17,7 @@ impl ControlPlane {
 
     /// Replays, and gives the steps, all of which must agree. It must leave the policy as it was.
     #[track_caller]
-    pub(super) fn agreeing_steps(&self, args: &[&str]) -> Vec<Value> {
+    pub(crate) fn agreeing_steps(&self, args: &[&str]) -> Vec<Value> {
         let before = self.policy();
         let output = self.replay(&[args, &["--format=json"]].concat());
         assert_ne!(output.code, 2, "{args:?}: {}", output.stderr);

@@ -132,6 +132,17 @@ impl<'a> Engine<'a> {
         tasks.filter(|task| !task.calls.is_empty()).collect()
     }
 
+    /// Whether a handler for updates may do a task's work again, or put its item on the queue again.
+    fn is_repeated(&self, task: &Entry) -> bool {
+        let acts_on_update = |entry: &Entry| matches!(entry.kind, EntryKind::Handler(Some(update)) if self.contexts[update].has_effect);
+        let mut feeding = self
+            .library
+            .entries
+            .iter()
+            .filter(|it| it.subject == task.subject);
+        acts_on_update(task) || task.kind == EntryKind::Worker && feeding.any(acts_on_update)
+    }
+
     /// Whether each context, or what it calls, creates an object or puts an item on a queue.
     fn creating(&self) -> Table<ContextId, bool> {
         let creates = |id: &ContextId| {

@@ -63,7 +63,7 @@ pub(super) fn task(
         at: engine.code.span(entry.at),
         subject: entry.subject,
         guard: context.called,
-        is_repeated: matches!(entry.kind, EntryKind::Handler(Some(update)) if engine.contexts[update].has_effect),
+        is_repeated: engine.is_repeated(entry),
         is_whole: only.is_none(),
         calls: Vec::new(),
         nodes: vec![Node::End(Ending::Unknown)],
