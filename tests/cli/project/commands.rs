@@ -176,8 +176,8 @@ fn a_lone_command_takes_a_baseline_of_its_own_kind_only() {
 fn a_key_that_a_command_does_not_take_or_lacks_is_an_error() {
     for (check, complaint) in [
         (
-            "{command: scan, faults: [all]}",
-            "`faults` has no effect on the command `scan`",
+            "{command: scan, tenants: 2}",
+            "`tenants` has no effect on the command `scan`",
         ),
         (
             "{from: old.yaml}",

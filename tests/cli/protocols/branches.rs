@@ -47,13 +47,7 @@ fn a_grant_anywhere_is_assumed_to_be_for_an_unknown_namespace() {
     };
     let unknown = with("[{list: pods, in: $unknownNamespace}]");
     assert_eq!(unknown.says(), "proved");
-    assert!(
-        unknown.report()["assumptions"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|it| text(&it["message"]).contains("$unknownNamespace"))
-    );
+    assert!(text(&unknown.report()["coverage"]["assumed"][0]).contains("$unknownNamespace"));
     assert_eq!(
         with("[{list: pods, in: $someNamespace}]").says(),
         "violated: blocks list pods"

@@ -144,7 +144,7 @@ impl IndexMut<ContextId> for Contexts<'_> {
 
 impl Contexts<'_> {
     pub(super) fn note_caller(&mut self, callee: ContextId, caller: ContextId) {
-        if self.edges.insert([callee, caller]) {
+        if self.all[callee].callers.last() != Some(&caller) && self.edges.insert([callee, caller]) {
             self.all[callee].callers.push(caller);
         }
     }

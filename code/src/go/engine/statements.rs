@@ -178,7 +178,7 @@ impl<'a> Engine<'a> {
     fn arm(&mut self, arm: &'a Arm, is_on_error: bool, out: &mut Arms<'a>) {
         let (start, before) = (self.frame.state.path, self.frame.ends);
         self.block(&arm.body);
-        let mut end = self.frame.state.clone();
+        let mut end = mem::take(&mut self.frame.state);
         if end.is_reachable() {
             out.has_left |= end.path != start;
             return out.ends.push(end);

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ptr;
 
 use bumpalo::Bump;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::contexts::CallableId;
@@ -137,8 +137,8 @@ pub(crate) enum Value<'a> {
     None,
     /// An atom that is always there.
     One(Atom),
-    /// In the order of their atoms.
-    Many(Ref<'a, [Case]>),
+    /// In the order of their atoms. The second reference keeps a value as small as an atom.
+    Many(Ref<'a, &'a [Case]>),
 }
 
 impl From<Atom> for Value<'_> {
@@ -154,7 +154,7 @@ impl<'a> Value<'a> {
         let (one, many) = match self {
             Self::None => (None, &[][..]),
             Self::One(atom) => (Some((atom, Guard::TRUE)), &[][..]),
-            Self::Many(cases) => (None, cases.0),
+            Self::Many(cases) => (None, *cases.0),
         };
         one.into_iter().chain(many.iter().copied())
     }
@@ -218,7 +218,7 @@ pub(crate) struct Values<'a> {
     /// What [`Atom::Element`] refers to.
     pub elements: Interner<AtomId, Atom>,
     arena: &'a Bump,
-    known: FxHashSet<&'a [Case]>,
+    known: FxHashMap<&'a [Case], &'a &'a [Case]>,
 }
 
 impl<'a> Values<'a> {
@@ -227,13 +227,16 @@ impl<'a> Values<'a> {
             circuit: Circuit::new(),
             elements: Interner::default(),
             arena,
-            known: FxHashSet::default(),
+            known: FxHashMap::default(),
         }
     }
 
     /// The value with these cases.
     pub(crate) fn of(&mut self, cases: impl IntoIterator<Item = Case>) -> Value<'a> {
         let mut cases = Cases::from_iter(cases.into_iter().filter(|case| case.1 != Guard::FALSE));
+        if let [(atom, Guard::TRUE)] = cases[..] {
+            return Value::One(atom);
+        }
         cases.sort_by_key(|(atom, _)| *atom);
         cases.dedup_by(|(atom, guard), (earlier, both)| {
             if atom == earlier {
@@ -246,8 +249,8 @@ impl<'a> Values<'a> {
             [(atom, Guard::TRUE)] => Value::One(atom),
             _ => Value::Many(Ref(self.known.get(&cases[..]).copied().unwrap_or_else(
                 || {
-                    let stored = &*self.arena.alloc_slice_copy(&cases);
-                    self.known.insert(stored);
+                    let stored = &*self.arena.alloc(&*self.arena.alloc_slice_copy(&cases));
+                    self.known.insert(stored, stored);
                     stored
                 },
             ))),
@@ -264,6 +267,8 @@ impl<'a> Values<'a> {
             return first;
         } else if first.is_empty() {
             return second;
+        } else if !self.circuit.is_on && second.atoms().all(|atom| first.contains(atom)) {
+            return first;
         }
         self.of(first.cases().chain(second.cases()))
     }
