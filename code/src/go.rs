@@ -4,6 +4,7 @@ mod code;
 mod comments;
 mod engine;
 mod library;
+mod manifests;
 mod resources;
 mod syntax;
 
@@ -15,6 +16,7 @@ use rbacproof_rbac::Request;
 use rbacproof_source::{Cause, Diagnostic, Span};
 
 use crate::{Needs, Program};
+pub use code::Libraries;
 use code::{Code, Place};
 
 /// Enough for the deepest nesting that is read, in a build that is not optimised.
@@ -32,6 +34,7 @@ pub struct Repository {
     module_names: Vec<String>,
     unread: Vec<Cause>,
     unreached: Vec<Span>,
+    carried: Vec<String>,
     warnings: Vec<Diagnostic>,
     has_client: bool,
     uses_markers: bool,
@@ -44,7 +47,7 @@ impl Repository {
     ///
     /// If `root` cannot be read. A file that cannot be read or parsed is in [`Self::unread`].
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
-        Self::read_with(root, false)
+        Self::read_with(root, &Libraries::default(), false)
     }
 
     /// As [`Self::read`], which finds the [tasks](Needs::tasks) only where a program may write a binding.
@@ -53,33 +56,37 @@ impl Repository {
     /// # Errors
     ///
     /// If `root` cannot be read.
-    pub fn read_with(root: &Path, all_tasks: bool) -> Result<Self, Diagnostic> {
+    pub fn read_with(
+        root: &Path,
+        libraries: &Libraries,
+        all_tasks: bool,
+    ) -> Result<Self, Diagnostic> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS));
         let threads = (threads.stack_size(STACK_BYTES).build())
             .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
-        threads.install(|| Ok(Self::analyse(Code::read(root)?, all_tasks)))
+        threads.install(|| Ok(Self::analyse(Code::read(root, libraries)?, all_tasks)))
     }
 
     fn analyse(code: Code, all_tasks: bool) -> Self {
         let with_tasks = all_tasks
             || code
-                .files
-                .iter()
-                .any(|file| file.source.text().contains("RoleBinding"));
+                .own_files()
+                .any(|(_, file)| file.source.text().contains("RoleBinding"));
         let programs = code.programs.par_iter().with_max_len(1);
         let analyses: Vec<_> = programs
             .map(|main| engine::analyse(&code, main, with_tasks))
             .collect();
         let is_reached = |place: &Place| analyses.iter().any(|it| it.reached.contains(place));
         let unreached = code.likely_calls().filter(|place| !is_reached(place));
-        let sources = code.files.iter().map(|file| &file.source);
+        let sources = code.own_files().map(|(_, file)| &file.source);
         let programs = code.programs.iter().map(|main| Program {
             folder: main.folder.clone(),
             name: main.name.clone(),
         });
         Self {
             programs: programs.collect(),
+            carried: code.manifests.read().map(String::from).collect(),
             unreached: unreached.map(|place| code.span(place)).collect(),
             needs: analyses
                 .into_iter()
@@ -87,8 +94,8 @@ impl Repository {
                 .collect(),
             warnings: sources.clone().flat_map(comments::without_reason).collect(),
             uses_markers: sources.clone().any(comments::has_marker),
-            module_names: code.module_names,
-            unread: code.unread,
+            module_names: code.module_names.clone(),
+            unread: code.unread.clone(),
             has_client: code.has_client,
         }
     }
@@ -96,6 +103,11 @@ impl Repository {
     /// The lines that look like API calls, and that no program was seen to reach.
     pub fn unreached(&self) -> &[Span] {
         &self.unreached
+    }
+
+    /// The files of manifests that a program reads itself, in order.
+    pub fn carried(&self) -> &[String] {
+        &self.carried
     }
 
     /// The programs' files that could not be read, or only in part.

@@ -89,6 +89,10 @@ pub struct Need {
     pub at: Span,
     /// The call that handed the object down to a helper.
     pub caller: Option<Span>,
+    /// The import path of the library that makes it, when called at `at`.
+    pub library: Option<&'static str>,
+    /// The manifest that its object is decoded from.
+    pub manifest: Option<Span>,
     /// The reason that a comment gives for not reporting it.
     pub set_aside: Option<String>,
 }
@@ -211,7 +215,7 @@ pub enum Gap {
     Rules,
     /// A binding's role is not known.
     Role,
-    /// A library is handed a client.
+    /// A library that is not modelled is handed a client, or may make one.
     Library,
     /// The client is not the program's own.
     OtherIdentity,
@@ -229,7 +233,7 @@ impl Gap {
             Self::Group => "the resource's API group is in neither the source nor the manifests",
             Self::Rules => "some rules of the role are not known before the program runs",
             Self::Role => "the role that it binds is not known, or is not in the manifests",
-            Self::Library => "a library is handed a client, and its source is not here",
+            Self::Library => "a library that is not modelled is handed a client, or may make one",
             Self::OtherIdentity => "the client acts as another user, or on another cluster",
             Self::Function => "the function that is called here was not followed",
             Self::Unreached => "it looks like an API call, but no path from `main` was found",

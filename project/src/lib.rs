@@ -20,7 +20,7 @@ use rbacproof_source::yaml::strict::{Fields, boolean, choice, entries, expected,
 const VERSION: u64 = 1;
 
 const PROJECT: &[&str] = &["version", "defaults", "checks", "scan"];
-const SCAN: &[&str] = &["pairs"];
+const SCAN: &[&str] = &["pairs", "models"];
 const PAIR: &[&str] = &["program", "args", "account"];
 
 /// A parsed project file.
@@ -30,6 +30,8 @@ pub struct Project {
     pub checks: Vec<NamedCheck>,
     /// The accounts that programs run as, where `scan` is not to work that out.
     pub pairs: Vec<Pairing>,
+    /// The folders that hold models of libraries, for `scan`.
+    pub models: Vec<PathBuf>,
 }
 
 /// One check of a project, with the defaults filled in. Its paths can be opened as they are.
@@ -108,6 +110,10 @@ impl Project {
             .as_ref()
             .map(|scan| scan.each("pairs", pair))
             .transpose()?;
+        let models = scan
+            .as_ref()
+            .map(|scan| scan.each("models", |node| Ok(folder.join(text(node)?))))
+            .transpose()?;
         if checks.is_empty() && pairs.is_none() {
             return Err(Diagnostic::error(
                 "the project has no check, so there is nothing to prove",
@@ -118,6 +124,7 @@ impl Project {
         Ok(Self {
             checks,
             pairs: pairs.unwrap_or_default(),
+            models: models.unwrap_or_default(),
         })
     }
 }

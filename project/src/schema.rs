@@ -14,6 +14,7 @@ const KEYS: Glossary = Glossary(&[
     ("checks", "checks", "The checks, by name."),
     ("scan", "scan", "What `rbacproof scan` is told."),
     ("pairs", "pairs", "The ServiceAccount that each program runs as, where the scan is not to work that out."),
+    ("models", "texts", "Folders of Go files that say what libraries do."),
     ("program", "text", "The folder of the program's main package."),
     ("args", "texts", "The arguments that choose a subcommand."),
     ("account", "text", "The ServiceAccount, as NAME or NAMESPACE/NAME."),

@@ -3,6 +3,8 @@
 mod decide;
 mod merge;
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 use rbacproof_code::{Action, Formula, Need, Truth};
 use rbacproof_source::Span;
@@ -30,6 +32,7 @@ pub(crate) struct Merged {
     /// The name of the role that it writes or binds, as a protocol spells it.
     pub role: Option<String>,
     pub spans: IndexSet<Span, FxBuildHasher>,
+    pub libraries: BTreeSet<&'static str>,
     pub when: Option<When>,
     pub is_tolerated: bool,
     pub set_aside: Option<String>,

@@ -71,6 +71,7 @@ pub(crate) fn check(
             .or(install.may_grant_more.then_some(IN_PART));
         let described = CallFacts {
             spans: &call.spans,
+            libraries: &call.libraries,
             when,
             off_by: call.when.as_ref().and_then(|when| when.off_by.as_deref()),
             set_aside: call.set_aside.as_deref(),

@@ -34,4 +34,5 @@ mod witness;
 pub use pairing::{Pair, Pairing, Unidentified};
 pub use programs::{Programs, Scan, Site};
 pub use protocol::{Call, When, draft};
+pub use rbacproof_code::Libraries;
 pub use scanner::{Scanned, Scanner};

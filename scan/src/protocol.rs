@@ -24,6 +24,8 @@ pub struct Call {
     pub requests: Vec<Request>,
     /// Where it is made. After a helper's line comes that of the caller which gave it the object.
     pub spans: Vec<Span>,
+    /// The import paths of the libraries that make it for the program.
+    pub libraries: Vec<&'static str>,
     /// The condition under which it is made or refused.
     pub when: Option<When>,
     /// Whether the program goes on if it is refused.
@@ -228,6 +230,7 @@ impl Call {
             user: call.account.user.name().to_owned(),
             requests: placed.asked.requests(),
             spans: call.spans.iter().cloned().collect(),
+            libraries: call.libraries.iter().copied().collect(),
             when,
             is_tolerated: call.is_tolerated,
             is_guess: false,

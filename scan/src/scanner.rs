@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rbacproof_code::Repository;
+use rbacproof_code::{Libraries, Repository};
 use rbacproof_install::{FormReader, Install, Installs, Loader};
 use rbacproof_model::Faults;
 use rbacproof_model::build::Draft;
@@ -25,6 +25,8 @@ const IRRELEVANT: [&str; 4] = [
 pub struct Scanner {
     /// How charts are rendered.
     pub loader: Loader,
+    /// What is known of the libraries that the programs import.
+    pub libraries: Libraries,
     /// The version of Kubernetes.
     pub kubernetes: Release,
     /// Where to install. If absent: where each form expects its accounts.
@@ -84,15 +86,22 @@ impl Scanner {
         pairings: &[Pairing],
     ) -> Result<Scanned, Diagnostic> {
         let base = self.base()?;
-        let installs = match given {
+        let is_given = given.is_some();
+        let mut installs = match given {
             Some(install) => Installs {
                 all: vec![install],
                 ..Installs::default()
             },
             None => self.reader(&base).found(root)?,
         };
-        let repository =
-            Repository::read_with(root, self.faults != Faults::NONE || self.saves_protocol)?;
+        let repository = Repository::read_with(
+            root,
+            &self.libraries,
+            self.faults != Faults::NONE || self.saves_protocol,
+        )?;
+        if !is_given {
+            leave_out_carried(&mut installs, repository.carried());
+        }
         let files = Vec::from_iter(rbacproof_install::files(root));
         let folders = Vec::from_iter(repository.programs().iter().map(|it| it.folder.as_str()));
         let builds = rbacproof_install::builds(root, &files, &folders);
@@ -143,6 +152,23 @@ impl Scanner {
         run.findings.acceptances.clone_from(&self.acceptances);
         run
     }
+}
+
+/// A manifest that a program applies is no install of that program. It has been checked with its call.
+fn leave_out_carried(installs: &mut Installs, carried: &[String]) {
+    let holds_any = |name: &str| carried.iter().any(|file| Path::new(file).starts_with(name));
+    installs.unread.retain(|cause| {
+        !cause
+            .id
+            .split_once('/')
+            .is_some_and(|(_, name)| holds_any(name))
+    });
+    let is_carried = |install: &Install| {
+        let mut objects = install.manifests.iter().flat_map(|it| it.others());
+        holds_any(&install.name)
+            && objects.all(|it| carried.iter().any(|file| file == it.span.file()))
+    };
+    installs.all.retain(|install| !is_carried(install));
 }
 
 /// A scan that is under way.

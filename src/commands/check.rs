@@ -101,7 +101,7 @@ impl Args {
                 return Ok(());
             }
             (Question::Scan { path, accept, .. }, _) => {
-                scan::of_check(named, path, accept.as_deref(), self.strict, &project.pairs)
+                scan::of_check(named, path, accept.as_deref(), self.strict, project)
             }
             (
                 Question::Audit {

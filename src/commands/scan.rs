@@ -1,10 +1,11 @@
 //! `rbacproof scan`.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use rbacproof_project::{NamedCheck, Project};
 use rbacproof_rbac::Release;
-use rbacproof_scan::{Pairing, Scanner};
+use rbacproof_scan::{Libraries, Scanner};
 use rbacproof_source::{Diagnostic, Source, tree, unreadable};
 use rbacproof_traces::{Acceptance, Answer};
 
@@ -42,6 +43,9 @@ pub(crate) struct Args {
     #[arg(long, value_name = "LIST")]
     faults: Vec<String>,
 
+    /// A folder of Go files that say what your libraries do. Can be repeated
+    #[arg(long, value_name = "DIR")]
+    models: Vec<PathBuf>,
     /// List every permission that the programs need, granted or not, with the lines that need it
     #[arg(long, help_heading = "Output")]
     needs: bool,
@@ -67,7 +71,7 @@ pub(super) fn of_check(
     path: &Path,
     accept: Option<&Path>,
     strict: bool,
-    pairs: &[Pairing],
+    project: &Project,
 ) -> Result<Answer, Diagnostic> {
     let (files, charts) = Charts::of_project(check.chart.as_ref(), &check.manifests);
     let mut args = Args {
@@ -76,6 +80,7 @@ pub(super) fn of_check(
         namespace: check.namespace.clone(),
         strict: strict || check.strict,
         faults: check.faults.names().map(str::to_owned).collect(),
+        models: Vec::new(),
         needs: false,
         save_protocol: None,
         kubernetes: Some(check.kubernetes),
@@ -83,7 +88,7 @@ pub(super) fn of_check(
         review: Review::default(),
     };
     args.prepare()?;
-    args.scan(Some(pairs), &acceptances(accept)?)
+    args.scan(Some(project), &acceptances(accept)?)
 }
 
 impl Args {
@@ -93,13 +98,25 @@ impl Args {
             .answer(&self.files, |reviewed| self.scan(None, reviewed))
     }
 
-    /// Without `pairs`, those in the repository's own project file count.
+    /// Without `project`, the repository's own project file counts.
     fn scan(
         &self,
-        pairs: Option<&[Pairing]>,
+        project: Option<&Project>,
         reviewed: &[Acceptance],
     ) -> Result<Answer, Diagnostic> {
+        let own = if project.is_none() {
+            project_in(&self.path)?
+        } else {
+            None
+        };
+        let project = project.or(own.as_ref());
+        let mut libraries = Libraries::default();
+        libraries.module_cache = module_cache();
+        for folder in project.iter().flat_map(|it| &it.models).chain(&self.models) {
+            libraries.add_models(folder)?;
+        }
         let scanner = Scanner {
+            libraries,
             loader: self.charts.loader(),
             kubernetes: self.kubernetes.unwrap_or_default(),
             namespace: self.namespace.clone(),
@@ -113,8 +130,7 @@ impl Args {
         let scanned = match given.transpose()? {
             Some(install) if !self.path.is_dir() => scanner.manifests(install)?,
             given => within(&self.path, || {
-                let pairs = pairs.map_or_else(pairs_of_project, |pairs| Ok(pairs.to_vec()))?;
-                scanner.repository(Path::new("."), given, &pairs)
+                scanner.repository(Path::new("."), given, project.map_or(&[], |it| &it.pairs))
             })?,
         };
         console::warn(&scanned.warnings);
@@ -147,19 +163,35 @@ impl Args {
 /// Runs `work` in `folder`, so that every file is named from there, as code scanning needs.
 fn within<T>(folder: &Path, work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
     let failed = |error| unreadable(&folder.display().to_string(), &error);
-    let start = std::env::current_dir().map_err(failed)?;
-    std::env::set_current_dir(folder).map_err(failed)?;
+    let start = env::current_dir().map_err(failed)?;
+    env::set_current_dir(folder).map_err(failed)?;
     let outcome = work();
-    std::env::set_current_dir(start).map_err(failed)?;
+    env::set_current_dir(start).map_err(failed)?;
     outcome
 }
 
-/// The pairs that the project file in the current folder lists, if there is one.
-fn pairs_of_project() -> Result<Vec<Pairing>, Diagnostic> {
-    let file = Path::new(Project::FILE);
+/// The project file of a repository, if it has one. That may be a stranger's, so it names nothing outside.
+fn project_in(root: &Path) -> Result<Option<Project>, Diagnostic> {
+    let file = tree::tidy(&root.join(Project::FILE));
     if !file.is_file() {
-        return Ok(Vec::new());
+        return Ok(None);
     }
-    tree::refuse_outside(Path::new("."), file)?;
-    Ok(Project::parse(&Source::read(file)?)?.pairs)
+    tree::refuse_outside(root, &file)?;
+    let project = Project::parse(&Source::read(&file)?)?;
+    project
+        .models
+        .iter()
+        .try_for_each(|folder| tree::refuse_outside(root, folder))?;
+    Ok(Some(project))
+}
+
+/// Where Go keeps the modules that it has downloaded.
+fn module_cache() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|it| !it.is_empty());
+    let workspace = variable("GOPATH")
+        .and_then(|all| env::split_paths(&all).next())
+        .or_else(|| Some(env::home_dir()?.join("go")));
+    variable("GOMODCACHE")
+        .map(PathBuf::from)
+        .or(workspace.map(|it| it.join("pkg/mod")))
 }

@@ -123,7 +123,9 @@ impl<'a> Settings<'a> {
             Term::Data | Term::Namespace(_) | Term::Name(_) | Term::SpecField | Term::Random => {
                 Told::AtRunTime
             }
-            Term::Serves(_) | Term::Allowed(_) | Term::Untold(_) => Told::Unknown,
+            Term::Serves(_) | Term::Allowed(_) | Term::Untold(_) | Term::Whether(_) => {
+                Told::Unknown
+            }
             Term::Apply(operation, left, right) => self.apply(operation, left, right),
         }
     }

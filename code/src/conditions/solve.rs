@@ -296,6 +296,9 @@ impl Evaluation<'_> {
                 .contains(&unknown)
         };
         let setting = self.conditions.terms.describe(unknown.0);
+        if matches!(self.conditions.terms[unknown.0], Term::Whether(_)) {
+            return setting;
+        }
         let guard = guards.iter().find(|guard| depends(**guard));
         match guard
             .and_then(|it| self.nearest(*it, depends)?.1)

@@ -47,6 +47,8 @@ pub(crate) enum Term {
     Allowed([Ustr; 3]),
     /// A setting that no install tells, in words.
     Untold(Ustr),
+    /// The same, as a clause that says when it is true.
+    Whether(Ustr),
     /// Run-time data. It and the next four stand only in names, and never in a condition.
     Data,
     /// The namespace of an event's object.
@@ -103,7 +105,7 @@ impl Terms {
             Term::ConfigMap(_) => within("a ConfigMap"),
             Term::Discovery | Term::Serves(_) => "discovery".to_owned(),
             Term::Allowed(_) => "an access review".to_owned(),
-            Term::Untold(words) => within(&words),
+            Term::Untold(words) | Term::Whether(words) => within(&words),
             _ => "command line".to_owned(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod files;
 mod head;
+mod libraries;
 mod load;
 mod module;
 
@@ -10,6 +11,9 @@ use rbacproof_source::{Cause, Source, Span};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use ustr::{UstrMap, UstrSet};
 
+pub use libraries::Libraries;
+
+use super::manifests::Carried;
 use super::syntax::{self, FileId, Function, Global, Name, TypeDeclaration};
 
 /// A package's position in [`Code::packages`].
@@ -28,6 +32,7 @@ pub(crate) struct Code {
     pub module_names: Vec<String>,
     /// Each `GROUP_PLURAL` after which a file of YAML is named.
     pub definitions: std::collections::BTreeSet<String>,
+    pub manifests: Carried,
     /// Whether a file imports a client, or a program's module requires one.
     pub has_client: bool,
     /// The files of programs that could not be read, or only in part.
@@ -49,7 +54,7 @@ pub(crate) struct File {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Imported {
     pub path: Name,
-    /// The package, if it is in the repository.
+    /// The package, if it is in the repository or has other source.
     pub own: Option<PackageId>,
 }
 
@@ -57,9 +62,19 @@ pub(crate) struct Imported {
 pub(crate) struct Package {
     pub files: Vec<FileId>,
     pub imports: Vec<PackageId>,
+    /// Absent for one of the repository.
+    pub library: Option<Library>,
     members: UstrMap<(Sort, Position)>,
     /// By the name of their type.
     methods: UstrMap<IndexMap<Name, Position, FxBuildHasher>>,
+}
+
+/// A package that is not the repository's, and has source all the same.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Library {
+    pub path: Name,
+    /// A model need not declare all that the package does.
+    pub is_model: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -103,12 +118,29 @@ impl Code {
         self.files[place.file].source.span(place.start..place.end)
     }
 
+    /// The library that a file belongs to.
+    pub(crate) fn library_of(&self, file: FileId) -> Option<Library> {
+        self.packages[self.files[file].package].library
+    }
+
+    pub(crate) fn is_model(&self, file: FileId) -> bool {
+        self.library_of(file).is_some_and(|it| it.is_model)
+    }
+
+    /// The files of the repository.
+    pub(crate) fn own_files(&self) -> impl Iterator<Item = (FileId, &File)> + Clone {
+        self.files
+            .iter()
+            .enumerate()
+            .filter(|(id, _)| self.library_of(*id).is_none())
+    }
+
     /// The calls that are named as a client's are, in files that import what a client takes.
     pub(crate) fn likely_calls(&self) -> impl Iterator<Item = Place> {
         let is_client = |path: &str| {
             path.ends_with("controller-runtime/pkg/client") || path.ends_with("/apis/meta/v1")
         };
-        let files = self.files.iter().enumerate();
+        let files = self.own_files();
         let files =
             files.filter(move |(_, file)| file.syntax.imports.iter().any(|it| is_client(&it.path)));
         files.flat_map(|(file, parsed)| {
@@ -206,7 +238,7 @@ impl Code {
                 match &function.receiver {
                     Some(of) => {
                         let methods = package.methods.entry(*of).or_default();
-                        methods.insert(function.name, (id, index));
+                        methods.entry(function.name).or_insert((id, index));
                     }
                     None => add(function.name, Sort::Function, index),
                 }

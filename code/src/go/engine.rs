@@ -12,8 +12,8 @@
 //! A context is analysed again whenever a cell that it has read grows, until none does. That ends,
 //! because atoms and contexts are finite: [`widen`] is the one place that gives up precision for it.
 //! Guards do not change which atoms there are, so they are left out until the fixed point, and one
-//! more pass then builds them. Source that is not in the repository is the business of
-//! [`library`](super::library).
+//! more pass then builds them. A library with a model is read as the repository is. Any other is the
+//! business of [`library`](super::library).
 
 mod addresses;
 mod assignments;
@@ -31,8 +31,10 @@ mod loops;
 mod members;
 mod objects;
 mod order;
+mod origins;
 mod outcome;
 mod statements;
+mod statuses;
 mod types;
 mod value;
 mod variables;
@@ -65,6 +67,7 @@ use contexts::Contexts;
 use functions::Frame;
 use heap::Heap;
 use objects::Objects;
+use origins::Origins;
 use types::Types;
 use value::Values;
 
@@ -78,6 +81,7 @@ pub(super) struct Engine<'a> {
     objects: Objects<'a>,
     types: Types<'a>,
     contexts: Contexts<'a>,
+    origins: Origins<'a>,
     frame: Frame<'a>,
     /// How deep the statements and expressions under way are nested, through all calls.
     depth: usize,
@@ -85,6 +89,8 @@ pub(super) struct Engine<'a> {
     worklist: Vec<ContextId>,
     /// The slots of the variables that each loop changes.
     carried: FxHashMap<Ref<'a, Loop>, Vec<usize>>,
+    /// The contexts that write to the status of each kind.
+    status_writers: FxHashSet<(TypeId, ContextId)>,
     /// The calls that the last pass has made.
     reached: FxHashSet<Place>,
     /// The elements of each slice that the last pass has made, in their order.
@@ -122,6 +128,8 @@ pub(super) fn analyse(code: &Code, program: &MainPackage, with_tasks: bool) -> A
         objects: Objects::default(),
         types: Types::default(),
         contexts: Contexts::default(),
+        origins: Origins::default(),
+        status_writers: FxHashSet::default(),
         frame: Frame::default(),
         depth: 0,
         worklist: Vec::new(),
@@ -130,6 +138,9 @@ pub(super) fn analyse(code: &Code, program: &MainPackage, with_tasks: bool) -> A
         sequences: Vec::new(),
     };
     engine.run_to_fixed_point(&roots);
+    while engine.find_methods_for_libraries() {
+        engine.run_to_fixed_point(&[]);
+    }
     engine.start_last_pass();
     engine.run_to_fixed_point(&roots);
     engine.into_analysis(with_tasks)
@@ -195,8 +206,14 @@ impl<'a> Engine<'a> {
         }
     }
 
-    pub(super) fn call_end(&self) -> usize {
-        self.frame.call
+    /// The present context.
+    pub(super) fn context_id(&self) -> ContextId {
+        self.frame.context
+    }
+
+    /// Whether some context is of this function.
+    pub(super) fn is_called(&self, function: &'a Function) -> bool {
+        self.contexts.is_called(function)
     }
 
     pub(super) fn place(&self, range: &std::ops::Range<usize>) -> Place {

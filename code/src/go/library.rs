@@ -1,4 +1,4 @@
-//! What the libraries do, whose source is not in the repository.
+//! What the clients, and the libraries for flags and settings, do. Other libraries have a model in `models/`.
 //!
 //! A client, a manager or a link of a chain such as `CoreV1().Pods(ns)` is a [`Handle`]. A method
 //! on a handle gives the next one, or is an API call. Where a receiver is not known, a method's
@@ -7,17 +7,22 @@
 mod caches;
 mod clientset;
 mod commands;
+mod contents;
+mod decoded;
 mod decoders;
 mod discovery;
 mod election;
 mod events;
 mod flags;
 mod gates;
+mod handoffs;
 mod identity;
 mod informers;
 mod kinds;
 mod members;
 mod metadata;
+mod owners;
+mod primitives;
 mod roles;
 mod runtime;
 mod schema;
@@ -37,13 +42,16 @@ use crate::conditions::{Guard, Operation, TermId};
 use crate::table::{Interner, Table, id};
 use crate::{Gap, SubjectId, Target};
 use clientset::{Group, Rest};
+use contents::{Content, FilesId};
 use events::Events;
 use flags::Flag;
+use handoffs::Handed;
 use informers::Factory;
 pub(super) use metadata::is_about_address;
 use runtime::Reads;
 use schema::Schema;
 use tables::Meaning;
+pub(super) use tables::{is_known_by_path, is_understood};
 
 /// How the functions start after which any element of a slice may come before any other.
 const REORDERING: [&str; 6] = ["Backward", "Reverse", "Slice", "Sort", "Stable", "Strings"];
@@ -100,6 +108,11 @@ enum Handle {
     /// A resource of the dynamic client, with its `GroupVersionResource` and its namespace.
     Dynamic(Atom, AddressId),
     Rest(Rest),
+    /// The URL of a request, which something else is to send.
+    Url(Rest),
+    Content(Content),
+    /// A `context.Context` that holds a client.
+    Context,
     /// A client's method that is kept as a value, with its receiver.
     Method(Atom, Name),
 }
@@ -122,6 +135,11 @@ pub(super) struct Library {
     /// Whether some client adds a namespace to its calls.
     has_namespaced_client: bool,
     events: Events,
+    /// Whether the program has any [`Content`].
+    has_content: bool,
+    /// Sets of the files that may hold manifests.
+    files: Interner<FilesId, Vec<usize>>,
+    handed: Handed,
     /// When each factory is started, and whether that has been seen.
     starts: FxHashMap<Place, (Guard, bool)>,
     handles: Interner<HandleId, Handle>,
@@ -187,6 +205,7 @@ impl<'a> Engine<'a> {
         followed.or(self.values.of(typed))
     }
 
+    /// A call of a function that has no source here.
     pub(super) fn call_library(
         &mut self,
         function: TypeId,
@@ -196,6 +215,21 @@ impl<'a> Engine<'a> {
             return self.call_unknown(call);
         };
         let call = Invocation { name, ..call };
+        if let Some(Meaning::Primitive(primitive)) = self.library.facts[function].meaning {
+            return self.primitive(primitive, call);
+        }
+        let results = self.library_function(function, package, call);
+        let contents = self.follow_contents(Value::None, call);
+        self.with_contents(results, contents)
+    }
+
+    fn library_function(
+        &mut self,
+        function: TypeId,
+        package: Name,
+        call: Invocation<'a, '_>,
+    ) -> Results<'a> {
+        let name = call.name;
         if matches!(package.as_str(), "sort" | "slices")
             && REORDERING.iter().any(|it| name.starts_with(it))
         {
@@ -236,14 +270,15 @@ impl<'a> Engine<'a> {
                 Some(self.allocate(command, Origin::Made(call.at.start)).into())
             }
             Some(Meaning::Generated) => self.generated_function(package, call).map(Results::from),
-            None => None,
+            Some(Meaning::Context) => return self.derived_context(call).into(),
+            Some(Meaning::Primitive(_)) | None => None,
         };
         // Such as `cli.Run(command)` of Kubernetes' own components.
         if name.starts_with("Run") || name == "Execute" {
             self.for_each(call.argument(0), Self::execute);
         }
-        if known.is_none() && !tables::is_understood(&package) && self.is_given_client(call) {
-            self.note_gap(call.at, Gap::Library);
+        if known.is_none() {
+            self.note_function(&package, call);
         }
         self.finish_call(known, call)
     }
@@ -275,6 +310,12 @@ impl<'a> Engine<'a> {
         receivers: Value<'a>,
         call: Invocation<'a, '_>,
     ) -> Results<'a> {
+        let results = self.library_method(receivers, call);
+        let contents = self.follow_contents(receivers, call);
+        self.with_contents(results, contents)
+    }
+
+    fn library_method(&mut self, receivers: Value<'a>, call: Invocation<'a, '_>) -> Results<'a> {
         if let Some(part) = self.address_method(receivers, call) {
             return part.into();
         }
@@ -315,6 +356,9 @@ impl<'a> Engine<'a> {
             Some(results)
         });
         let known = known.or_else(|| self.method_by_shape(receivers, call));
+        if known.is_none() {
+            self.note_unknown_method(receivers, call);
+        }
         self.finish_call(known, call)
     }
 
@@ -322,6 +366,8 @@ impl<'a> Engine<'a> {
     fn handle_method(&mut self, handle: Handle, call: Invocation<'a, '_>) -> Option<Results<'a>> {
         match handle {
             Handle::Config | Handle::Method(..) | Handle::Review(_) | Handle::ApplyPatch => None,
+            Handle::Content(_) | Handle::Context => None,
+            Handle::Url(_) => (call.name == "String").then(|| self.handle(handle).into()),
             Handle::Foreign if clientset::verb_of(&call.name).is_some() => {
                 self.note_gap(call.at, Gap::OtherIdentity);
                 Some(Atom::Data.into())
@@ -370,6 +416,7 @@ impl<'a> Engine<'a> {
         match receiver {
             Atom::Setting(_) => self.setting_method(receiver, call),
             Atom::Object(set) if self.is_map(set) => self.set_method(set, call).map(Results::from),
+            _ if self.is_setter_of_model(receiver, &call.name) => Some(receiver.into()),
             _ if self.is_command(receiver) => self.command_method(receiver, call),
             _ => self.object_method(receiver, call).map(Results::from),
         }
@@ -395,19 +442,5 @@ impl<'a> Engine<'a> {
                 self.clientset_method(Name::default(), call)
                     .map(Results::from)
             })
-    }
-
-    pub(super) fn is_given_client(&self, call: Invocation<'a, '_>) -> bool {
-        let mut handles = call
-            .arguments
-            .iter()
-            .flat_map(|it| it.atoms())
-            .filter_map(|atom| self.handle_of(atom));
-        handles.any(|it| {
-            matches!(
-                it,
-                Handle::Config | Handle::Manager(_) | Handle::Client(_) | Handle::Clientset(_)
-            )
-        })
     }
 }

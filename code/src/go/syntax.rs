@@ -37,6 +37,7 @@ pub(crate) struct File {
 pub(crate) struct Import {
     pub alias: Option<Name>,
     pub path: Name,
+    pub range: Range<usize>,
 }
 
 /// A package's variable or constant.
@@ -117,6 +118,8 @@ pub(crate) struct Variable {
     pub is_shared: bool,
     /// Whether the program takes its address.
     pub is_addressed: bool,
+    /// Whether it holds a `context.Context`.
+    pub is_context: bool,
     /// How many loops lie around its declaration.
     pub loop_depth: usize,
     /// The offset at which it is last named, unless it never is.
@@ -161,7 +164,8 @@ pub(crate) enum Statement {
     Spawn(Expression),
     /// `var x T`, with the offset of the name.
     Declare(Local, usize),
-    Assign(Vec<Expression>, Vec<Expression>),
+    /// With its targets, its sources, and its offset.
+    Assign(Vec<Expression>, Vec<Expression>, usize),
     Return(Vec<Expression>),
     /// The first arm whose condition holds is taken. The last has none.
     Branches(Vec<Arm>),
@@ -216,6 +220,10 @@ pub(crate) enum Expression {
     Text(Name),
     /// A string with a space, which is no name of anything. Only its first word is kept.
     Phrase(Name),
+    /// A string that holds a manifest.
+    Manifest(Name),
+    /// The files of a `go:embed`, by its patterns.
+    Embedded(Vec<Name>),
     Local(Local),
     /// A name of the package, an import or a built-in.
     Name(Name),
@@ -276,6 +284,14 @@ impl Expression {
             Self::Call(call) => call.callee.last_name(),
             _ => None,
         }
+    }
+}
+
+impl Call {
+    /// Whether its first result is a `context.Context`.
+    pub(crate) fn gives_context(&self) -> bool {
+        matches!(&self.callee, Expression::Select(package, name)
+            if matches!(**package, Expression::Name(it) if it == "context") || *name == "SetupSignalHandler")
     }
 }
 

@@ -159,7 +159,8 @@ fn distinct<'r>(
                 .evaluation
                 .why_off(need.guard)
                 .map(|(setting, _)| setting),
-            role: matches!(need.action, Action::Grant(..)).then_some((&need.at, &need.name)),
+            role: matches!(need.action, Action::Grant(..))
+                .then_some((need.manifest.as_ref().unwrap_or(&need.at), &need.name)),
         };
         distinct.entry(key).or_default().push(need);
     }
@@ -219,9 +220,15 @@ impl Key<'_> {
             role: None,
             spans: needs
                 .iter()
-                .flat_map(|need| [&need.at].into_iter().chain(&need.caller))
+                .flat_map(|need| {
+                    [&need.at]
+                        .into_iter()
+                        .chain(&need.caller)
+                        .chain(&need.manifest)
+                })
                 .cloned()
                 .collect(),
+            libraries: needs.iter().filter_map(|need| need.library).collect(),
             when: off.map(|(setting, words)| When {
                 words,
                 off_by: Some(setting),

@@ -18,7 +18,7 @@ mod witness;
 use std::collections::BTreeSet;
 use std::fs;
 
-use rbacproof_code::{Gap, Repository};
+use rbacproof_code::{Gap, Libraries, Repository};
 use rbacproof_rbac::Manifests;
 use rbacproof_scan::{Call, Pairing, Programs, Scan, Scanned, Scanner};
 use rbacproof_source::{Diagnostic, Source};
@@ -96,7 +96,7 @@ type Mouse struct { metav1.TypeMeta; metav1.ObjectMeta }
 
 /// A repository with these files, beside a `go.mod` and the package `api/v1`.
 fn repository(files: &[(&str, &str)]) -> Repository {
-    Repository::read_with(folder(files).path(), true).unwrap()
+    Repository::read_with(folder(files).path(), &Libraries::default(), true).unwrap()
 }
 
 fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {

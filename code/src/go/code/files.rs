@@ -9,34 +9,21 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::head::Head;
 use super::module::Module;
+use crate::go::manifests;
 
 /// A syntax tree takes about 25 times the size of its file.
 const MAX_BYTES: usize = 16 << 20;
 
-/// Generated code whose meaning is known, or which makes no call, by a part of its path.
-const GENERATED: [&str; 12] = [
-    "clientset",
-    "/typed/",
-    "informers/",
-    "listers/",
-    "applyconfiguration",
-    "deepcopy",
-    "openapi",
-    "conversion",
-    "bindata",
-    "mock",
-    ".pb.",
-    "fake",
-];
-
 #[derive(Debug, Default)]
 pub(super) struct Files {
-    root: PathBuf,
+    pub root: PathBuf,
     /// By folder. A folder whose files could not be read is here too.
     pub sources: BTreeMap<String, Vec<Source>>,
     pub modules: Vec<Module>,
     /// The files that are named as controller-gen names a CRD: `GROUP_PLURAL`, without `.yaml`.
     pub definitions: BTreeSet<String>,
+    /// The files that may hold manifests.
+    pub manifests: Vec<String>,
     /// What could not be read, each with its folder.
     pub unread: Vec<(String, Cause)>,
 }
@@ -80,12 +67,9 @@ impl Files {
         let (folder, file) = name.rsplit_once('/').unwrap_or((".", &name));
         let stem = file.strip_suffix(".yaml").filter(|stem| stem.contains('_'));
         self.definitions.extend(stem.map(String::from));
-        let is_for_pod = |stem: &str| {
-            !["_test", "_windows", "_darwin"]
-                .iter()
-                .any(|end| stem.ends_with(end))
-        };
-        let is_go = file.strip_suffix(".go").is_some_and(is_for_pod);
+        self.manifests
+            .extend(manifests::may_hold(file).then(|| name.clone()));
+        let is_go = is_for_pod(file);
         // A named pipe would never end, and a link that leads nowhere is an error.
         if !(is_go || file == "go.mod") || (path.exists() && !path.is_file()) {
             return;
@@ -115,8 +99,7 @@ impl Files {
 
     fn add_source(&mut self, folder: &str, source: Source) -> Result<(), Diagnostic> {
         let (name, head) = (source.name(), Head::read(source.text()));
-        let is_known = head.is_generated() && GENERATED.iter().any(|part| name.contains(part));
-        if is_known || !head.is_built() {
+        if !head.is_read(name) {
             return Ok(());
         } else if source.text().len() > MAX_BYTES {
             let limit = MAX_BYTES >> 20;
@@ -182,6 +165,17 @@ impl Files {
     }
 }
 
+/// Whether a file's name is that of Go which is built for a pod.
+pub(super) fn is_for_pod(file: &str) -> bool {
+    let is_left_out = |stem: &str| {
+        ["_test", "_windows", "_darwin"]
+            .iter()
+            .any(|end| stem.ends_with(end))
+    };
+    file.strip_suffix(".go")
+        .is_some_and(|stem| !is_left_out(stem))
+}
+
 /// Whether Go's own tools pass a folder over.
 fn is_skipped(name: &str) -> bool {
     name.starts_with(['.', '_']) || name == "testdata" || tree::is_vendored(name)
@@ -192,7 +186,7 @@ pub(super) fn is_within(folder: &str, parent: &str) -> bool {
 }
 
 /// The rest of `path`, if it is `parent` or lies in it.
-fn below<'p>(path: &'p str, parent: &str) -> Option<&'p str> {
+pub(super) fn below<'p>(path: &'p str, parent: &str) -> Option<&'p str> {
     let rest = path.strip_prefix(parent)?;
     rest.strip_prefix('/').or(rest.is_empty().then_some(rest))
 }

@@ -5,11 +5,27 @@ const NOT_BUILT: [&str; 9] = [
     "ignore", "tools", "generate", "codegen", "mage", "none", "windows", "darwin", "!linux",
 ];
 
+/// Generated code whose meaning is known, or which makes no call, by a part of its path.
+const GENERATED: [&str; 12] = [
+    "clientset",
+    "/typed/",
+    "informers/",
+    "listers/",
+    "applyconfiguration",
+    "deepcopy",
+    "openapi",
+    "conversion",
+    "bindata",
+    "mock",
+    ".pb.",
+    "fake",
+];
+
 #[derive(Default)]
 pub(super) struct Head<'t> {
     pub package: Option<&'t str>,
     /// The text of each `//` comment above the package clause.
-    comments: Vec<&'t str>,
+    pub comments: Vec<&'t str>,
 }
 
 impl<'t> Head<'t> {
@@ -39,14 +55,20 @@ impl<'t> Head<'t> {
         }
     }
 
-    pub(super) fn is_built(&self) -> bool {
+    /// Whether the file at a path is built for a pod, and has calls to read.
+    pub(super) fn is_read(&self, path: &str) -> bool {
+        self.is_built()
+            && !(self.is_generated() && GENERATED.iter().any(|part| path.contains(part)))
+    }
+
+    fn is_built(&self) -> bool {
         let mut constraints = self.comments.iter().filter_map(|comment| {
             (comment.strip_prefix("go:build ")).or(comment.strip_prefix("+build "))
         });
         !constraints.any(|tags| NOT_BUILT.contains(&tags.trim()))
     }
 
-    pub(super) fn is_generated(&self) -> bool {
+    fn is_generated(&self) -> bool {
         (self.comments.iter()).any(|comment| comment.starts_with("Code generated"))
     }
 }

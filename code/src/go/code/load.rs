@@ -2,17 +2,22 @@
 
 use std::path::Path;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use rbacproof_source::{Cause, Diagnostic, Source, ids, tree};
 use ustr::UstrMap;
 
 use super::files::{Files, is_within};
 use super::head::Head;
-use super::module::CLIENTS;
-use super::{Code, File, Imported, MainPackage, Package};
+use super::module::{CLIENTS, Module};
+use super::{Code, File, Imported, Libraries, Library, MainPackage, Package, PackageId};
+use crate::go::library::is_known_by_path;
+use crate::go::manifests::Carried;
 use crate::go::resources::is_version;
 use crate::go::syntax::{self, Name};
+
+/// The source of a library is read only if at most this many imports lead to it from the repository.
+const MAX_DEPTH: usize = 2;
 
 fn imports_client(source: &Source) -> bool {
     (CLIENTS.iter()).any(|client| source.text().contains(&format!("\"{client}")))
@@ -33,8 +38,91 @@ fn last_part(path: &str) -> &str {
         .unwrap_or(path)
 }
 
+/// A package that some program imports.
+struct Found<'f> {
+    sources: Vec<Source>,
+    library: Option<Library>,
+    /// The module whose imports have led to it.
+    module: Option<&'f Module>,
+    /// How many packages of real libraries lie on the way to it, with itself.
+    depth: usize,
+}
+
+/// Finds the source of each package that is imported.
+struct Loader<'f> {
+    found: &'f Files,
+    libraries: &'f Libraries,
+    /// By [`PackageId`].
+    packages: Vec<Found<'f>>,
+    by_folder: IndexMap<&'f str, PackageId>,
+    by_import: UstrMap<Option<PackageId>>,
+}
+
+impl<'f> Loader<'f> {
+    fn own(&mut self, folder: &'f str) -> PackageId {
+        *self.by_folder.entry(folder).or_insert_with(|| {
+            let sources = self.found.sources.get(folder).cloned().unwrap_or_default();
+            self.packages.push(Found {
+                sources,
+                library: None,
+                module: self.found.module_of(folder),
+                depth: 0,
+            });
+            self.packages.len() - 1
+        })
+    }
+
+    /// The package at an import path, if it has source. `unread` gains one of the repository that is out of reach.
+    fn import(
+        &mut self,
+        path: Name,
+        importer: PackageId,
+        unread: &mut Vec<Cause>,
+    ) -> Option<PackageId> {
+        if let Some(known) = self.by_import.get(&path) {
+            return *known;
+        }
+        let package = match self.found.folder_of(&path) {
+            Some(folder) => Some(self.own(folder)),
+            None => {
+                unread.extend(self.found.out_of_reach(&path));
+                self.library(path, importer)
+            }
+        };
+        self.by_import.insert(path, package);
+        package
+    }
+
+    fn library(&mut self, path: Name, importer: PackageId) -> Option<PackageId> {
+        let Found {
+            module,
+            depth,
+            library,
+            ..
+        } = self.packages[importer];
+        let mut sources = self.libraries.model(&path);
+        let is_model = !sources.is_empty();
+        if !is_model
+            && depth < MAX_DEPTH
+            && library.is_none_or(|it| !it.is_model)
+            && !is_known_by_path(&path)
+        {
+            sources = self.libraries.source(self.found, module?, &path);
+        }
+        (!sources.is_empty()).then(|| {
+            self.packages.push(Found {
+                sources,
+                library: Some(Library { path, is_model }),
+                module,
+                depth: depth + 1,
+            });
+            self.packages.len() - 1
+        })
+    }
+}
+
 impl Code {
-    pub(crate) fn read(root: &Path) -> Result<Self, Diagnostic> {
+    pub(crate) fn read(root: &Path, libraries: &Libraries) -> Result<Self, Diagnostic> {
         let found = Files::find(root)?;
         let installed = || {
             found
@@ -48,6 +136,7 @@ impl Code {
             IndexSet::<_>::from_iter(with_client.map(|(folder, _)| module_path(folder)));
         let mut code = Self {
             definitions: found.definitions.clone(),
+            manifests: Carried::new(root, &found.manifests),
             has_client: !modules_with_client.is_empty(),
             module_names: found
                 .modules
@@ -56,7 +145,13 @@ impl Code {
                 .collect(),
             ..Self::default()
         };
-        let mut folders = IndexSet::new();
+        let mut loader = Loader {
+            found: &found,
+            libraries,
+            packages: Vec::new(),
+            by_folder: IndexMap::new(),
+            by_import: UstrMap::default(),
+        };
         for (folder, _) in installed().filter(|(_, sources)| sources.iter().any(is_main)) {
             let module = found.module_of(folder);
             let is_root = module.is_some_and(|module| module.folder == *folder);
@@ -70,20 +165,21 @@ impl Code {
             code.programs.push(MainPackage {
                 folder: folder.clone(),
                 name: name.to_owned(),
-                package: may_call.then(|| folders.insert_full(folder.as_str()).0),
+                package: may_call.then(|| loader.own(folder)),
                 runtime_version: module.and_then(|module| module.runtime_version),
             });
         }
-        while code.packages.len() < folders.len() {
-            code.parse_new(&found, &mut folders);
+        while code.packages.len() < loader.packages.len() {
+            code.parse_new(&mut loader);
         }
-        code.name_imports(&found, &folders);
+        code.name_imports(&loader);
         code.index();
         // What lies apart from every program matters only if it could be a program itself.
         let may_be_main = |folder: &str| {
             is_installed(folder) && found.sources.get(folder).into_iter().flatten().all(is_main)
         };
-        let holds_package = |folder: &str| folders.iter().any(|own| is_within(own, folder));
+        let holds_package =
+            |folder: &str| loader.by_folder.keys().any(|own| is_within(own, folder));
         let unread = found
             .unread
             .iter()
@@ -92,18 +188,25 @@ impl Code {
         Ok(code)
     }
 
-    /// Parses the folders that are no package yet, and adds those that they import.
-    fn parse_new<'f>(&mut self, found: &'f Files, folders: &mut IndexSet<&'f str>) {
+    /// Parses the packages that have been found, and finds those that they import.
+    fn parse_new(&mut self, loader: &mut Loader) {
         let mut sources = Vec::new();
-        for (package, folder) in folders.iter().enumerate().skip(self.packages.len()) {
-            let own = found.sources.get(*folder).into_iter().flatten();
-            sources.extend(own.map(|source| (package, source)));
-            self.packages.push(Package::default());
+        for (package, found) in loader
+            .packages
+            .iter_mut()
+            .enumerate()
+            .skip(self.packages.len())
+        {
+            sources.extend(found.sources.drain(..).map(|source| (package, source)));
+            self.packages.push(Package {
+                library: found.library,
+                ..Package::default()
+            });
         }
         let first = self.files.len();
-        let parse = |(index, (package, source)): (usize, (usize, &Source))| File {
-            source: source.clone(),
+        let parse = |(index, (package, source)): (usize, (usize, Source))| File {
             syntax: syntax::parse(source.text(), first + index),
+            source,
             package,
             imports: UstrMap::default(),
         };
@@ -113,10 +216,9 @@ impl Code {
             let package = &mut self.packages[file.package];
             package.files.push(id);
             for import in &file.syntax.imports {
-                match found.folder_of(&import.path) {
-                    Some(folder) => package.imports.push(folders.insert_full(folder).0),
-                    None => self.unread.extend(found.out_of_reach(&import.path)),
-                }
+                package
+                    .imports
+                    .extend(loader.import(import.path, file.package, &mut self.unread));
             }
             self.unread.extend(file.syntax.unread.clone().map(|range| {
                 let name = file.source.name();
@@ -128,14 +230,15 @@ impl Code {
         }
     }
 
-    fn name_imports(&mut self, found: &Files, folders: &IndexSet<&str>) {
+    fn name_imports(&mut self, loader: &Loader) {
         for id in 0..self.files.len() {
             let mut imports = UstrMap::default();
             for import in &self.files[id].syntax.imports {
-                let own = found
-                    .folder_of(&import.path)
-                    .and_then(|folder| folders.get_index_of(folder));
-                let declared = own.and_then(|own| self.files_of(own).next());
+                let own = loader.by_import.get(&import.path).copied().flatten();
+                // One model may stand for packages of several names.
+                let named =
+                    own.filter(|own| self.packages[*own].library.is_none_or(|it| !it.is_model));
+                let declared = named.and_then(|own| self.files_of(own).next());
                 let path = import.path;
                 let imported = Imported { path, own };
                 match import

@@ -2,6 +2,8 @@
 
 use rbacproof_source::{Diagnostic, Source};
 
+use super::files::below;
+
 const RUNTIME: &str = "sigs.k8s.io/controller-runtime";
 
 /// The modules through which Go programs call Kubernetes.
@@ -15,6 +17,8 @@ pub(super) struct Module {
     pub runtime_version: Option<u32>,
     /// Whether it requires a client, also indirectly, as through a framework.
     pub requires_client: bool,
+    /// Each module that it replaces or requires, with the path and the version that it gets.
+    versions: Vec<[String; 3]>,
 }
 
 impl Module {
@@ -42,8 +46,42 @@ impl Module {
             path: path.to_owned(),
             runtime_version: minor("replace").or(minor("require")),
             requires_client: all.iter().any(is_client),
+            versions: versions(&all),
         })
     }
+
+    /// The folder of an imported package in the module cache.
+    pub(super) fn in_cache(&self, import: &str) -> Option<String> {
+        let around = self
+            .versions
+            .iter()
+            .filter_map(|row| Some((row, below(import, &row[0])?)));
+        let ([_, path, version], rest) = around.min_by_key(|(_, rest)| rest.len())?;
+        // The cache spells a capital as `!` and its lower case.
+        let spell = |letter: char| {
+            letter
+                .is_ascii_uppercase()
+                .then_some('!')
+                .into_iter()
+                .chain([letter.to_ascii_lowercase()])
+        };
+        Some(String::from_iter(format!("{path}@{version}/").chars().flat_map(spell)) + rest)
+    }
+}
+
+fn versions(directives: &[Vec<&str>]) -> Vec<[String; 3]> {
+    let replaced = directives.iter().filter_map(|words| match words[..] {
+        ["replace", module, .., "=>", path, version] => Some([module, path, version]),
+        _ => None,
+    });
+    let required = directives.iter().filter_map(|words| match words[..] {
+        ["require", module, version] => Some([module, module, version]),
+        _ => None,
+    });
+    replaced
+        .chain(required)
+        .map(|row| row.map(String::from))
+        .collect()
 }
 
 /// Each directive as its verb and arguments. A line in a block has the verb of the block.

@@ -120,6 +120,7 @@ impl<'a> Engine<'a> {
 
     /// `&operand`
     pub(super) fn address(&mut self, operand: &'a Expression) -> Value<'a> {
+        self.note_write(operand);
         let value = self.evaluate(operand);
         if value.atoms().all(|atom| atom.is_struct()) {
             return value;

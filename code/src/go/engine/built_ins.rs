@@ -109,11 +109,7 @@ impl<'a> Engine<'a> {
         match expression {
             Expression::Type(_) => true,
             Expression::Local(local) => self.is_type_parameter(*local),
-            Expression::Pointee(inner) => {
-                let is_library = |package| self.import(package).is_some_and(|it| it.own.is_none());
-                self.is_type(inner)
-                    || matches!(&**inner, Expression::Select(package, _) if is_library(package))
-            }
+            Expression::Pointee(inner) => self.is_type(inner) || self.has_no_source(inner),
             Expression::Index(inner, _) => self.is_type(inner),
             _ => matches!(self.member_in(expression), Some(Member::Type(_))),
         }
@@ -167,7 +163,7 @@ impl<'a> Engine<'a> {
             "delete" | "close" | "cap" | "clear" | "min" | "max" | "print" | "println" => {
                 Value::DATA
             }
-            _ => self.call_unknown(call).get(0),
+            _ => self.call_unread(call).get(0),
         }
     }
 }

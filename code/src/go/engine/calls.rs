@@ -106,7 +106,7 @@ impl<'a> Engine<'a> {
         let mut callee = &call.callee;
         // A library's generic function does the same for any type.
         if let Expression::Index(generic, _) = callee
-            && matches!(&**generic, Expression::Select(it, _) if self.import(it).is_some_and(|it| it.own.is_none()))
+            && self.has_no_source(generic)
         {
             callee = generic;
         }

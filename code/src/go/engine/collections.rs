@@ -37,6 +37,7 @@ impl<'a> Engine<'a> {
             Atom::Element(id) => engine.values.elements[id].into(),
             Atom::Setting(_) => engine.compute_on(Operation::Each, atom.into()),
             Atom::Lost => atom.into(),
+            _ if engine.is_content(atom) => atom.into(),
             _ if atom.is_unset() => Value::None,
             _ => engine.any_element(atom),
         })

@@ -167,6 +167,7 @@ impl<'a> Engine<'a> {
                     Atom::Nil.into(),
                 )
                 .negated(),
+            _ if engine.is_content(atom) => Test::EITHER,
             _ => Test::known(atom.is_unset()),
         });
         let is_not_served = |atom| {
@@ -260,6 +261,12 @@ impl<'a> Engine<'a> {
             return results
                 .first()
                 .map_or(Value::DATA, |result| self.value_of(result, operation));
+        }
+        if let Some(content) = [left, right]
+            .into_iter()
+            .find(|it| self.is_content(*it) && !operation.is_predicate())
+        {
+            return content.into();
         }
         let special = self.apply_to_name(operation, left, right);
         if let Some(result) = special.or_else(|| self.apply_to_discovery(operation, left, right)) {

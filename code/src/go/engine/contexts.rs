@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::origins::OriginId;
 use super::outcome::Record;
 use super::widen::{Detail, MAX_ROWS, named_contexts, object_contexts};
 use super::{AddressId, Atom, Cell, CellId, Engine, Place, Ref, Value, Written};
@@ -55,6 +56,7 @@ pub(super) struct Scope<'a> {
 pub(super) struct Context<'a> {
     pub function: &'a Function,
     pub parent: Option<ScopeId>,
+    pub origin: OriginId,
     pub scope: ScopeId,
     /// The first of its cells: its inputs, its results, and what it writes through its receiver.
     cells: CellId,
@@ -102,6 +104,7 @@ impl Context<'_> {
 struct Key<'a> {
     function: Ref<'a, Function>,
     parent: Option<ScopeId>,
+    origin: OriginId,
     inputs: Inputs<'a>,
     /// The call, if a helper is to hand back a boolean. Its guards alone tell it from another's.
     at: Option<Place>,
@@ -122,7 +125,7 @@ pub(super) struct Contexts<'a> {
     pub scopes: Table<ScopeId, Scope<'a>>,
     pub callables: Interner<CallableId, Callable<'a>>,
     by_key: FxHashMap<Key<'a>, ContextId>,
-    counts: FxHashMap<Ref<'a, Function>, Counts>,
+    counts: FxHashMap<(Ref<'a, Function>, OriginId), Counts>,
     rows: FxHashMap<(ScopeId, usize, [Value<'a>; 2]), ScopeId>,
     /// Each callee with each of its callers.
     edges: FxHashSet<[ContextId; 2]>,
@@ -142,7 +145,11 @@ impl IndexMut<ContextId> for Contexts<'_> {
     }
 }
 
-impl Contexts<'_> {
+impl<'a> Contexts<'a> {
+    pub(super) fn is_called(&self, function: &'a Function) -> bool {
+        self.counts.contains_key(&(Ref(function), OriginId::OWN))
+    }
+
     pub(super) fn note_caller(&mut self, callee: ContextId, caller: ContextId) {
         if self.all[callee].callers.last() != Some(&caller) && self.edges.insert([callee, caller]) {
             self.all[callee].callers.push(caller);
@@ -160,6 +167,7 @@ impl<'a> Engine<'a> {
         &mut self,
         function: &'a Function,
         parent: Option<ScopeId>,
+        origin: OriginId,
         inputs: &mut Inputs<'a>,
         at: Option<Place>,
     ) -> ContextId {
@@ -172,6 +180,7 @@ impl<'a> Engine<'a> {
         let mut key = Key {
             function: Ref(function),
             parent,
+            origin,
             inputs: Inputs::new(),
             at,
         };
@@ -185,7 +194,11 @@ impl<'a> Engine<'a> {
             if let Some(known) = self.contexts.by_key.get(&key) {
                 return *known;
             }
-            let counts = self.contexts.counts.entry(Ref(function)).or_default();
+            let counts = self
+                .contexts
+                .counts
+                .entry((Ref(function), origin))
+                .or_default();
             if counts.with_names < named_contexts(function) {
                 counts.with_names += 1;
                 return self.new_context(key);
@@ -216,7 +229,11 @@ impl<'a> Engine<'a> {
                 .iter()
                 .flat_map(|it| it.atoms())
                 .any(|it| self.may_be_shared(it));
-            let counts = self.contexts.counts.entry(Ref(function)).or_default();
+            let counts = self
+                .contexts
+                .counts
+                .entry((Ref(function), origin))
+                .or_default();
             if counts.all < limit
                 && !(has_objects && counts.with_objects >= object_contexts(function))
             {
@@ -235,6 +252,7 @@ impl<'a> Engine<'a> {
         let id = self.contexts.all.push(Context {
             function,
             parent: key.parent,
+            origin: key.origin,
             scope: ScopeId::default(),
             cells: self.heap.new_cells(cells),
             called: Guard::TRUE,

@@ -28,6 +28,8 @@ impl<'a> Engine<'a> {
             Expression::Name(name) => self
                 .member_named(*name)
                 .map_or(Value::DATA, |it| self.member_value(it)),
+            Expression::Manifest(text) => self.manifest_text(*text),
+            Expression::Embedded(patterns) => self.embedded(patterns),
             Expression::Type(written) => self.any(self.written(written)),
             Expression::Select(package, name) if let Some(import) = self.import(package) => {
                 match self.imported(import, *name) {

@@ -60,7 +60,8 @@ pub(super) struct Frame<'a> {
 impl<'a> Engine<'a> {
     /// Calls `main`, an `init` or a global's initializer.
     pub(super) fn call_root(&mut self, function: &'a Function) -> ContextId {
-        let id = self.context(function, None, &mut Inputs::new(), None);
+        let origin = self.origin_of_root(function);
+        let id = self.context(function, None, origin, &mut Inputs::new(), None);
         let context = &mut self.contexts[id];
         (context.is_root, context.called, context.is_fatal) = (true, Guard::TRUE, Guard::TRUE);
         self.analyse_if_stale(id);
@@ -139,7 +140,8 @@ impl<'a> Engine<'a> {
             self.frame.written_receiver = self.values.join(self.frame.written_receiver, written);
         }
         self.frame.is_exiting |= self.contexts[id].must_exit;
-        self.frame.has_moved_argument |= self.contexts[id].moves_argument;
+        self.frame.has_moved_argument |=
+            self.contexts[id].moves_argument && !self.code.is_model(function.file);
         results
     }
 
@@ -161,6 +163,13 @@ impl<'a> Engine<'a> {
         self.worklist
             .extend(self.contexts[id].is_stale.then_some(id));
         id
+    }
+
+    pub(crate) fn function_of(&self, atom: Atom) -> Option<&'a Function> {
+        let Atom::Function(id) = atom else {
+            return None;
+        };
+        Some(self.contexts.callables[id].function.0)
     }
 
     /// How many arguments a function takes.
@@ -205,7 +214,8 @@ impl<'a> Engine<'a> {
             _ => self.type_arguments(callable, arguments),
         };
         inputs.extend(arguments.iter().map(|argument| self.keep_errors(*argument)));
-        let id = self.context(function, callable.parent, &mut inputs, at);
+        let origin = self.origin_of_call(function, callable.parent, at);
+        let id = self.context(function, callable.parent, origin, &mut inputs, at);
         let here = self.here();
         for (index, input) in inputs.into_iter().enumerate() {
             self.put(self.contexts[id].input(index), input, here);
@@ -230,7 +240,7 @@ impl<'a> Engine<'a> {
         id
     }
 
-    pub(super) fn make_stale(&mut self, id: ContextId) {
+    pub(crate) fn make_stale(&mut self, id: ContextId) {
         if !mem::replace(&mut self.contexts[id].is_stale, true) {
             self.worklist.push(id);
         }
@@ -313,7 +323,12 @@ impl<'a> Engine<'a> {
         let is_failure = match (values.0.last_mut(), &function.results[..]) {
             (Some(error), _) if returns_error(function) => {
                 *error = self.returned_error(*error);
-                !error.contains(Atom::Nil)
+                let is_failure = !error.contains(Atom::Nil);
+                // A model leaves out most ways to fail.
+                if self.code.is_model(function.file) {
+                    *error = self.values.join(*error, Atom::ERROR.into());
+                }
+                is_failure
             }
             // A status for `os.Exit`.
             (Some(Value::One(Atom::Int(status))), [_]) => *status != 0,

@@ -165,6 +165,7 @@ impl<'a> Engine<'a> {
                 .for_each(|(_, value)| self.stored_in_library(Atom::Data, *value));
             return Value::DATA;
         };
+        self.note_literal(id, literal, fields, at);
         if let Some(known) = self.library_literal(id, fields, at) {
             return known;
         }
@@ -184,7 +185,7 @@ impl<'a> Engine<'a> {
             let cell = self.cell(Cell::Field(object, name));
             self.initialize(cell, value);
             self.share_field(id, name, value);
-            if self.declaration_of(made).is_none() {
+            if self.is_field_of_library(made, name) {
                 self.stored_in_library(made, value);
             }
         }

@@ -92,13 +92,28 @@ impl<'a> Engine<'a> {
                 value = self.items_of(owner, value);
             }
             targets.own.extend(self.values.gate(value, when).cases());
-        } else if name.starts_with("DeepCopy") {
-            // The generated method is not read.
+        } else if name.starts_with("DeepCopy") || self.is_left_out(declared, name) {
+            // A generated method is not read.
             targets.library.push((owner, when));
         } else {
             let inner = self.promoters(owner, (id, declared), name, targets);
             self.find_in(inner, when, name, depth + 1, targets);
         }
+    }
+
+    /// Whether a type is a model's, which has left out this member.
+    fn is_left_out(&mut self, declared: &'a TypeDeclaration, name: Name) -> bool {
+        let embeds_library = fields(declared).iter().any(|it| {
+            it.is_embedded
+                && matches!(
+                    it.declared.pointee(),
+                    Type::Named {
+                        package: Some(_),
+                        ..
+                    }
+                )
+        });
+        self.code.is_model(declared.file) && !embeds_library && !self.declares(declared, name, 0)
     }
 
     pub(super) fn bound_method(&mut self, method: &'a Function, receiver: Atom) -> Atom {
@@ -322,9 +337,15 @@ impl<'a> Engine<'a> {
             engine.store(cell, value);
             engine.share_field(of, name, value);
         });
-        if self.declaration_of(owner).is_none() {
+        if self.is_field_of_library(owner, name) {
             self.stored_in_library(owner, value);
         }
+    }
+
+    /// Whether a field is read by code that is not here.
+    pub(super) fn is_field_of_library(&mut self, owner: Atom, name: Name) -> bool {
+        self.declaration_of(owner)
+            .is_none_or(|declared| self.is_left_out(declared, name))
     }
 
     /// Lets readers that know only a struct's type see what is written to one.

@@ -150,7 +150,7 @@ impl<'a> Engine<'a> {
         if holds_object { MAX_COPIES } else { 0 }
     }
 
-    pub(super) fn innermost(&self, mut atom: Atom) -> Atom {
+    pub(crate) fn innermost(&self, mut atom: Atom) -> Atom {
         while let Atom::Element(element) = atom {
             atom = self.values.elements[element];
         }
@@ -264,7 +264,11 @@ impl<'a> Engine<'a> {
         match self.innermost(atom) {
             Atom::Object(id) => self.objects.all[id].is_entry,
             Atom::Text(text) => !text.is_empty(),
-            atom => self.is_known_schema(atom) || matches!(atom, Atom::Built(..)),
+            atom => {
+                self.is_known_schema(atom)
+                    || self.is_content(atom)
+                    || matches!(atom, Atom::Built(..))
+            }
         }
     }
 

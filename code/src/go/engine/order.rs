@@ -84,7 +84,10 @@ impl<'a> Engine<'a> {
 
     pub(crate) fn note_entry(&mut self, entry: Entry) {
         if self.is_last_pass() {
-            self.library.entries.push(entry);
+            self.library.entries.push(Entry {
+                at: self.shown(entry.at),
+                ..entry
+            });
         }
     }
 

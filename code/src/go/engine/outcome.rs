@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use rbacproof_model::Verb;
+use rbacproof_source::Span;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::contexts::ContextId;
 use super::errors::Fate;
 use super::order::{Mark, Point};
+use super::origins::OriginId;
 use super::{Address, Atom, Engine, Place};
 use crate::conditions::{Guard, Term};
 use crate::go::comments;
+use crate::go::library::is_understood;
 use crate::table::Table;
 use crate::{Action, Alternatives, Gap, Grantee, Need, Needs, Site, Target};
 
@@ -38,6 +41,8 @@ pub(crate) struct Note {
     pub at: Place,
     pub only_if: Option<&'static str>,
     pub is_controlled: bool,
+    pub manifest: Option<Span>,
+    pub origin: OriginId,
 }
 
 impl Note {
@@ -53,6 +58,8 @@ impl Note {
             at,
             only_if: None,
             is_controlled: false,
+            manifest: None,
+            origin: OriginId::OWN,
         }
     }
 
@@ -87,7 +94,8 @@ pub(super) struct Record {
     pub notes: Vec<Noted>,
     pub marks: Vec<(Point, Mark)>,
     gaps: Vec<(Place, Gap, Guard)>,
-    /// Whether it keeps its owner references from blocking the owner's deletion.
+    /// Whether it sets `BlockOwnerDeletion` to true, and whether to anything else.
+    blocks_owner: bool,
     unblocks_owner: bool,
 }
 
@@ -136,6 +144,7 @@ impl<'a> Engine<'a> {
             let noted = Noted {
                 note: Note {
                     target,
+                    origin: self.contexts[self.frame.context].origin,
                     ..note.clone()
                 },
                 guard: self.here(),
@@ -149,13 +158,19 @@ impl<'a> Engine<'a> {
     pub(crate) fn note_gap(&mut self, at: Place, gap: Gap) {
         if self.has_effect() {
             let here = self.here();
+            let at = self.shown(at);
             self.frame.record.gaps.push((at, gap, here));
         }
     }
 
-    /// Notes that the present function sets `BlockOwnerDeletion` to something other than true.
-    pub(crate) fn unblock_owner(&mut self) {
-        self.frame.record.unblocks_owner = true;
+    /// Notes that the present function sets `BlockOwnerDeletion`.
+    pub(crate) fn block_owner(&mut self, is_true: bool) {
+        let record = &mut self.frame.record;
+        *(if is_true {
+            &mut record.blocks_owner
+        } else {
+            &mut record.unblocks_owner
+        }) = true;
     }
 
     pub(super) fn into_analysis(mut self, with_tasks: bool) -> Analysis {
@@ -177,10 +192,15 @@ impl<'a> Engine<'a> {
             );
             notes.retain(|Noted { note, .. }| {
                 note.action != Action::CachedGet
-                    && !(record.unblocks_owner && note.subresource == "finalizers")
+                    && (note.subresource != "finalizers"
+                        || record.blocks_owner && !record.unblocks_owner)
             });
-            let resolved = notes.iter().map(|it| (it.note.at, None, it.guard));
-            for (at, gap, guard) in resolved.chain(
+            let resolved = Vec::from_iter(
+                notes
+                    .iter()
+                    .map(|it| (self.place_of(&it.note), None, it.guard)),
+            );
+            for (at, gap, guard) in resolved.into_iter().chain(
                 gaps.into_iter()
                     .map(|(at, gap, guard)| (at, Some(gap), guard)),
             ) {
@@ -228,11 +248,18 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// The line of the repository that a call is made at, or for.
+    fn place_of(&self, note: &Note) -> Place {
+        self.origin(note.origin)
+            .map_or(note.at, |(origin, _)| origin)
+    }
+
     pub(super) fn need(&self, note: Note, guard: Guard, caller: Option<Place>) -> Need {
-        let (at, caller) = (
-            self.code.span(note.at),
-            caller.map(|place| self.code.span(place)),
-        );
+        let at = self.code.span(self.place_of(&note));
+        let caller = caller
+            .filter(|it| self.code.library_of(it.file).is_none() && *it != self.place_of(&note))
+            .map(|it| self.code.span(it));
+        let library = self.origin(note.origin).map(|(_, path)| path.as_str());
         Need {
             action: note.action,
             target: note.target,
@@ -244,6 +271,8 @@ impl<'a> Engine<'a> {
             only_if: note.only_if,
             is_tolerated: false,
             is_controlled: note.is_controlled,
+            library: library.filter(|path| !is_understood(path)),
+            manifest: note.manifest,
             set_aside: comments::set_aside(&at).or_else(|| comments::set_aside(caller.as_ref()?)),
             at,
             caller,

@@ -5,7 +5,7 @@ use std::mem;
 use super::functions::Ends;
 use super::{Engine, Mark, Origin, Test, Value};
 use crate::conditions::{self, Guard};
-use crate::go::syntax::{Arm, Condition, Label, Statement};
+use crate::go::syntax::{Arm, Condition, Expression, Label, Statement};
 
 /// The local variables at one point of a function.
 #[derive(Clone, Debug, Default)]
@@ -64,9 +64,14 @@ impl<'a> Engine<'a> {
                 self.assign_local(*local, zero.unwrap_or(Value::DATA));
                 self.frame.otherwise = otherwise;
             }
-            Statement::Assign(targets, sources) => {
+            Statement::Assign(targets, sources, offset) => {
                 let values = self.evaluate_into(sources, targets.len());
-                for (target, value) in targets.iter().zip(values.0) {
+                for (index, (target, value)) in targets.iter().zip(values.0).enumerate() {
+                    if let Expression::Select(owner, field) = target {
+                        let at = self.place(&(*offset..offset + 1));
+                        self.note_write(target);
+                        self.note_assignment(owner, *field, sources.get(index), value, at);
+                    }
                     self.assign(target, value);
                 }
             }
@@ -213,7 +218,7 @@ impl<'a> Engine<'a> {
         if [test.if_true, test.if_false] != [Guard::TRUE; 2] {
             self.mark(condition.id(), Mark::Test([test.if_true, test.if_false]));
         }
-        if condition.range.is_empty() {
+        if condition.range.is_empty() || self.code.is_model(self.frame.file) {
             return test;
         }
         let source = &self.code.files[self.frame.file].source;

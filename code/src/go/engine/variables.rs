@@ -87,7 +87,7 @@ impl<'a> Engine<'a> {
     }
 
     /// The package that an expression names.
-    pub(super) fn import(&self, expression: &Expression) -> Option<Imported> {
+    pub(crate) fn import(&self, expression: &Expression) -> Option<Imported> {
         let Expression::Name(name) = expression else {
             return None;
         };
@@ -114,6 +114,21 @@ impl<'a> Engine<'a> {
                 self.code.member(self.import(package)?.own?, *name)
             }
             _ => None,
+        }
+    }
+
+    /// Whether an expression names something of a library that has no source here.
+    pub(super) fn has_no_source(&self, expression: &Expression) -> bool {
+        matches!(expression, Expression::Select(package, _) if self.import(package).is_some())
+            && self.member_in(expression).is_none()
+    }
+
+    /// Whether an expression is plainly a `context.Context`.
+    pub(crate) fn is_context(&self, expression: &Expression) -> bool {
+        match expression {
+            Expression::Local(local) => self.variable(*local).is_some_and(|(it, _)| it.is_context),
+            Expression::Call(call) => call.gives_context(),
+            _ => false,
         }
     }
 

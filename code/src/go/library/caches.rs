@@ -151,11 +151,18 @@ impl<'a> Engine<'a> {
             {
                 engine.under(guard, |engine| {
                     if action == Action::Informer {
-                        engine.note_informers(
-                            options,
-                            object.into(),
-                            &Note::new(Action::Informer, at),
-                        );
+                        // With this option, a read fails where it would have started an informer.
+                        let fails = engine
+                            .stored(options.into(), &["Cache", "ReaderFailOnMissingInformer"])
+                            .or(Atom::Bool(false));
+                        let starts = engine.is_true(fails).if_false;
+                        engine.under(starts, |engine| {
+                            engine.note_informers(
+                                options,
+                                object.into(),
+                                &Note::new(Action::Informer, at),
+                            )
+                        });
                         if verb != Verb::Get {
                             return;
                         }
@@ -192,12 +199,15 @@ impl<'a> Engine<'a> {
         let is_unstructured = self
             .library_type_of(object)
             .is_some_and(|(_, name)| name.starts_with("Unstructured"));
-        let may_cache_all = !self
-            .stored(options, &["Client", "Cache", "Unstructured"])
-            .is_empty();
-        let otherwise = match (is_known, is_unstructured) {
-            (true, false) => Action::Informer,
-            (true, true) if !may_cache_all => Action::Call(verb),
+        let caches_all = self.stored(options, &["Client", "Cache", "Unstructured"]);
+        let caches_all = self.values.set(caches_all.atoms()).or(Atom::Bool(false));
+        let otherwise = match (
+            is_known && !self.is_content(object),
+            is_unstructured,
+            caches_all,
+        ) {
+            (true, false, _) | (true, true, Value::One(Atom::Bool(true))) => Action::Informer,
+            (true, true, Value::One(Atom::Bool(false))) => Action::Call(verb),
             _ => Action::Read(verb),
         };
         let is_not_listed = if is_listed == Guard::TRUE {

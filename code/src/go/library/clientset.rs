@@ -247,7 +247,7 @@ impl<'a> Engine<'a> {
             .is_some_and(|it| it.ends_with("subjectaccessreviews"));
         let own_kind = self.library.own_kinds.get(&target).copied();
         let address = self.address_in_method(scope, call);
-        self.note_method(target, address, call);
+        self.note_method(Some(target), Value::None, address, call);
         let id = self.address_id(address);
         let is_setting = self.names_setting(id);
         let object = match call.name.as_str() {
@@ -316,8 +316,14 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// A method of a typed or dynamic client.
-    fn note_method(&mut self, target: Target, address: Address<'a>, call: Invocation<'a, '_>) {
+    /// A method of a typed or dynamic client. With no `target`, it is for each object of `contents`.
+    fn note_method(
+        &mut self,
+        target: Option<Target>,
+        contents: Value<'a>,
+        address: Address<'a>,
+        call: Invocation<'a, '_>,
+    ) {
         let Some((verb, mut subresource)) = verb_of(&call.name).filter(|_| self.has_effect())
         else {
             return;
@@ -345,7 +351,9 @@ impl<'a> Engine<'a> {
         };
         // Before client-go 0.18 there was no context.
         let body = call.argument(usize::from(call.arguments.len() > 1));
-        let is_rbac = target.group.as_deref() == Some(rbacproof_rbac::GROUP);
+        let is_rbac = target
+            .as_ref()
+            .is_some_and(|it| it.group.as_deref() == Some(rbacproof_rbac::GROUP));
         let bodies = self
             .values
             .filter(body, |atom| {
@@ -357,9 +365,17 @@ impl<'a> Engine<'a> {
                 Note::new(Action::Call(verb), call.at).on(subresource),
                 address,
             );
-            let bodies = self.values.gate(bodies, guard);
-            self.for_each(bodies, |engine, body| {
-                engine.note_with_body(&note, target.clone(), body)
+            let objects = self
+                .values
+                .gate(if target.is_some() { bodies } else { contents }, guard);
+            self.for_each(objects, |engine, object| match &target {
+                Some(target) => {
+                    let contents = engine.contents_of(object);
+                    if !engine.note_contents(&note, contents, Some(target)) {
+                        engine.note_with_body(&note, target.clone(), object);
+                    }
+                }
+                None => engine.note_kinds(&note, object),
             });
         }
     }
@@ -375,9 +391,19 @@ impl<'a> Engine<'a> {
             return Some(self.handle(Handle::Dynamic(resource, scope)).into());
         }
         verb_of(&call.name)?;
-        if let Some(target) = self.dynamic_target(resource, call.at) {
-            let address = self.address_in_method(scope, call);
-            self.note_method(target, address, call);
+        // A resource that was looked up for an object is of that object's kind.
+        let objects = [call.argument(1), call.argument(2)]
+            .into_iter()
+            .flat_map(Value::cases);
+        let objects = Vec::from_iter(objects.filter(|(it, _)| {
+            !self.contents_of(*it).is_empty() || !self.targets_of(*it).is_empty()
+        }));
+        let objects = self.values.of(objects).or(self.contents_of(resource));
+        let address = self.address_in_method(scope, call);
+        if !self.is_known_schema(resource) && !objects.is_empty() {
+            self.note_method(None, objects, address, call);
+        } else if let Some(target) = self.dynamic_target(resource, call.at) {
+            self.note_method(Some(target), Value::None, address, call);
         }
         Some(self.results_of(Value::DATA, call))
     }
@@ -411,8 +437,21 @@ impl<'a> Engine<'a> {
             }
             "Name" => request.is_named = true,
             "Namespace" => request.address = self.address_id(Address::within(call.argument(0))),
-            "Do" | "DoRaw" | "Stream" | "URL" | "Watch" => {
-                self.send(request, call);
+            "Suffix" if request.is_named && request.subresource.is_none() => {
+                let first = call
+                    .argument(0)
+                    .text()
+                    .and_then(|it| it.as_str().split('/').next());
+                request.subresource = Some(first.map_or(Atom::Data, Atom::text));
+            }
+            "URL" => return self.handle(Handle::Url(request)).into(),
+            "Do" | "DoRaw" | "Stream" | "Watch" => {
+                let verb = if call.name == "Watch" {
+                    Some(Verb::Watch)
+                } else {
+                    request.verb
+                };
+                self.send(Rest { verb, ..request }, call.at);
                 return Value::DATA;
             }
             _ => {}
@@ -420,21 +459,53 @@ impl<'a> Engine<'a> {
         self.handle(Handle::Rest(request)).into()
     }
 
-    fn send(&mut self, request: Rest, call: Invocation<'a, '_>) {
+    /// Sends a request to each of some URLs, with these methods of HTTP.
+    pub(super) fn connect(&mut self, methods: Value<'a>, urls: Value<'a>, at: Place) {
+        self.for_each(methods, |engine, method| {
+            let verb = Value::from(method)
+                .text()
+                .map(|it| if it == "GET" { Verb::Get } else { Verb::Create });
+            engine.for_each(urls, |engine, url| match engine.handle_of(url) {
+                Some(Handle::Url(request)) => engine.send(
+                    Rest {
+                        verb: verb.or(request.verb),
+                        ..request
+                    },
+                    at,
+                ),
+                _ if url.is_unset() => {}
+                _ => engine.note_gap(at, Gap::Kind),
+            });
+        });
+    }
+
+    /// A library that is handed a URL is taken to send the request that it was built for.
+    pub(super) fn send_urls(&mut self, call: Invocation<'a, '_>) {
+        for argument in call.arguments {
+            let urls = Vec::from_iter(
+                argument
+                    .cases()
+                    .filter(|(it, _)| matches!(self.handle_of(*it), Some(Handle::Url(_)))),
+            );
+            let urls = self.values.of(urls);
+            self.connect(Value::DATA, urls, call.at);
+        }
+    }
+
+    pub(super) fn send(&mut self, request: Rest, at: Place) {
         let verb = match (request.verb, request.is_named) {
-            _ if call.name == "Watch" => Some(Verb::Watch),
             (Some(Verb::Get), false) => Some(Verb::List),
             (Some(Verb::Delete), false) => Some(Verb::DeleteCollection),
             (verb, _) => verb,
         };
         match (verb, request.subresource.unwrap_or(Atom::text(""))) {
             (Some(verb), Atom::Text(subresource)) => {
-                let note = Note::new(Action::Call(verb), call.at).on(subresource.as_str());
+                let note = Note::new(Action::Call(verb), at).on(subresource.as_str());
                 let address = self.address_at(request.address);
                 let note = self.located(note, address);
                 self.note_named(&note, request.group, request.resource.unwrap_or(Atom::Data));
             }
-            _ => self.note_gap(call.at, Gap::Kind),
+            _ => self.note_gap(at, Gap::Kind),
         }
     }
 

@@ -2,8 +2,7 @@
 
 use rbacproof_model::Verb;
 
-use crate::conditions::Operation;
-use crate::go::engine::{Address, Atom, Engine, Invocation, Note, Place, Value};
+use crate::go::engine::{Address, Atom, Engine, Note, Place, Value};
 use crate::{Action, Target};
 
 const LOCKS: [(&str, &str); 3] = [
@@ -50,40 +49,8 @@ impl<'a> Engine<'a> {
         if !options.atoms().all(|atom| matches!(atom, Atom::Object(_))) {
             return Value::DATA;
         }
-        let own = self.own_namespace();
         let given = self.stored(options, &["LeaderElectionNamespace"]);
-        self.map(given.or(Atom::text("")), |engine, atom| match atom {
-            Atom::Text(_) | Atom::Setting(_) => {
-                let is_empty = engine.compare(Operation::Equal, atom.into(), Atom::text("").into());
-                engine
-                    .values
-                    .of([(own, is_empty.if_true), (atom, is_empty.if_false)])
-            }
-            _ => Value::DATA,
-        })
-    }
-
-    /// client-go's election, with a lock that was written as a literal.
-    pub(super) fn elect(&mut self, call: Invocation<'a, '_>) {
-        let locks = self.stored(
-            call.arguments.last().copied().unwrap_or_default(),
-            &["Lock"],
-        );
-        self.for_each(locks, |engine, lock| {
-            if let Some(kind) = engine
-                .library_type_of(lock)
-                .and_then(|(_, name)| name.strip_suffix("Lock"))
-            {
-                let metadata = engine.stored(lock.into(), &[&format!("{kind}Meta")]);
-                let address = engine.address_of(metadata);
-                engine.lock(
-                    Value::None,
-                    &format!("{}s", kind.to_lowercase()),
-                    address,
-                    call.at,
-                );
-            }
-        });
+        self.or_own_namespace(given)
     }
 
     /// `chosen` has names such as `leases` or `configmapsleases`.

@@ -42,7 +42,7 @@ fn default_cell(name: Name) -> Cell {
 impl<'a> Engine<'a> {
     /// A setting that no install tells. `what` and its place tell it from others.
     pub(super) fn untold(&mut self, what: &str, at: Place) -> Atom {
-        let words = format!("{what} at {}", self.code.span(at));
+        let words = format!("{what} at {}", self.code.span(self.shown(at)));
         Atom::Setting(self.term(Term::Untold(words.as_str().into())))
     }
 

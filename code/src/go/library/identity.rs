@@ -31,6 +31,20 @@ impl<'a> Engine<'a> {
         has(&["Host"]) && (has(&["BearerToken"]) || has(&["TLSClientConfig", "KeyData"]))
     }
 
+    /// When a client or a configuration is the program's own, and when it is somebody else's.
+    pub(super) fn identities(&mut self, client: Value<'a>) -> (Guard, Guard) {
+        let (theirs, others): (Vec<_>, Vec<_>) =
+            client.cases().partition(|(atom, _)| self.is_foreign(*atom));
+        if theirs.is_empty() {
+            return (Guard::TRUE, Guard::FALSE);
+        }
+        let (theirs, others) = (self.values.of(theirs), self.values.of(others));
+        let own = self.values.when(others, |atom| {
+            matches!(atom, Atom::Handle(_) | Atom::Object(_))
+        });
+        (own, self.values.when(theirs, |_| true))
+    }
+
     /// A call that may be handed somebody else's client or configuration. What it gives is theirs too.
     pub(super) fn call_as_another_user(
         &mut self,

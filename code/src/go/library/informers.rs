@@ -88,7 +88,7 @@ impl<'a> Engine<'a> {
                 });
                 self.started(targets)
             }
-            "NewFilteredDynamicInformer" => {
+            "NewFilteredDynamicInformer" | "NewFilteredMetadataInformer" => {
                 self.dynamic_informer(call.argument(1), Address::within(call.argument(2)), call.at)
             }
             "NewInformer"
@@ -164,7 +164,7 @@ impl<'a> Engine<'a> {
     }
 
     /// An informer for one of these resources.
-    fn started(&mut self, mut targets: Vec<Option<Target>>) -> Handle {
+    pub(super) fn started(&mut self, mut targets: Vec<Option<Target>>) -> Handle {
         let only = targets.pop().flatten().filter(|_| targets.is_empty());
         Handle::Started(self.subject(only.map_or(Subject::Unknown, Subject::Resource)))
     }

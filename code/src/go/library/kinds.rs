@@ -41,7 +41,7 @@ pub(super) fn is_unstructured(name: &str) -> bool {
     name.starts_with("Unstructured") || name.starts_with("PartialObjectMetadata")
 }
 
-fn without_list(kind: &str) -> &str {
+pub(super) fn without_list(kind: &str) -> &str {
     kind.strip_suffix("List")
         .filter(|item| !item.is_empty())
         .unwrap_or(kind)
@@ -83,8 +83,16 @@ impl<'a> Engine<'a> {
 
     /// Notes a call for each kind that one object may have.
     pub(super) fn note_kinds(&mut self, note: &Note, object: Atom) {
-        let targets = self.targets_of(object);
-        if targets.is_empty() && !object.is_unset() {
+        let (contents, targets) = (self.contents_of(object), self.targets_of(object));
+        let typed = targets
+            .first()
+            .and_then(|(it, _)| it.as_ref())
+            .filter(|_| !self.is_unstructured(object));
+        if self.note_contents(note, contents, typed)
+            && self.stored(object.into(), &["Rules"]).is_empty()
+        {
+            return;
+        } else if targets.is_empty() && !object.is_unset() {
             self.note_gap(note.at, Gap::Kind);
         }
         for (target, guard) in targets {
@@ -179,7 +187,15 @@ impl<'a> Engine<'a> {
         let target = match self.named(id) {
             Named::Library(package, name) => {
                 let kind = without_list(name.trim_end_matches("ApplyConfiguration"));
-                Some(Target::kind(group_of_package(&package), kind))
+                Some(match (group_of_package(&package), kind) {
+                    (group @ Some("metrics.k8s.io"), "PodMetrics") => {
+                        Target::resource(group, "pods")
+                    }
+                    (group @ Some("metrics.k8s.io"), "NodeMetrics") => {
+                        Target::resource(group, "nodes")
+                    }
+                    (group, _) => Target::kind(group, kind),
+                })
             }
             Named::Own(declared) => self.own_target(declared.0),
         };

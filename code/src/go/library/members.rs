@@ -149,7 +149,10 @@ impl<'a> Engine<'a> {
 
     /// `owner.name`, where the owner's type is not the repository's.
     pub(crate) fn library_field(&mut self, owner: Atom, name: Name) -> Value<'a> {
-        if let Some(part) = self.address_field(owner, &name) {
+        if let Some(part) = self
+            .address_field(owner, &name)
+            .or(self.content_field(owner, &name))
+        {
             return part;
         }
         match (owner, self.handle_of(owner), name.as_str()) {
@@ -167,6 +170,15 @@ impl<'a> Engine<'a> {
             }
             (Atom::Object(map), _, "Map") if self.is_map(map) => owner.into(),
             (Atom::Decoded(data, _), _, "Data") => Atom::Setting(data).into(),
+            // The items of an unstructured list have its kind.
+            (Atom::Object(_), _, "Items") if self.is_api_object(owner) => {
+                let items = self.slice_of(owner.into());
+                self.values.join(items, Atom::Nil.into())
+            }
+            (_, Some(Handle::Url(request)), _) => {
+                self.send(request, self.present_call());
+                Value::DATA
+            }
             (_, _, "Items") if let Some((package, list)) = self.library_type_of(owner) => {
                 let item = list.strip_suffix("List").unwrap_or(list);
                 let item = self.type_id(Named::Library(package.into(), item.into()));
@@ -263,11 +275,6 @@ impl<'a> Engine<'a> {
         value: Value<'a>,
     ) -> bool {
         match (operand, name.as_str()) {
-            (_, "BlockOwnerDeletion")
-                if !self.through_pointers(value).atoms().eq([Atom::Bool(true)]) =>
-            {
-                self.unblock_owner()
-            }
             (config, "Impersonate") => self.impersonate(config, value),
             (Expression::Select(config, field), "UserName") if *field == "Impersonate" => {
                 self.impersonate(config, value)

@@ -11,11 +11,9 @@ use crate::go::engine::{
     Address, AddressId, Atom, Engine, Invocation, Named, Note, Place, Results, Subject, Value,
     variable_in,
 };
-use crate::go::syntax::{Expression, Statement};
-use crate::{Action, SubjectId, Target};
+use crate::go::syntax::Expression;
+use crate::{Action, Gap, SubjectId, Target};
 
-const OWNERS_ARE_CHECKED: &str =
-    "the cluster enables OwnerReferencesPermissionEnforcement, as OpenShift does";
 const IS_ABSENT: &str =
     "the object is absent, though the program has just read it or is its controller";
 
@@ -42,29 +40,14 @@ pub(super) enum Function {
     NewManager,
     NewBuilder,
     NewClient,
-    CreateOrUpdate,
-    CreateOrPatch,
     SetOwner,
     BlockOwnerDeletion,
     Source,
-    NewLock,
-    Elect,
     /// Gives the functions that a predicate is made of.
     Predicate,
     FieldSelector,
     NewQueue,
     NewNamespacedClient,
-}
-
-/// `nil`, or `func() error { return nil }`.
-fn does_nothing(function: &Expression) -> bool {
-    match function {
-        Expression::Function(literal) => match &literal.body[..] {
-            [Statement::Return(results)] => matches!(results[..], [Expression::Nil]),
-            _ => false,
-        },
-        other => matches!(other, Expression::Nil),
-    }
 }
 
 pub(super) fn is_followed(value: Value) -> bool {
@@ -124,33 +107,13 @@ impl<'a> Engine<'a> {
                 });
                 self.handle(Handle::Inert).into()
             }
-            Function::CreateOrUpdate => return self.create_or(Verb::Update, call),
-            Function::CreateOrPatch => return self.create_or(Verb::Patch, call),
             Function::SetOwner => {
-                let note = Note::new(Action::Call(Verb::Update), call.at).on("finalizers");
-                self.note_for(&note.only_if(Some(OWNERS_ARE_CHECKED)), first);
+                self.note_owner(first, call.at);
+                self.block_owner(true);
                 Value::DATA
             }
             Function::BlockOwnerDeletion => {
-                if !first.contains(Atom::Bool(true)) {
-                    self.unblock_owner();
-                }
-                Value::DATA
-            }
-            Function::NewLock => {
-                self.lock(
-                    first,
-                    "leases",
-                    Address {
-                        namespace: second,
-                        name: call.argument(2),
-                    },
-                    call.at,
-                );
-                self.handle(Handle::Inert).into()
-            }
-            Function::Elect => {
-                self.elect(call);
+                self.block_owner(first.contains(Atom::Bool(true)));
                 Value::DATA
             }
             Function::Predicate => self.values.join_all(call.arguments).or(Atom::Data),
@@ -261,6 +224,16 @@ impl<'a> Engine<'a> {
                 if let Some(list) = call.syntax.arguments.get(index) {
                     self.relocate(list, |_| Address::within(scope.namespace));
                 }
+            }
+            "GetInformerForKind" => {
+                let note = Note::new(Action::Informer, call.at);
+                self.for_each(call.argument(1), |engine, kind| {
+                    match engine.schema_of(kind).named() {
+                        Some(target) => engine.note(&note, target, Some(kind)),
+                        None => engine.note_gap(call.at, Gap::Kind),
+                    }
+                });
+                return Some(Value::DATA);
             }
             "IndexField" | "GetInformer" => {
                 let options = if let Reads::Cache(options) = reads {
@@ -397,26 +370,7 @@ impl<'a> Engine<'a> {
         self.values.when(patch, |atom| atom == apply)
     }
 
-    fn create_or(&mut self, verb: Verb, call: Invocation<'a, '_>) -> Results<'a> {
-        let object = call.argument(2);
-        self.create_if_absent(Verb::Create, object, call.at);
-        let clients = self.best_known(call.argument(1)).or(Atom::Data);
-        self.for_each(clients, |engine, client| {
-            let reads = match engine.handle_of(client) {
-                Some(Handle::Client(reads)) => reads,
-                _ => Reads::Either,
-            };
-            let address = engine.address_of(object);
-            engine.read_objects(reads, Verb::Get, object, address, call.at);
-        });
-        // The object is written only if the function has changed it.
-        if !call.syntax.arguments.get(3).is_some_and(does_nothing) {
-            self.note_for(&Note::new(Action::Call(verb), call.at), object);
-        }
-        Results::from_iter([Value::DATA, self.error_of_request(call.at)])
-    }
-
-    fn create_if_absent(&mut self, verb: Verb, objects: Value<'a>, at: Place) {
+    pub(super) fn create_if_absent(&mut self, verb: Verb, objects: Value<'a>, at: Place) {
         if !self.has_effect() {
             return;
         }
@@ -464,20 +418,19 @@ impl<'a> Engine<'a> {
         self.address_of(object.into()).namespace
     }
 
+    pub(super) fn note_event(&mut self, group: &str, objects: Value<'a>, at: Place) {
+        let namespace = self.map(objects, Self::namespace_of_event);
+        let note = self.located(Note::new(Action::Event, at), Address::within(namespace));
+        self.note(&note, Target::resource(Some(group), "events"), None);
+    }
+
     pub(super) fn recorder_method(
         &mut self,
         group: &'static str,
         call: Invocation<'a, '_>,
     ) -> Atom {
         if matches!(call.name.as_str(), "Event" | "Eventf" | "AnnotatedEventf") {
-            let namespace = self.map(call.argument(0), |engine, object| {
-                engine.namespace_of_event(object)
-            });
-            let note = self.located(
-                Note::new(Action::Event, call.at),
-                Address::within(namespace),
-            );
-            self.note(&note, Target::resource(Some(group), "events"), None);
+            self.note_event(group, call.argument(0), call.at);
             return Atom::Data;
         }
         self.handle(Handle::Recorder(group))
@@ -501,7 +454,7 @@ impl<'a> Engine<'a> {
         let is_object = |index| {
             call.argument(index)
                 .atoms()
-                .any(|atom| self.is_api_object(atom))
+                .any(|atom| self.is_api_object(atom) || self.is_content(atom))
         };
         match call.name.as_str() {
             "Watch" if call.argument(0).atoms().any(|atom| self.is_source(atom)) => {

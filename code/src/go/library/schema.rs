@@ -1,5 +1,6 @@
 //! `GroupVersionKind` and its family. They are values, and a version never matters to RBAC.
 
+use super::kinds::without_list;
 use super::{Handle, HandleId};
 use crate::Target;
 use crate::go::engine::{Atom, Engine, Invocation, Results, Value};
@@ -24,6 +25,16 @@ impl Schema {
             "Group" if self.group != Atom::Zero => self.group,
             "Kind" | "Resource" => self.name,
             _ => Atom::Data,
+        }
+    }
+
+    /// What it names, if that is known. Only a kind has a capital.
+    pub(super) fn named(self) -> Option<Target> {
+        match self.name {
+            Atom::Text(name) if name.starts_with(char::is_uppercase) => {
+                self.target(|group, kind| Target::kind(group, without_list(kind)))
+            }
+            _ => self.target(Target::resource),
         }
     }
 

@@ -5,6 +5,7 @@ use rbacproof_rbac::Catalog;
 use super::clientset::{Rest, generated_type};
 use super::commands::is_command;
 use super::kinds::is_unstructured;
+use super::primitives::Primitive;
 use super::runtime::{Function, Reads};
 use super::schema::Schema;
 use super::{Handle, events, metadata, standard};
@@ -13,6 +14,9 @@ use crate::conditions::Operation;
 use crate::go::engine::{AddressId, Atom};
 use crate::go::resources::is_version;
 use crate::go::syntax::Name;
+
+/// The import path of what only models can call.
+const PRIMITIVES: &str = "rbacproof";
 
 /// The libraries that fill a struct from flags and variables, by its tags.
 const CONFIGURERS: [&str; 7] = [
@@ -37,6 +41,8 @@ pub(super) enum Meaning {
     Standard(standard::Function),
     Runtime(Function),
     Metadata(metadata::Function),
+    Primitive(Primitive),
+    Context,
     Schema,
     Configures,
     NewCommand,
@@ -64,18 +70,14 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         return Some(Meaning::Standard(function));
     }
     Some(match (short(package), name) {
+        (PRIMITIVES, _) => Meaning::Primitive(Primitive::named(name)?),
+        ("context", _) if name.starts_with("With") => Meaning::Context,
         ("controller-runtime", "NewManager") | ("manager" | "cluster", "New") => {
             Runtime(Function::NewManager)
         }
         ("controller-runtime", "NewControllerManagedBy")
         | ("builder", "ControllerManagedBy" | "TypedControllerManagedBy") => {
             Runtime(Function::NewBuilder)
-        }
-        ("controller-runtime" | "controller/controllerutil", "CreateOrUpdate") => {
-            Runtime(Function::CreateOrUpdate)
-        }
-        ("controller-runtime" | "controller/controllerutil", "CreateOrPatch") => {
-            Runtime(Function::CreateOrPatch)
         }
         ("controller-runtime" | "controller/controllerutil", "SetControllerReference")
         | ("apis/meta/v1", "NewControllerRef") => Runtime(Function::SetOwner),
@@ -84,10 +86,6 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
         }
         ("source", "Kind" | "TypedKind") => Runtime(Function::Source),
         ("client", "New" | "NewWithWatch") => Runtime(Function::NewClient),
-        ("tools/leaderelection/resourcelock", "New" | "NewFromKubeconfig" | "NewWithLabels") => {
-            Runtime(Function::NewLock)
-        }
-        ("tools/leaderelection", "RunOrDie" | "NewLeaderElector") => Runtime(Function::Elect),
         ("controller-runtime", "NewWebhookManagedBy") | ("builder", "WebhookManagedBy") => {
             Gives(Handle::Inert)
         }
@@ -149,6 +147,7 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
             | "NewDryRunClient"
             | "WithFieldOwner"
             | "WithFieldValidation"
+            | "RawPatch"
             | "ApplyConfigurationFromUnstructured",
         )
         | ("runtime", "Object")
@@ -309,7 +308,7 @@ pub(super) fn handle_of_type(package: Name, name: &str) -> Option<Handle> {
     })
 }
 
-/// The texts of the constants that rules and locks are written with.
+/// The texts of the constants that rules and requests are written with.
 pub(super) fn constant(name: &str) -> Option<&'static str> {
     Some(match name {
         "VerbAll" | "ResourceAll" | "APIGroupAll" | "NonResourceAll" => "*",
@@ -321,11 +320,9 @@ pub(super) fn constant(name: &str) -> Option<&'static str> {
         "ServiceAccountKind" => "ServiceAccount",
         "UserKind" => "User",
         "GroupKind" => "Group",
-        "LeasesResourceLock" => "leases",
-        "ConfigMapsResourceLock" | "ResourceConfigMaps" => "configmaps",
-        "ConfigMapsLeasesResourceLock" => "configmapsleases",
-        "EndpointsResourceLock" => "endpoints",
-        "EndpointsLeasesResourceLock" => "endpointsleases",
+        "MethodGet" => "GET",
+        "MethodPost" => "POST",
+        "ResourceConfigMaps" => "configmaps",
         "ResourcePods" => "pods",
         "ResourceSecrets" => "secrets",
         "ResourceServices" => "services",
@@ -369,9 +366,7 @@ pub(super) fn has_fields_that_matter(package: &str, name: &str) -> bool {
             "Options" | "CacheOptions",
         )
         | ("source", "Kind")
-        | ("rest", "Config" | "TLSClientConfig")
-        | ("tools/leaderelection", "LeaderElectionConfig") => true,
-        ("tools/leaderelection/resourcelock", _) => name.ends_with("Lock"),
+        | ("rest", "Config" | "TLSClientConfig") => true,
         _ if package.starts_with("k8s.io/api/rbac/") => !name.ends_with("List"),
         _ if package.starts_with("k8s.io/api/authorization/") => {
             name.contains("SubjectAccessReview") && !name.ends_with("Status")
@@ -407,8 +402,71 @@ pub(super) fn is_standard(package: &str) -> bool {
         .is_some_and(|host| host.contains('.'))
 }
 
+/// Whether a package's path says all that matters of it, so that its source is not worth reading.
+pub(crate) fn is_known_by_path(package: &str) -> bool {
+    is_understood(package)
+        || has_api_types(package)
+        || has_gates(package)
+        || UTILITIES.iter().any(|start| package.starts_with(start))
+}
+
+/// Kubernetes' own modules that have no client.
+const UTILITIES: [&str; 7] = [
+    "k8s.io/api/",
+    "k8s.io/klog",
+    "k8s.io/utils",
+    "k8s.io/component-base",
+    "k8s.io/kube-openapi",
+    "sigs.k8s.io/yaml",
+    "sigs.k8s.io/kustomize",
+];
+
+/// Whether a library's path says that it works with Kubernetes, so that it may make a client itself.
+pub(super) fn is_for_kubernetes(package: &str) -> bool {
+    ["k8s", "kube", "operator", "openshift", "knative"]
+        .iter()
+        .any(|word| package.contains(word))
+        && !is_known_by_path(package)
+        && !package
+            .rsplit('/')
+            .next()
+            .is_some_and(|name| name.starts_with("log"))
+}
+
 /// Whether a package makes no call with a client that it is given, beyond those in [`meaning`].
-pub(super) fn is_understood(package: &str) -> bool {
+pub(super) fn makes_no_call(package: &str) -> bool {
+    let first = short(package).split('/').next().unwrap_or_default();
+    let is_plumbing = matches!(
+        first,
+        "rest"
+            | "restmapper"
+            | "transport"
+            | "discovery"
+            | "handler"
+            | "webhook"
+            | "healthz"
+            | "log"
+            | "predicate"
+            | "source"
+            | "reconcile"
+    );
+    package.starts_with("k8s.io/apimachinery/")
+        || is_standard(package) && package != "net/http"
+        || is_understood(package)
+            && (is_plumbing
+                || matches!(
+                    short(package),
+                    "controller"
+                        | "client/apiutil"
+                        | "metrics/filters"
+                        | "metrics/server"
+                        | "tools/record"
+                        | "tools/events"
+                ))
+}
+
+/// Whether a package is Go's own, or a part of client-go or controller-runtime.
+pub(crate) fn is_understood(package: &str) -> bool {
     let starts = [
         "sigs.k8s.io/controller-runtime",
         "k8s.io/client-go/",

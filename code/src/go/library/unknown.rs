@@ -2,7 +2,7 @@
 
 use super::{Handle, events};
 use crate::SubjectId;
-use crate::go::engine::{Atom, Engine, Invocation, Place, Results, Value};
+use crate::go::engine::{Atom, Engine, Invocation, Results, Value};
 use crate::go::syntax::{Expression, Name, is_exported};
 
 /// The methods that libraries call on what they are given.
@@ -45,6 +45,10 @@ const ONLY_READING: [&str; 14] = [
     "Diff",
 ];
 
+pub(super) fn only_reads(function: &str) -> bool {
+    ONLY_READING.iter().any(|start| function.starts_with(start))
+}
+
 impl<'a> Engine<'a> {
     pub(crate) fn call_unknown(&mut self, call: Invocation<'a, '_>) -> Results<'a> {
         let name = call.name.as_str();
@@ -57,12 +61,21 @@ impl<'a> Engine<'a> {
         }
         let has_only_data =
             call.arguments.iter().all(|it| *it == Value::DATA) && call.raw == call.arguments;
-        if has_only_data || ONLY_READING.iter().any(|start| name.starts_with(start)) {
+        if has_only_data || only_reads(name) {
             return Atom::Data.into();
         }
         self.hand_over_arguments(call);
         self.bind_library_options(call);
         self.decode(call).unwrap_or(Atom::Data.into())
+    }
+
+    /// A function of the present package whose file is generated, and so was not read.
+    pub(crate) fn call_unread(&mut self, call: Invocation<'a, '_>) -> Results<'a> {
+        let (results, contents) = (
+            self.call_unknown(call),
+            self.follow_contents(Value::None, call),
+        );
+        self.with_contents(results, contents)
     }
 
     /// `options.BindFlags(flags)` makes the fields of a library's struct settings.
@@ -90,11 +103,6 @@ impl<'a> Engine<'a> {
     pub(crate) fn is_handler(&self, atom: Atom) -> bool {
         self.library_type_of(atom)
             .is_some_and(|(_, name)| events::is_handler(name))
-    }
-
-    /// The present call, or at least its end.
-    fn present_call(&self) -> Place {
-        self.place(&(self.call_end().saturating_sub(1)..self.call_end()))
     }
 
     pub(super) fn hand_over_arguments(&mut self, call: Invocation<'a, '_>) {

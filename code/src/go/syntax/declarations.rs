@@ -181,6 +181,7 @@ impl<'t> Reader<'t> {
         if let Some(current) = self.functions.last_mut() {
             slot = current.variables.len();
             current.variables.push(Variable {
+                is_context: matches!(&declared, Some(Type::Named { package: Some(package), .. }) if *package == "context"),
                 declared,
                 is_captured: false,
                 is_shared: false,
@@ -245,6 +246,7 @@ impl<'t> Reader<'t> {
                     .field_text(import, "path")
                     .trim_matches(['"', '`'])
                     .into(),
+                range: import.byte_range(),
             });
         }
     }
@@ -270,7 +272,14 @@ impl<'t> Reader<'t> {
                             let skipped = if values.len() < names.len() { index } else { 0 };
                             let skipped = (0..skipped).map(|_| Expression::Unknown);
                             let targets = skipped.chain(target()).collect();
-                            Statement::Assign(targets, vec![reader.expression(*value)])
+                            Statement::Assign(
+                                targets,
+                                vec![reader.expression(*value)],
+                                name.start_byte(),
+                            )
+                        }
+                        None if let Some(files) = reader.embedded(name) => {
+                            Statement::Assign(target(), vec![files], name.start_byte())
                         }
                         None => Statement::Declare(variable, name.start_byte()),
                     };
@@ -283,6 +292,26 @@ impl<'t> Reader<'t> {
                 });
             }
         }
+    }
+
+    /// What the `go:embed` comments above a variable's line give it.
+    fn embedded(&self, name: Node) -> Option<Expression> {
+        let above = self
+            .text
+            .get(..name.start_byte())?
+            .rsplit('\n')
+            .skip(1)
+            .map(str::trim);
+        let comments = above.take_while(|line| line.is_empty() || line.starts_with("//"));
+        let words = comments
+            .filter_map(|line| line.strip_prefix("//go:embed "))
+            .flat_map(str::split_whitespace);
+        let patterns = Vec::from_iter(words.map(|it| {
+            it.trim_matches(['"', '`'])
+                .trim_start_matches("all:")
+                .into()
+        }));
+        (!patterns.is_empty()).then_some(Expression::Embedded(patterns))
     }
 
     fn within_function(

@@ -56,6 +56,14 @@ impl Reader<'_> {
                 Expression::Select(operand.into(), self.field_text(node, "field").into())
             }
             "call_expression" => self.call(node),
+            "raw_string_literal" if is_manifest(text) => {
+                Expression::Manifest(text.trim_matches('`').into())
+            }
+            "interpreted_string_literal" if is_manifest(text) => {
+                serde_json::from_str::<String>(text).map_or(Expression::Unknown, |it| {
+                    Expression::Manifest(it.as_str().into())
+                })
+            }
             "interpreted_string_literal" | "raw_string_literal" if text.len() <= MAX_TEXT => {
                 let text = text.trim_matches(['"', '`']);
                 match text.split_once(' ') {
@@ -217,6 +225,12 @@ impl Reader<'_> {
             _ => {}
         }
     }
+}
+
+fn is_manifest(text: &str) -> bool {
+    ["apiVersion", "kind", "metadata"]
+        .iter()
+        .all(|key| text.contains(key))
 }
 
 /// What was parsed as a type, but may name a function or a variable.

@@ -109,13 +109,21 @@ impl<'t> Reader<'t> {
             }
             "inc_statement" | "dec_statement" => {
                 let targets = self.targets(node, children(node));
-                block.push(Statement::Assign(targets, vec![Expression::Unknown]));
+                block.push(Statement::Assign(
+                    targets,
+                    vec![Expression::Unknown],
+                    node.start_byte(),
+                ));
             }
             "send_statement" => {
                 let channel = self.expression_in(node, "channel");
                 let target = Expression::Index(channel.into(), vec![Expression::Unknown]);
                 let value = self.expression_in(node, "value");
-                block.push(Statement::Assign(vec![target], vec![value]));
+                block.push(Statement::Assign(
+                    vec![target],
+                    vec![value],
+                    node.start_byte(),
+                ));
             }
             "var_declaration" | "const_declaration" => self.variables(node, block),
             "type_declaration" => self.types(node),
@@ -175,7 +183,15 @@ impl<'t> Reader<'t> {
             ];
             values = vec![Expression::Binary(Operator::Other, operands.into())];
         }
-        Statement::Assign(self.targets(node, children_of(node, "left")), values)
+        let targets = self.targets(node, children_of(node, "left"));
+        if let ([Expression::Local(first), ..], [Expression::Call(call)]) =
+            (&targets[..], &values[..])
+            && call.gives_context()
+            && let Some(variable) = self.variable(*first)
+        {
+            variable.is_context = true;
+        }
+        Statement::Assign(targets, values, node.start_byte())
     }
 
     /// What a statement writes. With `:=`, each is a new variable.
@@ -209,7 +225,11 @@ impl<'t> Reader<'t> {
                 block.extend(variables.map(|(local, at)| Statement::Declare(local, at)));
             } else {
                 let targets = variables.map(|(local, _)| Expression::Local(local));
-                block.push(Statement::Assign(targets.collect(), values));
+                block.push(Statement::Assign(
+                    targets.collect(),
+                    values,
+                    node.start_byte(),
+                ));
             }
         }
     }
@@ -275,6 +295,7 @@ impl<'t> Reader<'t> {
         block.push(Statement::Assign(
             vec![Expression::Local(subject)],
             vec![value],
+            node.start_byte(),
         ));
         let read = |case: Node| {
             self.scoped(|reader| {
@@ -341,7 +362,8 @@ impl<'t> Reader<'t> {
                 _ => Expression::Local(subject),
             };
             let alias = Expression::Local(self.declare(self.text(alias), None));
-            arm.body.push(Statement::Assign(vec![alias], vec![value]));
+            arm.body
+                .push(Statement::Assign(vec![alias], vec![value], 0));
         }
         if !types.is_empty() {
             arm.condition = condition(Expression::Is(subject, types), None);

@@ -57,6 +57,8 @@ pub struct FormFindings {
 pub struct CallFacts<'a> {
     /// Where it is made.
     pub spans: &'a [Span],
+    /// The libraries that make it for the program.
+    pub libraries: &'a [&'static str],
     /// The condition under which it is made or refused.
     pub when: Option<&'a str>,
     /// The setting with which the install turns it off, if it does.
@@ -92,6 +94,7 @@ struct Lacking {
     form: String,
     /// Those that `effect` and `when` are about come first.
     calls: Vec<CallSite>,
+    libraries: BTreeSet<&'static str>,
     hints: Vec<Hint>,
     marker: Option<String>,
     #[serde(skip)]
@@ -158,6 +161,7 @@ impl FormFindings {
             reason: Reason::from(&missing.need),
             form: self.name.clone(),
             calls: call.spans.iter().map(site).collect(),
+            libraries: call.libraries.iter().copied().collect(),
             hints: missing.hints.iter().map(Hint::new).collect(),
             marker,
             off_by: call.off_by.map(String::from),
@@ -174,6 +178,7 @@ impl FormFindings {
         }
         new.calls.retain(|call| !known.calls.contains(call));
         known.calls.extend(new.calls);
+        known.libraries.extend(new.libraries);
         is_open
     }
 
@@ -355,6 +360,11 @@ impl Lacking {
                 text: line.map(|line| line.trim().to_owned()),
             }
         }));
+        finding.facts.extend(
+            self.libraries
+                .iter()
+                .map(|library| ("through", (*library).to_owned())),
+        );
         (finding.fix.hints, finding.fix.marker) = (self.hints.clone(), self.marker.clone());
         finding.listing.who.clone_from(user);
         finding.listing.title = Title::Permission(request);

@@ -18,9 +18,6 @@ use crate::{Action, Answers, Ending, Node};
 const MAX_DEPTH: usize = 24;
 /// A function that calls no API is followed only if it is given an error, or is this small and returns one.
 const SMALL: usize = 40;
-/// The functions of libraries that call their last argument at once, and return its error.
-const RETRYING: [&str; 2] = ["RetryOnConflict", "OnError"];
-
 /// What the last pass has found at one point.
 #[derive(Clone, Default)]
 pub(super) struct Site<'e> {
@@ -45,7 +42,9 @@ impl<'e, 'a> Walk<'e, 'a> {
         for edge in &record.edges {
             self.sites.entry(edge.point).or_default().edges.push(edge);
         }
-        for noted in record.notes.iter().filter(|it| is_answered(it)) {
+        for noted in record.notes.iter().filter(|it| {
+            is_answered(it) && !it.about.is_some_and(|atom| self.engine.is_content(atom))
+        }) {
             self.sites.entry(noted.point).or_default().notes.push(noted);
         }
         for (point, mark) in &record.marks {
@@ -109,8 +108,7 @@ impl<'e, 'a> Walk<'e, 'a> {
                 .take(given)
                 .any(|it| it.may_be_failure())
         });
-        let is_retrying = RETRYING.contains(&name.as_str());
-        let callees = self.callees(&site, has_error, is_retrying);
+        let callees = self.callees(&site, has_error);
         if callees.is_empty() {
             let is_own = site.edges.iter().any(|edge| edge.at.is_some());
             for path in paths.iter_mut() {
@@ -139,8 +137,7 @@ impl<'e, 'a> Walk<'e, 'a> {
             }
             match callee {
                 Callee::Function(id) => {
-                    let arguments = if is_retrying { 0 } else { call.arguments.len() };
-                    paths.extend(self.enter(id, [given, arguments], count, taken));
+                    paths.extend(self.enter(id, [given, call.arguments.len()], count, taken));
                 }
                 Callee::Api(notes) => {
                     for mut path in taken {
@@ -150,21 +147,9 @@ impl<'e, 'a> Walk<'e, 'a> {
                 }
             }
         }
-        if is_retrying && name != "RetryOnConflict" {
-            // Whether it tries again is up to its predicate.
-            let failed = paths
-                .iter_mut()
-                .filter(|it| it.known.operands.last() == Some(&Fact::Failure(Reason::Other)));
-            failed.for_each(|path| path.known.has_lost_error = true);
-        }
     }
 
-    fn callees(
-        &self,
-        site: &Site<'e>,
-        has_error: bool,
-        is_retrying: bool,
-    ) -> Vec<(Callee<'e>, Guard)> {
+    fn callees(&self, site: &Site<'e>, has_error: bool) -> Vec<(Callee<'e>, Guard)> {
         let mut all = Vec::new();
         for (position, &noted) in site.notes.iter().enumerate() {
             let same = all.iter_mut().find_map(|(callee, _)| match callee {
@@ -181,8 +166,7 @@ impl<'e, 'a> Walk<'e, 'a> {
                 None => all.push((Callee::Api(vec![(position, noted)]), Guard::TRUE)),
             }
         }
-        let direct = site.edges.iter().filter(|edge| edge.at.is_some());
-        let edges = Vec::from_iter(direct.chain(site.edges.last().filter(|_| is_retrying)));
+        let edges = Vec::from_iter(site.edges.iter().filter(|edge| edge.at.is_some()));
         let matters = |edge: &&&Edge| {
             let context = &self.engine.contexts[edge.callee];
             let is_small = returns_error(context.function) && context.function.size <= SMALL;
@@ -242,34 +226,18 @@ impl<'e, 'a> Walk<'e, 'a> {
 
     /// The paths after each answer to a call of the API.
     fn request(&mut self, notes: &[(usize, &Noted)], count: usize, path: Path) -> Paths {
-        let with = |verbs: &[Verb]| {
-            Vec::from_iter(notes.iter().copied().filter(|(_, it)| {
-                it.note
-                    .action
-                    .verb()
-                    .is_some_and(|verb| verbs.contains(&verb))
-            }))
+        let is_create = |(_, it): &(usize, &Noted)| {
+            matches!(it.note.action.verb(), Some(Verb::Create | Verb::Apply))
         };
-        let (reads, creates) = (with(&[Verb::Get]), with(&[Verb::Create, Verb::Apply]));
-        let answers = match (&reads[..], &creates[..]) {
-            (_, []) => self.send(notes, Reason::NotFound, path).to_vec(),
-            // An apply takes over an object that is there.
-            ([], _) if creates.len() < notes.len() => {
-                let [created, (found, _), failed] =
-                    self.send(&creates, Reason::AlreadyExists, path);
-                vec![created, (found, Fact::Zero), failed]
-            }
-            ([], _) => self.send(&creates, Reason::AlreadyExists, path).to_vec(),
-            // `CreateOrUpdate`. A second pass has nothing to update.
-            _ => {
-                let [found, (absent, _), failed] = self.send(&reads, Reason::NotFound, path);
-                [
-                    &[found, failed][..],
-                    &self.send(&creates, Reason::AlreadyExists, absent),
-                ]
-                .concat()
-            }
+        let creates = Vec::from_iter(notes.iter().copied().filter(is_create));
+        let mut answers = match creates[..] {
+            [] => self.send(notes, Reason::NotFound, path),
+            _ => self.send(&creates, Reason::AlreadyExists, path),
         };
+        // An apply takes over an object that is there.
+        if (1..notes.len()).contains(&creates.len()) {
+            answers[1].1 = Fact::Zero;
+        }
         Vec::from_iter(answers.into_iter().map(|(mut path, error)| {
             give(
                 &mut path,

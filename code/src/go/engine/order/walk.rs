@@ -126,7 +126,10 @@ impl<'a> Walk<'_, 'a> {
         test: Option<Place>,
         guards: [Guard; 2],
     ) -> [Path; 2] {
-        let test = test.map(|place| self.engine.code.span(place));
+        let code = self.engine.code;
+        let test = test
+            .filter(|it| !code.is_model(it.file))
+            .map(|it| code.span(it));
         self.add(
             path,
             Node::Choice {
@@ -201,7 +204,7 @@ impl<'a> Walk<'_, 'a> {
                     );
                     self.assign(&Expression::Local(*local), paths);
                 }
-                Statement::Assign(targets, sources) => {
+                Statement::Assign(targets, sources, _) => {
                     self.evaluate_all(sources, targets.len(), paths);
                     targets
                         .iter()
