@@ -154,7 +154,7 @@ impl Scanner {
     }
 }
 
-/// A manifest that a program applies is no install of that program. It has been checked with its call.
+/// A template that a program fills in is not meant to be read as it is. It is checked with the call that applies it.
 fn leave_out_carried(installs: &mut Installs, carried: &[String]) {
     let holds_any = |name: &str| carried.iter().any(|file| Path::new(file).starts_with(name));
     installs.unread.retain(|cause| {
@@ -163,12 +163,10 @@ fn leave_out_carried(installs: &mut Installs, carried: &[String]) {
             .split_once('/')
             .is_some_and(|(_, name)| holds_any(name))
     });
-    let is_carried = |install: &Install| {
-        let mut objects = install.manifests.iter().flat_map(|it| it.others());
-        holds_any(&install.name)
-            && objects.all(|it| carried.iter().any(|file| file == it.span.file()))
+    let is_template = |install: &Install| {
+        install.problem.is_some() && install.kind == "manifests" && holds_any(&install.name)
     };
-    installs.all.retain(|install| !is_carried(install));
+    installs.all.retain(|install| !is_template(install));
 }
 
 /// A scan that is under way.

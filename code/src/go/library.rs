@@ -31,6 +31,7 @@ mod tables;
 mod unknown;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use ustr::UstrMap;
 
 use super::code::PackageId;
 use super::engine::{
@@ -42,7 +43,7 @@ use crate::conditions::{Guard, Operation, TermId};
 use crate::table::{Interner, Table, id};
 use crate::{Gap, SubjectId, Target};
 use clientset::{Group, Rest};
-use contents::{Content, FilesId};
+use contents::{Content, FilesId, Flow};
 use events::Events;
 use flags::Flag;
 use handoffs::Handed;
@@ -50,7 +51,7 @@ use informers::Factory;
 pub(super) use metadata::is_about_address;
 use runtime::Reads;
 use schema::Schema;
-use tables::Meaning;
+use tables::{Meaning, Reach};
 pub(super) use tables::{is_known_by_path, is_understood};
 
 /// How the functions start after which any element of a slice may come before any other.
@@ -124,6 +125,7 @@ struct Facts {
     /// The handle that any value of this type is.
     handle: Option<Handle>,
     meaning: Option<Meaning>,
+    reach: Reach,
 }
 
 /// What the models of the libraries keep.
@@ -139,7 +141,11 @@ pub(super) struct Library {
     has_content: bool,
     /// Sets of the files that may hold manifests.
     files: Interner<FilesId, Vec<usize>>,
+    /// What the functions of each name do with a content.
+    flows: UstrMap<Flow>,
     handed: Handed,
+    /// The requests whose URL an executor is given.
+    connected: FxHashSet<Rest>,
     /// When each factory is started, and whether that has been seen.
     starts: FxHashMap<Place, (Guard, bool)>,
     handles: Interner<HandleId, Handle>,
@@ -278,7 +284,7 @@ impl<'a> Engine<'a> {
             self.for_each(call.argument(0), Self::execute);
         }
         if known.is_none() {
-            self.note_function(&package, call);
+            self.note_function(self.library.facts[function].reach, call);
         }
         self.finish_call(known, call)
     }

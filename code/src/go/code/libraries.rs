@@ -22,8 +22,9 @@ const DIRECTIVE: &str = "rbacproof:model ";
 const MAX_PACKAGE_BYTES: u64 = 400 << 10;
 
 /// A package that imports none of these cannot use a client.
-const CLIENT_PACKAGES: [&str; 6] = [
-    "\"k8s.io/client-go/kubernetes",
+const CLIENT_PACKAGES: [&str; 7] = [
+    "\"k8s.io/client-go/kubernetes\"",
+    "\"k8s.io/client-go/kubernetes/typed/",
     "\"k8s.io/client-go/dynamic\"",
     "\"k8s.io/client-go/rest\"",
     "\"sigs.k8s.io/controller-runtime\"",

@@ -11,7 +11,11 @@ impl<'a> Engine<'a> {
             Expression::Local(local) => self.assign_local(*local, value),
             _ if let Some(Member::Global(global)) = self.member_in(target) => {
                 let cell = self.global(global);
-                self.store(cell, value);
+                if self.code.is_model(global.initializer.file) {
+                    self.store_option(cell, value)
+                } else {
+                    self.store(cell, value)
+                }
             }
             Expression::Select(operand, name) if self.assign_address(operand, name, value) => {}
             Expression::Select(operand, name) => {

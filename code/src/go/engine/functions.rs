@@ -91,6 +91,11 @@ impl<'a> Engine<'a> {
             return self.call_context(&callable, &arguments, at);
         };
         let mut all = Results::none();
+        if self.code.library_of(callable.function.0.file).is_some() {
+            arguments[index] = self
+                .values
+                .filter(arguments[index], |atom| !atom.is_unset());
+        }
         for (alike, guard) in self.by_kind(arguments[index]) {
             arguments[index] = alike;
             let results = self.under(guard, |engine| {

@@ -309,9 +309,25 @@ impl<'a> Engine<'a> {
         when: Guard,
         otherwise: Guard,
     ) {
+        self.write(cell, value, [when, otherwise], false);
+    }
+
+    /// Assigns to an option of a model. Even a constant replaces its default.
+    pub(super) fn store_option(&mut self, cell: CellId, value: Value<'a>) {
+        let here = self.here();
+        self.write(cell, value, [here, self.frame.otherwise], true);
+    }
+
+    fn write(
+        &mut self,
+        cell: CellId,
+        value: Value<'a>,
+        [when, otherwise]: [Guard; 2],
+        is_replacing: bool,
+    ) {
         let mut value = self.keep_errors(value);
         if self.is_last_pass() && otherwise != Guard::TRUE {
-            let survives = self.note_override(cell, value, when, otherwise);
+            let survives = self.note_override(cell, value, [when, otherwise], is_replacing);
             // An `append` reads what it writes, so only what has no parts can be overridden.
             let is_plain = |atom: Atom| {
                 atom.is_constant()
@@ -337,15 +353,15 @@ impl<'a> Engine<'a> {
         &mut self,
         cell: CellId,
         value: Value<'a>,
-        when: Guard,
-        otherwise: Guard,
+        [when, otherwise]: [Guard; 2],
+        is_replacing: bool,
     ) -> Guard {
         let is_there = self.values.when(value, |_| true);
         let circuit = &mut self.values.circuit;
         let overrides = &mut self.heap.cells[cell].overrides;
         let [by_setting, by_test] =
             *overrides.get_or_insert_with(|| [circuit.any(), circuit.any()]);
-        let is_setting = if value.has_setting() {
+        let is_setting = if value.has_setting() || is_replacing {
             Guard::TRUE
         } else {
             circuit.depends_on_setting(is_there)

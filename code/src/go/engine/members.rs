@@ -334,7 +334,11 @@ impl<'a> Engine<'a> {
     /// `owner.name = value`
     pub(crate) fn set_field(&mut self, owner: Atom, name: Name, value: Value<'a>) {
         self.field_cells(owner, name, 0, &mut |engine, of, cell| {
-            engine.store(cell, value);
+            if engine.is_of_model(Atom::Typed(of)) {
+                engine.store_option(cell, value)
+            } else {
+                engine.store(cell, value)
+            }
             engine.share_field(of, name, value);
         });
         if self.is_field_of_library(owner, name) {

@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::contexts::Inputs;
+use super::origins::OriginId;
 use super::widen::{MAX_COPIES, MAX_NESTING, MAX_OBJECTS};
 use super::{Atom, Engine, Named, Sort, TypeId, Value, Written, fields};
 use crate::go::syntax::{FileId, Name, Shape, Type};
@@ -49,8 +50,8 @@ pub(crate) struct Object<'a> {
     first: ObjectId,
 }
 
-/// An origin, with its file and the type that it makes.
-type Maker = (FileId, Origin, Option<TypeId>);
+/// An origin, with its file, the line that a library runs for there, and the type that it makes.
+type Maker = (FileId, OriginId, Origin, Option<TypeId>);
 
 #[derive(Debug, Default)]
 pub(super) struct Objects<'a> {
@@ -147,7 +148,11 @@ impl<'a> Engine<'a> {
             self.resolve(Written(held, declared.0.file))
                 .is_some_and(|id| self.may_be_any_kind(id))
         });
-        if holds_object { MAX_COPIES } else { 0 }
+        if holds_object || self.code.is_model(declared.0.file) {
+            MAX_COPIES
+        } else {
+            0
+        }
     }
 
     pub(crate) fn innermost(&self, mut atom: Atom) -> Atom {
@@ -221,9 +226,14 @@ impl<'a> Engine<'a> {
             Origin::Anywhere => (FileId::default(), 0),
             Origin::Inside(outer, _) => (FileId::default(), all[outer].depth + 1),
         };
+        let line = if matches!(origin, Origin::Made(_)) {
+            self.contexts[self.frame.context].origin
+        } else {
+            OriginId::OWN
+        };
         let next = ObjectId::new(all.len());
         let (first, made) = by_maker
-            .entry((file, origin, named))
+            .entry((file, line, origin, named))
             .or_insert_with(|| (next, FxHashMap::default()));
         let mut identity = Identity {
             contents,

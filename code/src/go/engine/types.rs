@@ -98,6 +98,11 @@ impl<'a> Engine<'a> {
         }
     }
 
+    pub(crate) fn is_of_model(&self, atom: Atom) -> bool {
+        self.declaration_of(atom)
+            .is_some_and(|it| self.code.is_model(it.file))
+    }
+
     /// The package and the name of an atom's type, if it is a library's.
     pub(crate) fn library_type_of(&self, atom: Atom) -> Option<(&'static str, &'static str)> {
         match self.named(self.type_of(atom)?) {

@@ -336,7 +336,7 @@ impl<'a> Engine<'a> {
             .next_back()
             .and_then(|last| last.text());
         if let Some(named) = last.filter(|_| verb != Verb::Patch || call.arguments.len() > 5) {
-            subresource = named.as_str();
+            subresource = named.as_str().trim_matches('/');
         }
         let creates = match verb {
             _ if !subresource.is_empty() => Guard::FALSE,
@@ -444,7 +444,13 @@ impl<'a> Engine<'a> {
                     .and_then(|it| it.as_str().split('/').next());
                 request.subresource = Some(first.map_or(Atom::Data, Atom::text));
             }
-            "URL" => return self.handle(Handle::Url(request)).into(),
+            "URL" => {
+                // With no executor in sight, something is taken to send the request as it was built.
+                if self.has_effect() && !self.library.connected.contains(&request) {
+                    self.send(request, call.at);
+                }
+                return self.handle(Handle::Url(request)).into();
+            }
             "Do" | "DoRaw" | "Stream" | "Watch" => {
                 let verb = if call.name == "Watch" {
                     Some(Verb::Watch)
@@ -466,33 +472,24 @@ impl<'a> Engine<'a> {
                 .text()
                 .map(|it| if it == "GET" { Verb::Get } else { Verb::Create });
             engine.for_each(urls, |engine, url| match engine.handle_of(url) {
-                Some(Handle::Url(request)) => engine.send(
-                    Rest {
-                        verb: verb.or(request.verb),
-                        ..request
-                    },
-                    at,
-                ),
+                Some(Handle::Url(request)) => {
+                    engine.library.connected.insert(request);
+                    engine.send(
+                        Rest {
+                            verb: verb.or(request.verb),
+                            ..request
+                        },
+                        at,
+                    );
+                }
+                Some(Handle::Foreign) => engine.note_gap(at, Gap::OtherIdentity),
                 _ if url.is_unset() => {}
                 _ => engine.note_gap(at, Gap::Kind),
             });
         });
     }
 
-    /// A library that is handed a URL is taken to send the request that it was built for.
-    pub(super) fn send_urls(&mut self, call: Invocation<'a, '_>) {
-        for argument in call.arguments {
-            let urls = Vec::from_iter(
-                argument
-                    .cases()
-                    .filter(|(it, _)| matches!(self.handle_of(*it), Some(Handle::Url(_)))),
-            );
-            let urls = self.values.of(urls);
-            self.connect(Value::DATA, urls, call.at);
-        }
-    }
-
-    pub(super) fn send(&mut self, request: Rest, at: Place) {
+    fn send(&mut self, request: Rest, at: Place) {
         let verb = match (request.verb, request.is_named) {
             (Some(Verb::Get), false) => Some(Verb::List),
             (Some(Verb::Delete), false) => Some(Verb::DeleteCollection),

@@ -25,56 +25,77 @@ pub(super) enum Content {
     Object(Atom),
 }
 
-/// How the functions start that write to their first argument, and to their receiver.
-const WRITING: [&str; 3] = ["Execute", "Copy", "Fprint"];
-const FILLING: [&str; 6] = [
-    "Write",
-    "ReadFrom",
-    "UnmarshalJSON",
-    "SetUnstructuredContent",
-    "SetGroupVersionKind",
-    "SetKind",
-];
+/// What a library's function does with a content, as far as its name tells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Flow {
+    /// It takes a path, and reaches this far into a folder.
+    Reads(Depth),
+    /// It gives the encoding of an API object.
+    Encodes,
+    /// It puts an argument, or else its receiver, into the arguments after that.
+    Decodes,
+    /// It puts its argument into its receiver, and may give that.
+    Fills,
+    /// It writes a template or a text to its first argument.
+    Writes,
+    Copies,
+    /// Its result has nothing of what it is given.
+    Asks,
+    Passes,
+}
 
-/// How those start that decode into their other arguments.
-const DECODING: [&str; 5] = [
-    "Unmarshal",
-    "Decode",
-    "Convert",
-    "FromUnstructured",
-    "DeepCopyInto",
-];
-
-/// How those start that encode an API object.
-const ENCODING: [&str; 4] = ["ToUnstructured", "Marshal", "Encode", "Convert"];
-
-/// How those start whose result has nothing of their arguments.
-const ASKING: [&str; 12] = [
-    "Get",
-    "Set",
-    "Is",
-    "Has",
-    "Contains",
-    "Len",
-    "Close",
-    "Err",
-    "Wrap",
-    "Info",
-    "Equal",
-    "DeepEqual",
-];
-
-/// The functions that take a path, and how far each reaches into a folder. The last are go-bindata's.
-fn reach(function: &str) -> Option<Depth> {
-    match function {
-        "Walk" | "WalkDir" | "Sub" | "DirFS" => Some(Depth::Descendants),
-        "ReadFile" | "Open" | "ReadDir" | "Glob" | "ParseFS" | "ParseFiles" | "ParseGlob" => {
-            Some(Depth::Children)
+impl Flow {
+    fn of(name: &str) -> Self {
+        let starts = |all: &[&str]| all.iter().any(|start| name.starts_with(start));
+        match name {
+            "Walk" | "WalkDir" | "Sub" | "DirFS" => Self::Reads(Depth::Descendants),
+            "ReadFile" | "Open" | "ReadDir" | "Glob" | "ParseFS" | "ParseFiles" | "ParseGlob" => {
+                Self::Reads(Depth::Children)
+            }
+            // go-bindata writes these.
+            "Asset" | "MustAsset" | "AssetString" | "MustAssetString" | "AssetDir" => {
+                Self::Reads(Depth::Children)
+            }
+            "UnmarshalJSON"
+            | "SetUnstructuredContent"
+            | "SetGroupVersionKind"
+            | "Parse"
+            | "ReadFrom"
+            | "Write"
+            | "WriteString" => Self::Fills,
+            "ToUnstructured" | "Marshal" | "MarshalJSON" => Self::Encodes,
+            "DeepCopy" | "DeepCopyObject" => Self::Copies,
+            "GetObjectKind" => Self::Passes,
+            _ if starts(&[
+                "Unmarshal",
+                "Decode",
+                "Convert",
+                "FromUnstructured",
+                "DeepCopyInto",
+            ]) =>
+            {
+                Self::Decodes
+            }
+            _ if starts(&["Execute", "Copy", "Fprint"]) => Self::Writes,
+            _ if starts(&[
+                "Get",
+                "Set",
+                "Is",
+                "Has",
+                "Contains",
+                "Len",
+                "Close",
+                "Err",
+                "Wrap",
+                "Info",
+                "Equal",
+                "DeepEqual",
+            ]) =>
+            {
+                Self::Asks
+            }
+            _ => Self::Passes,
         }
-        "Asset" | "MustAsset" | "AssetString" | "MustAssetString" | "AssetDir" => {
-            Some(Depth::Children)
-        }
-        _ => None,
     }
 }
 
@@ -184,67 +205,108 @@ impl<'a> Engine<'a> {
         receivers: Value<'a>,
         call: Invocation<'a, '_>,
     ) -> Value<'a> {
-        let starts = |all: &[&str]| all.iter().any(|start| call.name.starts_with(start));
-        if let Some(depth) = reach(&call.name) {
-            return self.read_files(receivers, depth, call);
-        }
-        let mut contents = Value::None;
-        if starts(&ENCODING) {
-            let objects = if call.name == "MarshalJSON" {
-                receivers
-            } else {
-                call.argument(0)
-            };
-            contents = self.map(objects, |engine, atom| {
-                if engine.is_api_object(atom) {
-                    engine.content(Content::Object(atom))
+        let first = call.argument(0);
+        match *self
+            .library
+            .flows
+            .entry(call.name)
+            .or_insert_with(|| Flow::of(&call.name))
+        {
+            Flow::Reads(depth) => self.read_files(receivers, depth, call),
+            Flow::Encodes => self.encoded(
+                if call.arguments.is_empty() {
+                    receivers
+                } else {
+                    first
+                },
+                call,
+            ),
+            Flow::Decodes => self.decode_contents(receivers, call),
+            _ if !self.library.has_content => Value::None,
+            Flow::Fills if let Expression::Select(receiver, _) = &call.syntax.callee => {
+                let given = self.contents_in(&[first]);
+                self.put_content(receivers, receiver, given);
+                if call.name == "Parse" {
+                    given
                 } else {
                     Value::None
                 }
-            });
-        }
-        if !self.library.has_content {
-            return contents;
-        }
-        // The object that is being filled has the content already, if this is not the first pass.
-        let (own, given) = (
-            self.contents_in(&[receivers]),
-            self.contents_in(call.arguments),
-        );
-        let all = self.values.join_all(&[contents, own, given]);
-        let mut targets = call.raw.iter().copied().zip(&call.syntax.arguments);
-        match &call.syntax.callee {
-            _ if all.is_empty() => {}
-            Expression::Select(receiver, _) if starts(&FILLING) && !receivers.is_empty() => {
-                self.put_content(receivers, receiver, given);
             }
-            _ if starts(&WRITING) => targets
-                .next()
-                .into_iter()
-                .for_each(|(to, written)| self.put_content(to, written, all)),
-            // apimachinery's `Decode(data, defaults, into)` gives the object too.
-            _ if starts(&DECODING) && (call.arguments.len() > 1 || !own.is_empty()) => {
-                let first =
-                    self.contents_in(&call.arguments[..usize::from(call.arguments.len() > 1)]);
-                let decoded = if call.arguments.len() > 1 {
-                    self.values.join(contents, first)
+            Flow::Writes
+                if let Some((target, written)) =
+                    call.raw.first().zip(call.syntax.arguments.first()) =>
+            {
+                // The data of a template is not its text.
+                let texts = if call.name.starts_with("Execute") {
+                    &[receivers]
                 } else {
-                    own
+                    &call.arguments[1..]
                 };
-                let targets = targets.skip(usize::from(call.arguments.len() > 1));
-                targets.for_each(|(to, written)| self.put_content(to, written, decoded));
-                if call.name == "Decode" && call.arguments.len() > 1 {
-                    return decoded;
+                let texts = self.contents_in(texts);
+                self.put_content(*target, written, texts);
+                Value::None
+            }
+            // The copy of an object is that object, which has its content.
+            Flow::Copies => self.map(receivers, |engine, atom| {
+                if engine.is_content(atom) {
+                    atom.into()
+                } else {
+                    Value::None
                 }
+            }),
+            Flow::Passes => {
+                let all = [
+                    self.contents_in(&[receivers]),
+                    self.contents_in(call.arguments),
+                ];
+                let all = self.values.join_all(&all);
+                // What is made from an encoded object, as its hash is, is no longer that object.
+                let is_kept = |(atom, _): &(Atom, _)| {
+                    !matches!(self.content_of(*atom), Some(Content::Object(_)))
+                        || !receivers.is_empty() && call.arguments.is_empty()
+                };
+                let kept = Vec::from_iter(all.cases().filter(is_kept));
+                self.values.of(kept)
             }
-            _ if starts(&ASKING) && call.name != "GetObjectKind" => {}
-            // A copy of an object is that object, which has its content.
-            _ if call.name.starts_with("DeepCopy") => {
-                return self.values.filter(own, |it| receivers.contains(it));
-            }
-            _ => return all,
+            Flow::Asks | Flow::Fills | Flow::Writes => Value::None,
         }
-        Value::None
+    }
+
+    /// The API objects in a value, each as a content.
+    fn encoded(&mut self, objects: Value<'a>, call: Invocation<'a, '_>) -> Value<'a> {
+        self.map(objects, |engine, atom| {
+            // Another project's part of an object cannot be told from a kind, and is mostly encoded as text.
+            let may_be_part = engine.library_type_of(atom).is_some_and(|(package, _)| {
+                !package.starts_with("k8s.io/api/") && !package.ends_with("/unstructured")
+            });
+            let is_whole = !may_be_part || !call.name.starts_with("Marshal");
+            match engine.contents_of(atom) {
+                Value::None if engine.is_api_object(atom) && is_whole => {
+                    engine.content(Content::Object(atom))
+                }
+                contents => contents,
+            }
+        })
+    }
+
+    fn decode_contents(&mut self, receivers: Value<'a>, call: Invocation<'a, '_>) -> Value<'a> {
+        let is_text = |value: &Value<'a>| value.atoms().any(|atom| self.is_content(atom));
+        let input = call
+            .arguments
+            .iter()
+            .position(is_text)
+            .filter(|_| !is_text(&receivers) || call.arguments.len() > 1);
+        let (contents, skipped) = match input {
+            _ if call.name == "Convert" => (self.encoded(call.argument(0), call), 1),
+            Some(position) => (self.contents_in(&[call.argument(position)]), position + 1),
+            None if call.arguments.len() > 1 => (self.contents_in(&[call.argument(0)]), 1),
+            None => (self.contents_in(&[receivers]), 0),
+        };
+        let targets = call.raw.iter().zip(&call.syntax.arguments).skip(skipped);
+        targets.for_each(|(target, written)| self.put_content(*target, written, contents));
+        // apimachinery's `Decode(data, defaults, into)` gives the object too.
+        let gives_object = skipped == call.arguments.len() || call.name == "Decode" && skipped > 0;
+        if gives_object { contents } else { Value::None }
     }
 
     /// A function that takes a path, perhaps after a file system. A walk hands its files to its last argument.
@@ -297,6 +359,9 @@ impl<'a> Engine<'a> {
 
     /// Has a buffer, a map or an object hold some contents. `written` is the expression for it.
     fn put_content(&mut self, targets: Value<'a>, written: &'a Expression, contents: Value<'a>) {
+        if contents.is_empty() || self.import(written).is_some() {
+            return;
+        }
         let mut is_plain = false;
         self.for_each(targets, |engine, target| match target {
             Atom::Pointer(cell) => engine.store(cell, contents),

@@ -3,7 +3,9 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::{Handle, tables};
+use super::Handle;
+use super::tables::Reach;
+use super::unknown::only_reads;
 use crate::Gap;
 use crate::conditions::Term;
 use crate::go::engine::{Atom, ContextId, Engine, Invocation, Named, Place, TypeId, Value};
@@ -84,27 +86,24 @@ impl<'a> Engine<'a> {
     }
 
     /// A call of a function that is not modelled.
-    pub(super) fn note_function(&mut self, package: &str, call: Invocation<'a, '_>) {
-        if tables::makes_no_call(package) {
+    pub(super) fn note_function(&mut self, reach: Reach, call: Invocation<'a, '_>) {
+        if reach == Reach::None {
             return;
         }
-        self.send_urls(call);
-        let is_foreign = !tables::is_understood(package);
-        let takes_context = call
-            .syntax
-            .arguments
-            .first()
-            .is_some_and(|it| self.is_context(it));
-        let is_for_kubernetes = is_foreign && tables::is_for_kubernetes(package);
-        let has_client = if is_for_kubernetes {
-            self.has_client(call.arguments)
-        } else {
-            self.is_given_client(call)
+        let takes_context = || {
+            call.syntax
+                .arguments
+                .first()
+                .is_some_and(|it| self.is_context(it))
         };
-        if has_client || is_for_kubernetes && takes_context {
+        let is_listed = match reach {
+            Reach::Kubernetes => takes_context() || self.has_client(call.arguments),
+            _ => self.is_given_client(call),
+        };
+        if is_listed {
             self.note_gap(call.at, Gap::Library);
         }
-        if is_foreign && !super::unknown::only_reads(&call.name) {
+        if reach != Reach::Client {
             call.arguments
                 .iter()
                 .for_each(|argument| self.hand_over_methods(*argument));
@@ -113,10 +112,16 @@ impl<'a> Engine<'a> {
 
     /// A call of a method that is not modelled.
     pub(super) fn note_unknown_method(&mut self, receivers: Value<'a>, call: Invocation<'a, '_>) {
-        if super::unknown::only_reads(&call.name) {
+        let is_followed = |value: &Value| {
+            value.atoms().any(|atom| {
+                self.handle_of(self.innermost(atom)).is_some() || self.is_of_model(atom)
+            })
+        };
+        if !is_followed(&receivers) && !call.arguments.iter().any(is_followed)
+            || only_reads(&call.name)
+        {
             return;
         }
-        self.send_urls(call);
         let is_harmless = HARMLESS.iter().any(|start| call.name.starts_with(start))
             && !call.name.contains("Informer");
         let is_of_client = |atom| {
@@ -130,14 +135,10 @@ impl<'a> Engine<'a> {
                 )
             )
         };
-        let is_of_model = |atom| {
-            self.declaration_of(atom)
-                .is_some_and(|it| self.code.is_model(it.file))
-        };
         let is_listed = match receivers.atoms().any(is_of_client) {
             true => !is_harmless,
             false => {
-                receivers.atoms().any(is_of_model)
+                receivers.atoms().any(|it| self.is_of_model(it))
                     || self.is_given_client(call)
                         && receivers.atoms().all(|it| self.handle_of(it).is_none())
             }
@@ -149,10 +150,7 @@ impl<'a> Engine<'a> {
 
     /// A model need not declare the methods that only set an option.
     pub(super) fn is_setter_of_model(&self, receiver: Atom, method: &str) -> bool {
-        (method.starts_with("With") || method.starts_with("Set"))
-            && self
-                .declaration_of(receiver)
-                .is_some_and(|it| self.code.is_model(it.file))
+        self.is_of_model(receiver) && (method.starts_with("With") || method.starts_with("Set"))
     }
 
     /// The literal of a struct.
@@ -163,13 +161,13 @@ impl<'a> Engine<'a> {
         fields: &[(Name, Value<'a>)],
         at: Place,
     ) {
-        let Named::Library(package, name) = self.named(of) else {
+        let Named::Library(_, name) = self.named(of) else {
             return;
         };
         for ((field, value), (_, source)) in fields.iter().zip(&literal.elements) {
             if name.starts_with("OwnerReference") {
                 self.owner_field(field, Some(source), *value, at);
-            } else if !tables::is_understood(&package) && !self.is_kind(of) {
+            } else if self.library.facts[of].reach > Reach::Client && !self.is_kind(of) {
                 self.note_field(*value, at);
             }
         }

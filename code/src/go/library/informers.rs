@@ -107,6 +107,14 @@ impl<'a> Engine<'a> {
                 self.handle_events(subject, call.argument(3), call.at);
                 Handle::Started(subject)
             }
+            // A group's informers, in a namespace of their own.
+            "New"
+                if let Some(Handle::Factory(_, factory)) =
+                    call.argument(0).atoms().find_map(|it| self.handle_of(it)) =>
+            {
+                let scope = self.address_id(Address::within(call.argument(1)));
+                Handle::InformerGroup(Group::of_package(package)?, Factory { scope, ..factory })
+            }
             name if package.contains("informers/") => {
                 let kind = name
                     .strip_prefix("New")?

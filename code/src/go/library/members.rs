@@ -25,6 +25,7 @@ impl<'a> Engine<'a> {
                     is_kind: tables::is_kind(&package, &name),
                     handle: tables::handle_of_type(package, &name),
                     meaning: tables::meaning(&package, &name),
+                    reach: tables::reach(&package, &name),
                 };
                 let sort = match facts {
                     _ if tables::has_fields_that_matter(&package, &name) => Sort::Struct,
@@ -174,10 +175,6 @@ impl<'a> Engine<'a> {
             (Atom::Object(_), _, "Items") if self.is_api_object(owner) => {
                 let items = self.slice_of(owner.into());
                 self.values.join(items, Atom::Nil.into())
-            }
-            (_, Some(Handle::Url(request)), _) => {
-                self.send(request, self.present_call());
-                Value::DATA
             }
             (_, _, "Items") if let Some((package, list)) = self.library_type_of(owner) => {
                 let item = list.strip_suffix("List").unwrap_or(list);

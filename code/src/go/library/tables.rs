@@ -1,6 +1,7 @@
 //! What is known of the libraries' functions, types and constants.
 
 use rbacproof_rbac::Catalog;
+use rbacproof_source::tree;
 
 use super::clientset::{Rest, generated_type};
 use super::commands::is_command;
@@ -8,6 +9,7 @@ use super::kinds::is_unstructured;
 use super::primitives::Primitive;
 use super::runtime::{Function, Reads};
 use super::schema::Schema;
+use super::unknown::only_reads;
 use super::{Handle, events, metadata, standard};
 use crate::SubjectId;
 use crate::conditions::Operation;
@@ -148,8 +150,12 @@ pub(super) fn meaning(package: &str, name: &str) -> Option<Meaning> {
             | "WithFieldOwner"
             | "WithFieldValidation"
             | "RawPatch"
+            | "Client"
+            | "Reader"
+            | "Writer"
             | "ApplyConfigurationFromUnstructured",
         )
+        | ("tools/cache", "ToListWatcherWithWatchListSemantics")
         | ("runtime", "Object")
         | ("reflect", "TypeOf" | "ValueOf" | "New" | "Indirect" | "Zero")
         | ("slices" | "maps", "Clone")
@@ -421,20 +427,38 @@ const UTILITIES: [&str; 7] = [
     "sigs.k8s.io/kustomize",
 ];
 
-/// Whether a library's path says that it works with Kubernetes, so that it may make a client itself.
-pub(super) fn is_for_kubernetes(package: &str) -> bool {
-    ["k8s", "kube", "operator", "openshift", "knative"]
-        .iter()
-        .any(|word| package.contains(word))
-        && !is_known_by_path(package)
-        && !package
-            .rsplit('/')
-            .next()
-            .is_some_and(|name| name.starts_with("log"))
+/// What a function that [`meaning`] does not know may do.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    /// It makes no call.
+    #[default]
+    None,
+    /// It may use a client that it is given.
+    Client,
+    /// It may also call any method of what it is given.
+    Methods,
+    /// Its path says that it works with Kubernetes, so it may also make a client itself.
+    Kubernetes,
 }
 
-/// Whether a package makes no call with a client that it is given, beyond those in [`meaning`].
-pub(super) fn makes_no_call(package: &str) -> bool {
+pub(super) fn reach(package: &str, name: &str) -> Reach {
+    let has_word = ["k8s", "kube", "operator", "openshift", "knative"]
+        .iter()
+        .any(|word| package.contains(word));
+    match () {
+        () if makes_no_call(package) || only_reads(name) => Reach::None,
+        () if is_understood(package) => Reach::Client,
+        () if has_word
+            && !is_known_by_path(package)
+            && !tree::file_name(package).starts_with("log") =>
+        {
+            Reach::Kubernetes
+        }
+        () => Reach::Methods,
+    }
+}
+
+fn makes_no_call(package: &str) -> bool {
     let first = short(package).split('/').next().unwrap_or_default();
     let is_plumbing = matches!(
         first,

@@ -19,7 +19,7 @@ type ProvisionController struct{ provisioner Provisioner }
 var elects, hasFinalizer, hasNodes = true, false, false
 
 func LeaderElection(isOn bool) any {
-	elects = isOn && rbacproof.Whether("the provisioner elects a leader")
+	elects = isOn
 	return rbacproof.Unknown
 }
 
@@ -29,7 +29,7 @@ func AddFinalizer(isOn bool) any {
 }
 
 func NodesLister(any) any {
-	hasNodes = rbacproof.Whether("the provisioner is given a lister of nodes")
+	hasNodes = true
 	return rbacproof.Unknown
 }
 

@@ -11,8 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+var isOn bool
+
+func EnableObjectLevelWorkloadIdentity() { isOn = true }
+
 func WithClient(c client.Client) any {
-	if rbacproof.Whether("an object names a ServiceAccount for its cloud's identity") {
+	if isOn && rbacproof.Whether("an object names a ServiceAccount for its cloud's identity") {
 		account := &corev1.ServiceAccount{}
 		rbacproof.Read(c, account)
 		c.SubResource("token").Create(context.TODO(), account, nil)

@@ -22,6 +22,8 @@ func (c *Configuration) Init(getter any, namespace, driver string, _ ...any) err
 	return nil
 }
 
+func (c *Configuration) Logger() any { return rbacproof.Unknown }
+
 func (c *Configuration) records(verbs ...string) {
 	for _, verb := range verbs {
 		switch c.driver {

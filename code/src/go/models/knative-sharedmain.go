@@ -12,7 +12,7 @@ import (
 var isAlone bool
 
 func WithHADisabled(ctx context.Context) context.Context {
-	isAlone = rbacproof.Whether("the context is the one without high availability")
+	isAlone = true
 	return ctx
 }
 

@@ -69,6 +69,10 @@ func (c *Controller) OnRemove(_, _, handle any) {
 	c.call("update", "")
 }
 
+func (c *Controller) Updater() any {
+	return func(any) { c.call("update", "") }
+}
+
 func (c *Controller) Enqueue(...any) {}
 
 func (c *Controller) EnqueueAfter(...any) {}
