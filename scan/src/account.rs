@@ -49,6 +49,8 @@ pub(crate) struct Asked<'n> {
     pub action: &'n Action,
     pub resource: &'n Resolved,
     pub subresource: &'n str,
+    /// The rules of the role that it binds, which the account must hold there too.
+    pub binds: &'n [Rule],
 }
 
 impl Asked<'_> {
@@ -254,13 +256,13 @@ impl Account {
             spot.refused += usize::from(used.filter(allows_named).is_none());
             spot.name = spot.name.or(used.cloned());
         }
-        if let Action::Grant(_, rules) = asked.action {
-            spot.refused += rules
-                .iter()
-                .flat_map(requests_of)
-                .filter(|request| !allows(request))
-                .count();
-        }
+        let passed_on = match asked.action {
+            Action::Grant(_, rules) => rules,
+            _ => asked.binds,
+        };
+        spot.refused += policy
+            .uncovered(&self.user, spot.namespace.as_str(), passed_on)
+            .len();
         spot
     }
 

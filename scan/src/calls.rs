@@ -44,6 +44,7 @@ impl Merged {
             action: &self.action,
             resource: &self.resource,
             subresource: &self.subresource,
+            binds: &[],
         }
     }
 }
@@ -114,8 +115,13 @@ fn finish(
         Action::Grant(verb, rules) => Action::Grant(*verb, account.naming(cluster.policy, rules)),
         other => other.clone(),
     };
+    let binds = bound
+        .as_ref()
+        .map(|it| it.rules(cluster.policy).to_vec())
+        .unwrap_or_default();
     let asked = Asked {
         action: &action,
+        binds: &binds,
         ..call.asked()
     };
     let mut spot = account.locate(cluster.policy, asked, &call.place);

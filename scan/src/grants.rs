@@ -17,6 +17,18 @@ pub(crate) enum Bound {
     Unknown,
 }
 
+impl Bound {
+    pub(crate) fn rules<'r>(&'r self, policy: &'r Policy) -> &'r [Rule] {
+        match self {
+            Self::Installed(role) => policy
+                .get(Kind::ClusterRole, "", &role.name)
+                .map_or(&[], |it| &it.rules),
+            Self::Written(_, rules) => rules,
+            Self::Unknown => &[],
+        }
+    }
+}
+
 /// The permissions in the rules of a role that is written.
 pub(crate) fn granted_by(action: &Action) -> Option<Vec<Request>> {
     match action {
@@ -158,20 +170,16 @@ pub(crate) fn permissions(
             Request::resource("escalate", GROUP, &asked.resource.plural),
             "",
         ),
-        (_, Some(Bound::Written(kind, rules))) => (
-            &rules[..],
+        (_, Some(bound @ Bound::Written(kind, _))) => (
+            bound.rules(policy),
             Request::resource("bind", GROUP, kind.resource()),
             "",
         ),
-        (_, Some(Bound::Installed(role))) => {
-            let installed = policy.get(Kind::ClusterRole, "", &role.name);
-            let rules = installed.map(|it| &it.rules[..]).unwrap_or_default();
-            (
-                rules,
-                Request::resource("bind", GROUP, Kind::ClusterRole.resource()),
-                &*role.name,
-            )
-        }
+        (_, Some(bound @ Bound::Installed(role))) => (
+            bound.rules(policy),
+            Request::resource("bind", GROUP, Kind::ClusterRole.resource()),
+            &*role.name,
+        ),
         _ => return all,
     };
     let lacks = FxHashSet::from_iter(

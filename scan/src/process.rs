@@ -129,6 +129,7 @@ impl<'r> Process<'r> {
                 let placed = self.least_refused(
                     cluster,
                     Asked {
+                        binds: &[],
                         action,
                         resource,
                         subresource,

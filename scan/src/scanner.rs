@@ -164,7 +164,10 @@ fn leave_out_carried(installs: &mut Installs, carried: &[String]) {
             .is_some_and(|(_, name)| holds_any(name))
     });
     let is_template = |install: &Install| {
-        install.problem.is_some() && install.kind == "manifests" && holds_any(&install.name)
+        let mut warnings = install.manifests.iter().flat_map(Manifests::warnings);
+        let has_actions = install.problem.is_some()
+            || warnings.any(|it| it.id() == Some(ids::UNRENDERED_TEMPLATE));
+        has_actions && install.kind == "manifests" && holds_any(&install.name)
     };
     installs.all.retain(|install| !is_template(install));
 }

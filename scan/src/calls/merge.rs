@@ -189,6 +189,7 @@ fn by_place<'r>(places: &mut Places, key: &Key, needs: &[&'r Need]) -> Distinct<
 impl Key<'_> {
     fn asked(&self) -> Asked<'_> {
         Asked {
+            binds: &[],
             action: self.action,
             resource: &self.resource,
             subresource: self.subresource,

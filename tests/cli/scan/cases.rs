@@ -37,6 +37,11 @@ fn each_case_of_place_and_order_gets_its_right_answer() {
     run_cases("tests/data/order-cases", 9);
 }
 
+#[test]
+fn each_case_of_libraries_gets_its_right_answer() {
+    run_cases("tests/data/library-cases", 10);
+}
+
 /// A run may save a protocol for the next one, in a folder that the cases do not share.
 fn run_cases(cases: &str, count: usize) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(cases);

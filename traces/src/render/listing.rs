@@ -176,7 +176,10 @@ impl<'a> Entry<'a> {
         let line = Line {
             tone: Tone::of_finding(first),
             label: &first.listing.label,
-            title: format!("with another {setting}: {permissions}"),
+            title: format!(
+                "with another {}: {permissions}",
+                setting.trim_start_matches("the ")
+            ),
             is_code: false,
             aside: "",
         };

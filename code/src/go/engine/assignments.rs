@@ -92,7 +92,9 @@ impl<'a> Engine<'a> {
     fn copy_fields(&mut self, target: Atom, source: Value<'a>) {
         for field in self.declaration_of(target).map(fields).unwrap_or_default() {
             let value = self.select(source, field.name);
-            self.set_field(target, field.name, value);
+            self.field_cells(target, field.name, 0, &mut |engine, _, cell| {
+                engine.store(cell, value)
+            });
         }
     }
 

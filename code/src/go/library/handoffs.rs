@@ -79,6 +79,16 @@ impl<'a> Engine<'a> {
     /// A function of `context`. What it gives holds all that it is given.
     pub(super) fn derived_context(&mut self, call: Invocation<'a, '_>) -> Value<'a> {
         self.hand_over_arguments(call);
+        // Only who has the key can take a value out of a context.
+        let is_of_library = |key| match key {
+            Atom::Library(_) => true,
+            _ => self
+                .type_of(key)
+                .is_some_and(|id| matches!(self.named(id), Named::Library(..))),
+        };
+        if call.name == "WithValue" && call.argument(1).atoms().any(is_of_library) {
+            self.note_field(call.argument(2), call.at);
+        }
         let holder = self
             .has_client(call.arguments)
             .then(|| self.handle(Handle::Context));

@@ -127,9 +127,16 @@ impl<'a> Engine<'a> {
     }
 
     /// Lists a call whose object can only be nil. No program sends that, so the analysis has lost it.
+    /// A model makes no test for nil, so there it is enough that the object is nil under some settings.
     pub(super) fn note_if_lost(&mut self, objects: Value<'a>, at: Place) {
-        if objects.atoms().all(Atom::is_unset) {
-            self.note_gap(at, Gap::Kind);
+        let is_set = self.values.when(objects, |atom| !atom.is_unset());
+        let is_lost = if is_set == Guard::FALSE || self.code.is_model(at.file) {
+            self.values.circuit.unless(is_set)
+        } else {
+            Guard::FALSE
+        };
+        if is_lost != Guard::FALSE {
+            self.under(is_lost, |engine| engine.note_gap(at, Gap::Kind));
         }
     }
 

@@ -11,6 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+const FeatureGateObjectLevelWorkloadIdentity = "ObjectLevelWorkloadIdentity"
+
+func SetFeatureGates(features map[string]bool) {
+	features[FeatureGateObjectLevelWorkloadIdentity] = false
+}
+
 var isOn bool
 
 func EnableObjectLevelWorkloadIdentity() { isOn = true }

@@ -54,9 +54,6 @@ func (m Manifest) Append(others ...Manifest) Manifest {
 func (m Manifest) Resources() []any { return []any{m.objects} }
 
 func (m Manifest) Apply(...any) error {
-	if m.objects == nil {
-		return nil
-	}
 	c := rbacproof.Client(m.Client)
 	rbacproof.Read(c, m.objects)
 	c.Create(context.TODO(), m.objects)
@@ -64,7 +61,7 @@ func (m Manifest) Apply(...any) error {
 }
 
 func (m Manifest) Delete(...any) error {
-	if m.objects == nil || m.isFiltered && !rbacproof.Whether("the manifest's filter lets the object through") {
+	if m.isFiltered && !rbacproof.Whether("the manifest's filter lets the object through") {
 		return nil
 	}
 	c := rbacproof.Client(m.Client)
