@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 use std::sync::{Mutex, PoisonError};
 
+use std::time::Duration;
+
 use anstream::{AutoStream, ColorChoice};
+use indicatif::ProgressBar;
 use rbacproof_source::{Diagnostic, printable};
 use rbacproof_traces::TextOptions;
 
@@ -49,6 +52,28 @@ pub(crate) fn warn<'a>(warnings: impl IntoIterator<Item = &'a Diagnostic>) {
 /// Says something that is neither a result nor a warning.
 pub(crate) fn note(text: &str) {
     let _ = writeln!(std::io::stderr(), "note: {}", printable(text));
+}
+
+/// The line that says what is being done. It is drawn only on a terminal.
+static PROGRESS: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+/// Runs `work`, during which [`progress`] shows.
+pub(crate) fn with_progress<T>(work: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner();
+    spinner.enable_steady_tick(Duration::from_millis(200));
+    let set = |bar| *PROGRESS.lock().unwrap_or_else(PoisonError::into_inner) = bar;
+    set(Some(spinner.clone()));
+    let result = work();
+    set(None);
+    spinner.finish_and_clear();
+    result
+}
+
+/// Says what is being done, until the next such call.
+pub(crate) fn progress(text: &str) {
+    if let Some(spinner) = &*PROGRESS.lock().unwrap_or_else(PoisonError::into_inner) {
+        spinner.set_message(printable(text).to_string());
+    }
 }
 
 /// Shows a report, already escaped, beside a result that has standard output to itself.

@@ -5,6 +5,7 @@ mod comments;
 mod engine;
 mod library;
 mod manifests;
+pub mod markers;
 mod resources;
 mod syntax;
 
@@ -37,7 +38,7 @@ pub struct Repository {
     carried: Vec<String>,
     warnings: Vec<Diagnostic>,
     has_client: bool,
-    uses_markers: bool,
+    files_with_markers: Vec<String>,
 }
 
 impl Repository {
@@ -93,7 +94,11 @@ impl Repository {
                 .map(|analysis| analysis.needs)
                 .collect(),
             warnings: sources.clone().flat_map(comments::without_reason).collect(),
-            uses_markers: sources.clone().any(comments::has_marker),
+            files_with_markers: sources
+                .clone()
+                .filter(|it| markers::are_in(it.text()))
+                .map(|it| it.name().to_owned())
+                .collect(),
             module_names: code.module_names.clone(),
             unread: code.unread.clone(),
             has_client: code.has_client,
@@ -127,7 +132,20 @@ impl Repository {
 
     /// The comment that would grant a permission, if the source generates its roles from comments.
     pub fn marker(&self, permission: &Request) -> Option<String> {
-        self.uses_markers.then(|| comments::marker(permission))
+        let rule = permission.clone().named("").to_rule();
+        (!self.files_with_markers.is_empty()).then(|| markers::of_rule(&rule))
+    }
+
+    /// The files that have `+kubebuilder:rbac` markers.
+    pub fn files_with_markers(&self) -> &[String] {
+        &self.files_with_markers
+    }
+
+    /// Takes it that the cluster enables OwnerReferencesPermissionEnforcement, so that what it asks for has no condition.
+    pub fn enforce_owner_references(&mut self) {
+        for need in self.needs.iter_mut().flat_map(|it| &mut it.needs) {
+            need.only_if = need.only_if.filter(|it| *it != library::OWNERS_ARE_CHECKED);
+        }
     }
 
     /// Its programs. A program's number is its position here.

@@ -26,6 +26,6 @@ pub use conditions::{
     Alternatives, Conditions, Evaluation, Formula, Formulas, Guard, Launch, NAMESPACE_FILE,
     NameExpression, Piece, Speller, SubjectId, Truth, Unknown,
 };
-pub use go::{Libraries, Repository};
+pub use go::{Libraries, Repository, markers};
 pub use needs::{Action, Gap, Grantee, Need, Needs, Program, SOME_NAME, Site, Subject, Target};
 pub use task::{Answers, Ending, Node, Task};

@@ -1,5 +1,6 @@
 //! Finding the ways in which a repository can be installed.
 
+mod elsewhere;
 mod plain;
 mod relevance;
 
@@ -12,6 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::helm;
 use crate::kustomize::{self, Kustomization};
+pub use elsewhere::chart_elsewhere;
 use relevance::Words;
 pub use relevance::is_applied_by_controller;
 
@@ -62,12 +64,7 @@ impl Form {
     /// Refuses a form that a link would take out of `root`.
     pub(crate) fn refuse_outside(&self, root: &Path) -> Result<(), Diagnostic> {
         let files = match self {
-            // Helm follows links, so the search for links out of `root` must follow them too.
-            Self::Chart(path) => {
-                let entries = WalkDir::new(path).follow_links(true).into_iter().flatten();
-                let mut links = entries.filter(DirEntry::path_is_symlink);
-                return links.try_for_each(|link| tree::refuse_outside(root, link.path()));
-            }
+            Self::Chart(path) => return refuse_links(root, path),
             // A part that is named with `..` is no link, and is read as kustomize reads it.
             Self::Kustomization(own) => {
                 let is_below = |file: &PathBuf| match tidy(root) {
@@ -91,6 +88,25 @@ impl Form {
             Self::Plain { .. } => "manifests",
         }
     }
+}
+
+/// Refuses a file, a folder or a form that is outside `root`, or that a link would take out of it.
+pub(crate) fn refuse_outside(root: &Path, path: &Path) -> Result<(), Diagnostic> {
+    tree::refuse_outside(root, path)?;
+    Form::at(path).map_or_else(
+        || refuse_links(root, path),
+        |form| form.refuse_outside(root),
+    )
+}
+
+/// Helm follows links, so the search for links out of `root` must follow them too.
+fn refuse_links(root: &Path, folder: &Path) -> Result<(), Diagnostic> {
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .into_iter()
+        .flatten();
+    let mut links = entries.filter(DirEntry::path_is_symlink);
+    links.try_for_each(|link| tree::refuse_outside(root, link.path()))
 }
 
 /// What a repository holds to install.

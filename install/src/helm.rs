@@ -3,9 +3,13 @@
 //! A chart or a project file may come from a stranger's pull request. So no shell is involved, the
 //! arguments are fixed, and none of its text can pass for an option or an address.
 
+pub(crate) mod choices;
 pub(crate) mod contents;
 pub(crate) mod lone_chart;
+pub(crate) mod repair;
 pub(crate) mod stand_in;
+mod templates;
+pub(crate) mod values;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
@@ -13,7 +17,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use rbacproof_rbac::Release;
-use rbacproof_source::{Diagnostic, Source, shell_word, yaml};
+use rbacproof_source::{Diagnostic, Source, shell_word};
 use walkdir::WalkDir;
 
 use crate::Chart;
@@ -44,8 +48,7 @@ pub(crate) fn render(
 
 /// The contents of a chart's `Chart.yaml`.
 pub(crate) fn about(folder: &Path) -> Option<serde_json::Value> {
-    let source = Source::read(folder.join(CHART_FILE)).ok()?;
-    Some(yaml::parse(&source).ok()?.first()?.to_json())
+    Some(values::read(&folder.join(CHART_FILE))).filter(|it| !it.is_null())
 }
 
 /// As [`render`], for the files at `path`.

@@ -17,8 +17,9 @@ use rbacproof_source::tree::tidy;
 use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Diagnostic, Source, shell_word, tree, unreadable};
 
-use crate::tool;
+use crate::{Edits, tool};
 use local::Inputs;
+pub(crate) use output::without_schemas;
 
 const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -50,7 +51,7 @@ pub(crate) fn file_in(folder: &Path) -> Option<PathBuf> {
 #[derive(Clone, Default)]
 pub(crate) struct Kustomization {
     pub folder: PathBuf,
-    /// Whether it is a `Component`, which cannot be rendered alone.
+    /// Whether it is a `Component`, which is meant to be a part of another.
     pub is_component: bool,
     /// Whether it, or a part, does more than join files: it patches, renames or moves objects.
     pub transforms: bool,
@@ -67,6 +68,10 @@ pub(crate) struct Kustomization {
     /// Whether its CRDs are rendered without their schemas. Those are most of the text of many
     /// installs, and bear on no permission.
     pub drops_schemas: bool,
+    /// Whether kustomize must read a copy, whose entries it cannot take for addresses.
+    needs_copy: bool,
+    /// Whether its objects configure the plugins of another.
+    is_of_plugins: bool,
     inputs: Inputs,
 }
 
@@ -98,16 +103,13 @@ impl Kustomization {
             self.inputs.add_named(&document, folder);
             let mut absent = Vec::new();
             for (entry, path) in entries(&document, &RESOURCES, folder) {
-                match entry
-                    .as_str()
-                    .filter(|name| is_remote(name, &path) && !path.exists())
-                {
-                    Some(name) => {
+                match entry.as_str().filter(|name| is_remote(name, &path)) {
+                    Some(name) if !path.exists() => {
                         self.remote_resource.get_or_insert_with(|| remote(entry));
                         self.is_opaque = true;
                         absent.push(name);
                     }
-                    None => self.follow_part(entry, path, folder, seen),
+                    _ => self.follow_part(entry, path, folder, seen),
                 }
             }
             for (entry, path) in entries(&document, &["components"], folder) {
@@ -116,7 +118,20 @@ impl Kustomization {
             for (entry, path) in entries(&document, &PLUGINS, folder) {
                 self.follow_plugin(entry, &path, folder);
             }
-            (self.inputs.kustomizations).push((file.clone(), without(&document, &absent)));
+            let parts = entries(
+                &document,
+                &[&RESOURCES[..], &PLUGINS, &["components"]].concat(),
+                folder,
+            );
+            let local = parts.iter().filter_map(|(entry, path)| {
+                entry
+                    .as_str()
+                    .filter(|name| path.exists() && looks_remote(name))
+            });
+            let local = Vec::from_iter(local);
+            self.needs_copy |= !local.is_empty();
+            (self.inputs.kustomizations)
+                .push((file.clone(), local::for_copy(&document, &absent, &local)));
         }
     }
 
@@ -147,6 +162,8 @@ impl Kustomization {
             Ok(Source::new(entry.span().file(), text))
         } else if is_remote(text, path) {
             Err(remote(entry))
+        } else if file_in(path).is_some() {
+            return self.follow_plugins_in(entry, path, folder);
         } else if path.is_file() {
             Source::read(path)
         } else {
@@ -155,6 +172,44 @@ impl Kustomization {
             ))
             .at(entry.span()))
         };
+        self.add_plugin(source, folder);
+    }
+
+    /// A kustomization whose objects configure plugins. One that changes them could make them load anything.
+    fn follow_plugins_in(&mut self, entry: &Node, path: &Path, folder: &Path) {
+        if self.is_of_plugins {
+            return;
+        }
+        let mut inner = Self {
+            is_of_plugins: true,
+            ..Self::default()
+        };
+        inner.follow(path, &mut Vec::new());
+        let unchecked = || {
+            Diagnostic::error(format!(
+                "`{}` changes its plugins, so what they would load cannot be checked",
+                path.display()
+            ))
+            .at(entry.span())
+        };
+        if let Some(obstacle) = inner
+            .obstacle
+            .or(inner.remote_resource)
+            .or(inner.transforms.then(unchecked))
+        {
+            return self.refuse(obstacle);
+        }
+        self.needs_copy |= inner.needs_copy;
+        self.inputs.files.extend(inner.inputs.files);
+        self.inputs
+            .kustomizations
+            .extend(inner.inputs.kustomizations);
+        for file in &inner.files {
+            self.add_plugin(Source::read(file), folder);
+        }
+    }
+
+    fn add_plugin(&mut self, source: Result<Source, Diagnostic>, folder: &Path) {
         for configuration in self.parse(source) {
             self.refuse_urls(&configuration);
             self.inputs.add_named(&configuration, folder);
@@ -172,7 +227,17 @@ impl Kustomization {
     }
 
     fn refuse_urls(&mut self, document: &Node) {
+        let mut free_text = Vec::new();
         document.walk(&mut |node| {
+            let fields = node.as_map().unwrap_or_default().iter();
+            free_text.extend(
+                fields
+                    .filter(|(key, _)| folded(key).ends_with("annotations"))
+                    .map(|(_, it)| std::ptr::from_ref(it)),
+            );
+            if free_text.contains(&std::ptr::from_ref(node)) {
+                return;
+            }
             for (entry, _) in entries(node, &LOADED, Path::new("")) {
                 // An inline patch has several lines or brackets, and `files` has `KEY=PATH`.
                 let is_path =
@@ -200,19 +265,35 @@ impl Kustomization {
             .filter_map(|folder| file_in(folder))
     }
 
-    /// What kustomize prints, as one source for each object.
-    pub(crate) fn render(&self) -> Result<Vec<Source>, Diagnostic> {
-        self.allow(self.obstacle.as_ref().or(self.remote_resource.as_ref()))?;
-        self.build(|path| fs::canonicalize(path))
+    /// The files that kustomize reads for it, other than kustomizations.
+    pub(crate) fn inputs(&self) -> &[PathBuf] {
+        &self.inputs.files
     }
 
-    /// As [`Self::render`], without the entries of `resources` that would come from the network.
-    pub(crate) fn render_local(&self) -> Result<Vec<Source>, Diagnostic> {
-        self.allow(self.obstacle.as_ref())?;
+    /// The same, but for the entries of `resources` that would come from the network.
+    pub(crate) fn without_remote_resources(&self) -> Self {
+        Self {
+            remote_resource: None,
+            needs_copy: true,
+            ..self.clone()
+        }
+    }
+
+    /// What kustomize prints, as one source for each object.
+    pub(crate) fn render(&self) -> Result<Vec<Source>, Diagnostic> {
+        self.render_with(&Edits::new())
+    }
+
+    /// As [`Self::render`], if some files were edited.
+    pub(crate) fn render_with(&self, edits: &Edits) -> Result<Vec<Source>, Diagnostic> {
+        self.allow(self.obstacle.as_ref().or(self.remote_resource.as_ref()))?;
+        if !self.needs_copy && edits.is_empty() {
+            return self.build(|path| fs::canonicalize(path));
+        }
         let failed =
             |error| Diagnostic::error(format!("cannot copy `{}`: {error}", self.folder.display()));
         let copy = Folder::new().map_err(failed)?;
-        self.inputs.copy_to(copy.path()).map_err(failed)?;
+        self.inputs.copy_to(copy.path(), edits).map_err(failed)?;
         self.build(|path| fs::canonicalize(local::place(copy.path(), path)?))
     }
 
@@ -239,7 +320,15 @@ impl Kustomization {
     ) -> Result<Vec<Source>, Diagnostic> {
         let (name, by_hand) = (self.folder.display().to_string(), self.by_hand());
         let real = locate(&self.folder).map_err(|error| unreadable(&name, &error))?;
-        let (output, from_wrapper) = build(&real).map_err(|error| match error.kind() {
+        let (output, from_wrapper) = build(
+            &real,
+            if self.is_component {
+                "components"
+            } else {
+                "resources"
+            },
+        )
+        .map_err(|error| match error.kind() {
             ErrorKind::NotFound => Diagnostic::error(format!(
                 "`{name}` needs the program `kustomize` or `kubectl`, and neither is on the PATH"
             ))
@@ -281,9 +370,9 @@ impl Kustomization {
     }
 }
 
-/// Runs kustomize on a wrapper that includes `real` and asks where each object came from. Also gives
+/// Runs kustomize on a wrapper that includes `real` under `key`, and asks where each object came from. Also gives
 /// the path by which the wrapper includes it: kustomize takes no absolute one.
-fn build(real: &Path) -> io::Result<(Output, PathBuf)> {
+fn build(real: &Path, key: &str) -> io::Result<(Output, PathBuf)> {
     let wrapper = Folder::new()?;
     let is_name = |part: &Component| matches!(part, Component::Normal(_));
     let depth = fs::canonicalize(wrapper.path())?
@@ -293,7 +382,8 @@ fn build(real: &Path) -> io::Result<(Output, PathBuf)> {
     let path: PathBuf = std::iter::repeat_n(Component::ParentDir, depth)
         .chain(real.components().filter(is_name))
         .collect();
-    let text = serde_json::json!({"resources": [path.to_string_lossy()], "buildMetadata": ["originAnnotations"]});
+    let text =
+        serde_json::json!({key: [path.to_string_lossy()], "buildMetadata": ["originAnnotations"]});
     fs::write(wrapper.path().join(FILES[0]), text.to_string())?;
     let run = |program, verb| tool::run(Command::new(program).arg(verb).arg(wrapper.path()), "");
     let output = match run("kustomize", "build") {
@@ -320,32 +410,24 @@ fn folded(key: &Node) -> String {
     key.json_key().to_uppercase().to_lowercase()
 }
 
-/// A kustomization without these entries in any list.
-fn without(document: &Node, absent: &[&str]) -> serde_json::Value {
-    let mut json = document.to_json();
-    let is_absent =
-        |entry: &serde_json::Value| entry.as_str().is_some_and(|it| absent.contains(&it));
-    for value in json
-        .as_object_mut()
-        .into_iter()
-        .flat_map(|map| map.values_mut())
-    {
-        if is_absent(value) {
-            *value = serde_json::json!([]);
-        } else if let Some(entries) = value.as_array_mut() {
-            entries.retain(|entry| !is_absent(entry));
-        }
-    }
-    json
+/// Whether kustomize may take an entry for an address.
+fn looks_remote(name: &str) -> bool {
+    let first = name.split('/').next().unwrap_or_default().to_lowercase();
+    name.contains(':')
+        || name.contains('/') && (first.contains('@') || first.starts_with("github.com"))
 }
 
-/// kustomize tries Git first for whatever looks like a repository, even if it is on disk too.
+/// kustomize reads a file that is on disk. For a folder it tries Git first, if the name has a host, an owner and a repository.
 fn is_remote(name: &str, path: &Path) -> bool {
-    let first = name.split('/').next().unwrap_or_default().to_lowercase();
-    let is_host = first.trim_matches('.').contains('.') && name.contains('/') && !path.exists();
-    // A repository has a path after its host, so `app@v2.yaml` is a file.
-    let is_git = name.contains('/') && (first.contains('@') || first.starts_with("github.com"));
-    is_host || is_git || name.contains(':')
+    let has_host = name
+        .split_once('/')
+        .is_some_and(|(first, _)| first.trim_matches('.').contains('.'));
+    match (path.is_file(), path.is_dir()) {
+        _ if name.contains("://") => true,
+        (true, _) => false,
+        (_, true) => looks_remote(name) && (name.contains(':') || name.matches('/').count() > 1),
+        _ => has_host || looks_remote(name),
+    }
 }
 
 fn remote(entry: &Node) -> Diagnostic {

@@ -19,8 +19,8 @@ mod tool;
 
 pub use builds::{Build, builds};
 pub use chart::Chart;
-pub use discover::{files, is_applied_by_controller};
-pub use forms::{FormReader, Install, Installs};
+pub use discover::{chart_elsewhere, files, is_applied_by_controller};
+pub use forms::{Edits, FormReader, Install, Installs, Selection, Variant, Variants};
 pub use helm::is_chart;
 pub use installer::{Installation, Installer, Rendering};
 pub use load::Loader;

@@ -16,6 +16,8 @@ pub struct Loader {
     pub chart: Chart,
     /// Is told which form was chosen in a folder.
     pub note: fn(&str),
+    /// Is told what is being read.
+    pub progress: fn(&str),
 }
 
 impl Default for Loader {
@@ -23,6 +25,7 @@ impl Default for Loader {
         Self {
             chart: Chart::new(""),
             note: |_| {},
+            progress: |_| {},
         }
     }
 }
@@ -111,18 +114,6 @@ impl Loader {
             }
         }
         Ok(())
-    }
-
-    pub(crate) fn render(
-        &self,
-        form: &Form,
-        base: &Manifests,
-        namespace: Option<&str>,
-    ) -> Result<Vec<Source>, Diagnostic> {
-        match self.part(form)? {
-            Part::Texts(texts) => Ok(texts),
-            Part::Chart(chart) => helm::render(&chart, namespace, base.release()),
-        }
     }
 
     fn part(&self, form: &Form) -> Result<Part, Diagnostic> {

@@ -13,14 +13,21 @@ use rbacproof_source::{Diagnostic, Source, Span};
 pub use self::question::{InstallQuestion, Question};
 use rbacproof_install::Chart;
 use rbacproof_model::{Faults, Plugin, Protocol};
-use rbacproof_scan::Pairing;
-use rbacproof_source::yaml::strict::{Fields, boolean, choice, entries, expected, scalar};
+use rbacproof_scan::{Pairing, Selection};
+use rbacproof_source::yaml::strict::{Fields, boolean, choice, entries, expected, list, scalar};
 
 /// The only version of the format so far.
 const VERSION: u64 = 1;
 
 const PROJECT: &[&str] = &["version", "defaults", "checks", "scan"];
-const SCAN: &[&str] = &["pairs", "models"];
+const SCAN: &[&str] = &[
+    "pairs",
+    "models",
+    "forms",
+    "leaveOut",
+    "accept",
+    "admission",
+];
 const PAIR: &[&str] = &["program", "args", "account"];
 
 /// A parsed project file.
@@ -28,10 +35,45 @@ const PAIR: &[&str] = &["program", "args", "account"];
 pub struct Project {
     /// Its checks, in written order. There is at least one, unless the file is for `scan`.
     pub checks: Vec<NamedCheck>,
+    /// What it tells `scan`.
+    pub scan: ScanSettings,
+}
+
+/// The key `scan` of a project file.
+#[derive(Clone, Debug, Default)]
+pub struct ScanSettings {
     /// The accounts that programs run as, where `scan` is not to work that out.
     pub pairs: Vec<Pairing>,
-    /// The folders that hold models of libraries, for `scan`.
+    /// The folders that hold models of libraries.
     pub models: Vec<PathBuf>,
+    /// The forms that it names or leaves out.
+    pub forms: Selection,
+    /// The file of reviewed findings.
+    pub accept: Option<PathBuf>,
+    /// Admission plugins beyond the default ones.
+    pub admission: Vec<Plugin>,
+}
+
+impl ScanSettings {
+    fn read(node: &Node, folder: &Path) -> Result<Self, Diagnostic> {
+        let fields = Fields::new(node, "`scan`", SCAN)?;
+        let in_repository = |node: &Node| text(node).map(PathBuf::from);
+        let beside = |node: &Node| Ok(folder.join(text(node)?));
+        let parts = |node: &Node| match list(node)? {
+            [] => Err(expected("a list of files and folders", node)),
+            parts => parts.iter().map(in_repository).collect(),
+        };
+        Ok(Self {
+            pairs: fields.each("pairs", pair)?,
+            models: fields.each("models", beside)?,
+            forms: Selection {
+                named: fields.named("forms", |name, _, node| Ok((name, parts(node)?)))?,
+                left_out: fields.each("leaveOut", in_repository)?,
+            },
+            accept: fields.read("accept", beside)?,
+            admission: fields.each("admission", parsed)?,
+        })
+    }
 }
 
 /// One check of a project, with the defaults filled in. Its paths can be opened as they are.
@@ -105,16 +147,8 @@ impl Project {
             }
             .check(name, span)
         })?;
-        let scan = fields.read("scan", |node| Fields::new(node, "`scan`", SCAN))?;
-        let pairs = scan
-            .as_ref()
-            .map(|scan| scan.each("pairs", pair))
-            .transpose()?;
-        let models = scan
-            .as_ref()
-            .map(|scan| scan.each("models", |node| Ok(folder.join(text(node)?))))
-            .transpose()?;
-        if checks.is_empty() && pairs.is_none() {
+        let scan = fields.read("scan", |node| ScanSettings::read(node, folder))?;
+        if checks.is_empty() && scan.is_none() {
             return Err(Diagnostic::error(
                 "the project has no check, so there is nothing to prove",
             )
@@ -123,8 +157,7 @@ impl Project {
         }
         Ok(Self {
             checks,
-            pairs: pairs.unwrap_or_default(),
-            models: models.unwrap_or_default(),
+            scan: scan.unwrap_or_default(),
         })
     }
 }

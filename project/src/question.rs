@@ -18,7 +18,7 @@ const SHARED: &[&str] = &[
 #[rustfmt::skip]
 pub(crate) const COMMANDS: [(&str, &[&str]); 5] = [
     ("check", &["protocol", "params", "tenant", "tenants", "faults", "admission", "noAssumptions", "strict"]),
-    ("scan", &["path", "faults", "strict", "accept"]),
+    ("scan", &["path", "faults", "admission", "strict", "accept"]),
     ("audit", &["protocol", "params", "tenant", "tenants", "faults", "admission", "noAssumptions", "accept", "failOn"]),
     ("can-install", &["as", "groups", "existing", "with", "wait", "createNamespace", "from"]),
     ("diff", &["from"]),

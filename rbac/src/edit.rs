@@ -25,6 +25,7 @@
 
 mod revision;
 mod splice;
+mod written;
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -38,6 +39,7 @@ pub use rbacproof_source::yaml::write::comment;
 use rbacproof_source::yaml::{Loader, Node, write};
 pub use revision::{Hunk, Revision};
 use splice::Splicer;
+pub use written::WrittenRule;
 
 /// New text for a stretch of a source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +59,13 @@ impl Edit {
             text: text.replace('\n', if is_crlf { "\r\n" } else { "\n" }),
         }
     }
+}
+
+/// The edits that add items to a list of a document, which has some already.
+pub fn append(document: &Node, list: &Node, items: &[Value]) -> Option<Vec<Edit>> {
+    let mut splicer = Splicer::new(document);
+    splicer.push(list, items)?;
+    Some(splicer.finish())
 }
 
 /// An object to be written, with comments on its rules.
@@ -140,11 +149,7 @@ impl Editor {
             .get("kind")
             .is_none_or(|kind| kind.as_str() == Some("List"));
         let text = match list {
-            Some(list) if is_json && is_untyped => {
-                let mut splicer = Splicer::new(root);
-                splicer.push(list, &values)?;
-                return Some(splicer.finish());
-            }
+            Some(list) if is_json && is_untyped => return append(root, list, &values),
             _ if is_json => {
                 let texts = values.iter().map(|value| write::json(value, 0));
                 texts.flat_map(|text| ["\n".to_owned(), text]).collect()

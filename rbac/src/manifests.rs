@@ -149,6 +149,11 @@ impl Manifests {
         all
     }
 
+    /// The namespace that was given for the objects that name none.
+    pub fn default_namespace(&self) -> Option<&str> {
+        self.reading.namespace.as_deref()
+    }
+
     /// The texts that were read, in order.
     pub fn sources(&self) -> &[Source] {
         &self.reading.sources

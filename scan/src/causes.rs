@@ -14,8 +14,16 @@ use crate::{Call, Pair, Scan};
 const NAME_THE_PAIR: &str =
     "if a workload runs it, name its account under `scan.pairs` in `rbacproof.yaml`";
 
-pub(crate) fn no_manifests() -> Cause {
-    let error = Diagnostic::error("no manifests were found: name them with `-f`");
+/// `chart` is where the README names one that is published elsewhere.
+pub(crate) fn no_manifests(chart: Option<&Span>) -> Cause {
+    let error = match chart {
+        Some(span) => {
+            Diagnostic::error("no manifests were found, and the README names a chart elsewhere")
+                .at(span)
+                .help("get that chart, and run `rbacproof scan -f CHART`")
+        }
+        None => Diagnostic::error("no manifests were found: name them with `-f`"),
+    };
     Cause::new(ids::NO_MANIFESTS, ".", &error)
 }
 
@@ -166,7 +174,9 @@ fn foreign_clients(files: &[PathBuf]) -> Vec<Cause> {
 /// The programs that make calls and that no name links to a workload, while an unidentified workload could be
 /// running them.
 fn unpaired_programs(scans: &[Scan]) -> Vec<Cause> {
-    let pairs = scans.iter().flat_map(|scan| &scan.pairs);
+    let pairs = scans
+        .iter()
+        .flat_map(|scan| scan.pairs.iter().chain(&scan.run_by_variants));
     let placed = BTreeSet::from_iter(pairs.filter(|pair| pair.is_named).map(|pair| &pair.program));
     let mut causes = Vec::new();
     for scan in scans {

@@ -1,6 +1,6 @@
 //! Roles that one form grants to another form's account, as a chart for each tenant does.
 
-use rbacproof_rbac::{Kind, Manifests, Request, Rule};
+use rbacproof_rbac::{Kind, Manifests, Object, Request, Rule};
 
 use crate::account::Account;
 
@@ -16,11 +16,6 @@ pub(crate) struct Companions(Vec<Loan>);
 
 impl Companions {
     pub(crate) fn new(forms: &[&Manifests]) -> Self {
-        let makes = |form: &Manifests, name: &str| {
-            form.others()
-                .iter()
-                .any(|it| it.kind == "ServiceAccount" && it.name == name)
-        };
         let mut loans = Vec::new();
         for form in forms.iter().filter(|form| form.workloads().is_empty()) {
             let policy = form.policy();
@@ -58,4 +53,32 @@ impl Companions {
         });
         loans.any(|loan| loan.rule.allows(permission))
     }
+}
+
+/// Whether a form only adds to another: it has no workload, and binds an account that the other makes and binds
+/// under other names. It is then no install by itself.
+pub(crate) fn is_addition(form: &Manifests, forms: &[&Manifests]) -> bool {
+    let subjects = form.rbac().iter().flat_map(|it| &it.subjects);
+    let accounts = Vec::from_iter(
+        subjects
+            .filter(|it| it.kind == "ServiceAccount")
+            .map(|it| &it.name),
+    );
+    let is_added_to = |other: &&Manifests| {
+        let replaces = |own: &Object| other.rbac().iter().any(|it| it.name == own.name);
+        let has_account = other
+            .workloads()
+            .iter()
+            .any(|it| accounts.iter().any(|name| *name == it.service_account));
+        has_account && !other.rbac().is_empty() && !form.rbac().iter().any(replaces)
+    };
+    form.workloads().is_empty()
+        && !accounts.iter().any(|name| makes(form, name))
+        && forms.iter().any(is_added_to)
+}
+
+fn makes(form: &Manifests, account: &str) -> bool {
+    form.others()
+        .iter()
+        .any(|it| it.kind == "ServiceAccount" && it.name == account)
 }

@@ -6,24 +6,36 @@ use rbacproof_model::build::Draft;
 use rbacproof_model::{Faults, Setup, start_failures};
 use rbacproof_properties::{Effect, Findings, Missing, Options, Verdict};
 use rbacproof_rbac::hint::{self, Miswiring, Proofreader, RefusedRequest};
-use rbacproof_rbac::{Manifests, Policy, User};
-use rbacproof_source::Diagnostic;
+use rbacproof_rbac::{Manifests, Policy, Request, User};
+use rbacproof_source::{Diagnostic, Span};
 use rbacproof_traces::{CallFacts, FormFindings, ScanFindings};
 
+use crate::variants::Variants;
 use crate::{Call, Scan, causes, order, protocol};
 
 const GUESSED: &str = "this account runs the program, which is only a guess";
 const IN_PART: &str = "the part of these manifests that could not be read does not grant it";
 
+/// A permission that a fix is to grant.
+pub(crate) struct Wanted {
+    pub user: String,
+    pub permission: Request,
+    /// The file of a call that needs it.
+    pub file: String,
+}
+
+/// `of_variants` has a scan for each distinct variant of `install`.
 pub(crate) fn check(
     install: &Install,
     scan: &Scan,
+    of_variants: &[Scan],
     repository: Option<&Repository>,
     findings: &mut ScanFindings,
-) {
+) -> Vec<Wanted> {
     let mut form = FormFindings::new(&install.name, install.kind, install.problem.as_ref());
     let Some(manifests) = &install.manifests else {
-        return findings.form(form);
+        findings.form(form);
+        return Vec::new();
     };
     let callers = Vec::from_iter(
         scan.calls
@@ -45,37 +57,32 @@ pub(crate) fn check(
         wiring.iter_mut().for_each(|own| own.is_certain = false);
     }
     form.read(&wiring, &scan.unpaired);
+    form.assumed.clone_from(&install.assumed);
+    let tried = &install.variants;
+    form.variants(tried.rendered, &tried.failed, &tried.left_out);
+    let variants = Variants::new(&tried.distinct, of_variants);
     for pair in &scan.pairs {
         form.pair(&pair.program, &pair.args, &pair.user, &pair.reason);
     }
     count_sites(scan, findings);
 
-    let mut checker = Checker {
-        manifests,
-        setup: None,
-        installed: None,
-    };
-    let (mut to_fix, mut in_doubt) = (Vec::new(), Vec::new());
+    let mut checker = Checker::new(manifests);
+    let (mut to_fix, mut in_doubt, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
     for call in &scan.calls {
-        let missing = checker.missing(call).unwrap_or_else(|why| {
+        let mut missing = checker.missing(call).unwrap_or_else(|why| {
             call.spans
                 .iter()
                 .take(1)
                 .for_each(|span| findings.site(span, Some(&why)));
             Vec::new()
         });
+        missing.retain(|it| !variants.decide(call, &it.permission));
         let guess = (scan.pairs.iter())
             .find(|pair| call.is_guess && pair.is_guess && pair.user == call.user);
         let when = (call.when.as_ref().map(|when| when.words.as_str()))
             .or(guess.map(|_| GUESSED))
             .or(install.may_grant_more.then_some(IN_PART));
-        let described = CallFacts {
-            spans: &call.spans,
-            libraries: &call.libraries,
-            when,
-            off_by: call.when.as_ref().and_then(|when| when.off_by.as_deref()),
-            set_aside: call.set_aside.as_deref(),
-        };
+        let described = facts(call, when);
         for (permission, is_granted) in &call.permissions {
             form.needs(
                 &call.user,
@@ -88,7 +95,14 @@ pub(crate) fn check(
         let mut is_open = false;
         for missing in &missing {
             let marker = repository.and_then(|it| it.marker(&missing.permission));
-            is_open |= form.lacks(missing, &described, marker, &findings.acceptances);
+            if form.lacks(missing, &described, marker, &findings.acceptances) {
+                is_open = true;
+                wanted.extend((when.is_none() || findings.is_strict).then(|| Wanted {
+                    user: missing.user.clone(),
+                    permission: missing.permission.clone(),
+                    file: String::from_iter(call.spans.first().map(Span::file)),
+                }));
+            }
         }
         if is_open && (when.is_none() || findings.is_strict) {
             to_fix.push(call);
@@ -98,6 +112,15 @@ pub(crate) fn check(
             (findings.causes).extend(guess.map(|pair| causes::guessed_pair(install, pair)));
         }
         in_doubt.extend((is_open && call.when.is_some()).then_some(call));
+    }
+    for (option, call, missing) in variants.missing(scan) {
+        let when = format!("the chart is installed with `{option}`");
+        form.lacks(
+            &missing,
+            &facts(call, Some(&when)),
+            None,
+            &findings.acceptances,
+        );
     }
     (findings.causes).extend(causes::mostly_conditional(install, &scan.calls, &in_doubt));
     if !to_fix.is_empty()
@@ -119,6 +142,17 @@ pub(crate) fn check(
         );
     }
     findings.form(form);
+    wanted
+}
+
+fn facts<'c>(call: &'c Call, when: Option<&'c str>) -> CallFacts<'c> {
+    CallFacts {
+        spans: &call.spans,
+        libraries: &call.libraries,
+        when,
+        off_by: call.when.as_ref().and_then(|when| when.off_by.as_deref()),
+        set_aside: call.set_aside.as_deref(),
+    }
 }
 
 pub(crate) fn count_sites(scan: &Scan, findings: &mut ScanFindings) {
@@ -134,7 +168,15 @@ pub(crate) struct Checker<'a> {
     installed: Option<Policy>,
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    pub(crate) fn new(manifests: &'a Manifests) -> Self {
+        Self {
+            manifests,
+            setup: None,
+            installed: None,
+        }
+    }
+
     /// The policy of the manifests.
     pub(crate) fn installed(&mut self) -> &Policy {
         self.installed
@@ -163,7 +205,7 @@ impl Checker<'_> {
     }
 
     /// What a call lacks, or why that is not known.
-    fn missing(&mut self, call: &Call) -> Result<Vec<Missing>, String> {
+    pub(crate) fn missing(&mut self, call: &Call) -> Result<Vec<Missing>, String> {
         let is_granted = call.permissions.iter().all(|(_, is_granted)| *is_granted);
         // The escalation check has more to it than a list of permissions, so the model has the last word.
         if is_granted && (!call.writes_rbac || call.is_granted_by_program) {

@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use rbacproof_source::Diagnostic;
 
 use crate::account::{Account, Cluster};
+use crate::companions::is_addition;
 use crate::process::{Fit, Process};
 use crate::{Programs, launch};
 pub(crate) use runner::is_for_people;
@@ -129,7 +130,14 @@ pub(crate) fn pair<'r>(
     clusters: &[Cluster],
     pairings: &[Pairing],
 ) -> Result<Vec<Outcome<'r>>, Diagnostic> {
-    let forms = Vec::from_iter(clusters.iter().map(|cluster| Form::new(*cluster, programs)));
+    let mut forms = Vec::from_iter(clusters.iter().map(|cluster| Form::new(*cluster, programs)));
+    let all = Vec::from_iter(clusters.iter().map(|it| it.manifests));
+    for form in forms
+        .iter_mut()
+        .filter(|it| is_addition(it.cluster.manifests, &all))
+    {
+        (form.runners, form.named) = (Vec::new(), Vec::new());
+    }
     let named = forms.iter().flat_map(|form| &form.named);
     let sure = named
         .filter(|it| it.is_sure)

@@ -55,6 +55,8 @@ pub struct Scan {
     pub sites: Vec<Site>,
     /// The install as one protocol, if that was asked for and a call is made.
     pub protocol: Option<Draft>,
+    /// Who runs what under other values of the chart.
+    pub(crate) run_by_variants: Vec<Pair>,
     pub(crate) order: Order,
     pub(crate) made: Made,
 }

@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use rbacproof_code::{Libraries, Repository};
-use rbacproof_install::{FormReader, Install, Installs, Loader};
-use rbacproof_model::Faults;
+use rbacproof_install::{Edits, FormReader, Install, Installs, Loader, Selection, Variants};
 use rbacproof_model::build::Draft;
+use rbacproof_model::{Faults, Plugin};
 use rbacproof_rbac::{Manifests, Release};
 use rbacproof_source::{Diagnostic, ids};
 use rbacproof_traces::{Acceptance, Answer, ScanFindings};
 
+use crate::edits::Editor;
+use crate::form::Wanted;
 use crate::{Pairing, Programs, Scan, causes, form};
 
 /// Warnings about manifests that do not bear on a scan, or that its wiring check gives in full.
@@ -39,8 +42,20 @@ pub struct Scanner {
     pub faults: Faults,
     /// Whether the result has a protocol.
     pub saves_protocol: bool,
+    /// Admission plugins beyond the default ones.
+    pub admission: Vec<Plugin>,
+    /// Whether a chart is checked only with its own values.
+    pub skips_variants: bool,
+    /// The forms that the project names or leaves out.
+    pub forms: Selection,
+    /// Whether a long report is given in full.
+    pub unfolds: bool,
+    /// Whether the result has the edits that grant what is missing.
+    pub fixes: bool,
     /// The findings and causes that the user has reviewed.
     pub acceptances: Vec<Acceptance>,
+    /// Whether all others that keep the scan from passing are accepted too.
+    pub accepts_all: bool,
 }
 
 /// The result of a scan.
@@ -51,6 +66,12 @@ pub struct Scanned {
     pub warnings: Vec<Diagnostic>,
     /// A protocol of the form with the most calls, if that was asked for and any call was checked.
     pub protocol: Option<Draft>,
+    /// The edits that grant what is missing, if those were asked for.
+    pub edits: Edits,
+    /// Each permission that a second scan, with those edits, still finds missing.
+    pub unplaced: Vec<String>,
+    /// The ids that were accepted because all are.
+    pub accepted: Vec<String>,
 }
 
 impl Scanner {
@@ -71,7 +92,7 @@ impl Scanner {
     pub fn manifests(&self, install: Install) -> Result<Scanned, Diagnostic> {
         let mut run = self.start();
         run.check(&[install], None, &[])?;
-        Ok(run.finish(self.kubernetes))
+        Ok(run.finish(self))
     }
 
     /// Scans the repository at `root`, against `given` or else against every form that it holds.
@@ -92,13 +113,20 @@ impl Scanner {
                 all: vec![install],
                 ..Installs::default()
             },
-            None => self.reader(&base).found(root)?,
+            None => self.reader(&base).found(root, &self.forms)?,
         };
-        let repository = Repository::read_with(
+        (self.loader.progress)("reading the source");
+        let mut repository = Repository::read_with(
             root,
             &self.libraries,
             self.faults != Faults::NONE || self.saves_protocol,
         )?;
+        if self
+            .admission
+            .contains(&Plugin::OwnerReferencesPermissionEnforcement)
+        {
+            repository.enforce_owner_references();
+        }
         if !is_given {
             leave_out_carried(&mut installs, repository.carried());
         }
@@ -126,9 +154,55 @@ impl Scanner {
                 form::count_sites(&scan, &mut run.findings);
             }
         }
-        run.check(&installs.all, Some(programs), pairings)?;
+        (self.loader.progress)("checking the calls");
+        let has_chart = is_given || installs.all.iter().any(Install::is_chart);
+        run.findings.chart_elsewhere =
+            rbacproof_install::chart_elsewhere(root).filter(|_| !has_chart);
+        let wanted = run.check(&installs.all, Some(programs), pairings)?;
         causes::of_source(&files, &repository, &run.scans, &mut run.findings);
-        Ok(run.finish(self.kubernetes))
+        let mut scanned = run.finish(self);
+        if self.fixes {
+            let mut editor = Editor {
+                base: &base,
+                root,
+                repository: &repository,
+                edits: Edits::new(),
+            };
+            for (install, wanted) in wanted.iter().filter(|(_, wanted)| !wanted.is_empty()) {
+                (self.loader.progress)(&format!("placing the fix in {}", install.name));
+                editor.grant(install, wanted);
+            }
+            scanned.unplaced = self.still_missing(installs.all, &editor, programs, pairings)?;
+            scanned.edits = editor.edits;
+        }
+        Ok(scanned)
+    }
+
+    /// Scans the forms again as the edits leave them.
+    fn still_missing(
+        &self,
+        mut installs: Vec<Install>,
+        editor: &Editor,
+        programs: Programs,
+        pairings: &[Pairing],
+    ) -> Result<Vec<String>, Diagnostic> {
+        for install in &mut installs {
+            install.variants = Variants::default();
+            if install.manifests.is_some()
+                && install
+                    .files()
+                    .iter()
+                    .any(|file| editor.edits.contains_key(file))
+            {
+                install.manifests = Some(install.with_edits(editor.base, &editor.edits)?);
+            }
+        }
+        let wanted = self.start().check(&installs, Some(programs), pairings)?;
+        let lines = wanted.iter().flat_map(|(install, all)| {
+            all.iter()
+                .map(|it| format!("`{}` for {} in {}", it.permission, it.user, install.name))
+        });
+        Ok(Vec::from_iter(IndexSet::<_>::from_iter(lines)))
     }
 
     fn base(&self) -> Result<Manifests, Diagnostic> {
@@ -141,6 +215,7 @@ impl Scanner {
             loader: &self.loader,
             base,
             namespace: self.namespace.as_deref(),
+            has_variants: !self.skips_variants,
         }
     }
 
@@ -149,6 +224,7 @@ impl Scanner {
         run.findings.faults = self.faults;
         run.findings.is_strict = self.is_strict;
         run.findings.lists_needs = self.lists_needs;
+        run.findings.unfolds = self.unfolds;
         run.findings.acceptances.clone_from(&self.acceptances);
         run
     }
@@ -182,20 +258,31 @@ struct Run {
 }
 
 impl Run {
-    fn check(
+    /// Gives what a fix of each form is to grant.
+    fn check<'i>(
         &mut self,
-        installs: &[Install],
+        installs: &'i [Install],
         programs: Option<Programs>,
         pairings: &[Pairing],
-    ) -> Result<(), Diagnostic> {
-        let forms = Vec::from_iter(
-            installs
+    ) -> Result<Vec<(&'i Install, Vec<Wanted>)>, Diagnostic> {
+        let with_variants = |install: &'i Install| {
+            install
+                .manifests
                 .iter()
-                .filter_map(|install| install.manifests.as_ref()),
+                .chain(install.variants.distinct.iter().map(|it| &it.manifests))
+        };
+        let (forms, mut wanted) = (
+            Vec::from_iter(installs.iter().flat_map(with_variants)),
+            Vec::new(),
         );
         let scans = programs.map(|programs| Scan::of_forms(programs, &forms, pairings));
         let mut scans = scans.transpose()?.unwrap_or_default().into_iter();
-        (self.findings.causes).extend(installs.is_empty().then(causes::no_manifests));
+        let elsewhere = self.findings.chart_elsewhere.clone();
+        (self.findings.causes).extend(
+            installs
+                .is_empty()
+                .then(|| causes::no_manifests(elsewhere.as_ref())),
+        );
         let has_rbac =
             |install: &Install| install.manifests.iter().any(|own| !own.rbac().is_empty());
         let any_has_rbac = installs.iter().any(has_rbac);
@@ -205,6 +292,7 @@ impl Run {
                 .as_ref()
                 .and_then(|_| scans.next())
                 .unwrap_or_default();
+            let of_variants = Vec::from_iter(scans.by_ref().take(install.variants.distinct.len()));
             let causes = causes::of_form(install);
             // Beside a real install, a workload with no RBAC counts only if its names say that it runs one of the programs.
             let is_stray =
@@ -217,22 +305,29 @@ impl Run {
             let is_relevant =
                 |own: &&Diagnostic| own.id().is_none_or(|id| !IRRELEVANT.contains(&id));
             self.warnings.extend(warnings.filter(is_relevant).cloned());
-            form::check(
+            let repository = programs.map(|it| it.repository);
+            wanted.push((
                 install,
-                &scan,
-                programs.map(|it| it.repository),
-                &mut self.findings,
-            );
-            self.scans.push(scan);
+                form::check(install, &scan, &of_variants, repository, &mut self.findings),
+            ));
+            self.scans.push(Scan {
+                run_by_variants: of_variants.into_iter().flat_map(|it| it.pairs).collect(),
+                ..scan
+            });
         }
-        Ok(())
+        Ok(wanted)
     }
 
-    fn finish(mut self, kubernetes: Release) -> Scanned {
+    fn finish(mut self, scanner: &Scanner) -> Scanned {
         self.warnings
             .iter()
             .for_each(|warning| self.findings.warn(warning));
-        let answer = self.findings.answer(kubernetes);
+        let accepted = if scanner.accepts_all {
+            self.findings.accept_all()
+        } else {
+            Vec::new()
+        };
+        let answer = self.findings.answer(scanner.kubernetes);
         let stale = Vec::from_iter(answer.stale_acceptances().cloned());
         let with_calls = self
             .scans
@@ -241,6 +336,9 @@ impl Run {
             .filter(|scan| !scan.calls.is_empty());
         Scanned {
             answer,
+            accepted,
+            edits: Edits::new(),
+            unplaced: Vec::new(),
             warnings: [self.warnings, stale].concat(),
             protocol: with_calls
                 .max_by_key(|scan| scan.calls.len())

@@ -10,10 +10,10 @@ use crate::Diagnostic;
 
 /// The folders that hold nothing which is installed.
 #[rustfmt::skip]
-const LEFT_OUT: [&str; 21] = [
+const LEFT_OUT: [&str; 26] = [
     "testdata", "testing", "fixtures", "scorecard", "sample", "example", "demo", "demos", "playground",
     "hack", "scripts", "tools", "doc", "docs", "website", "third_party", "benchmark", "benchmarks",
-    "snapshots", "recipes", "site-packages",
+    "snapshots", "recipes", "site-packages", "design", "designs", "proposals", "enhancements", "rfcs",
 ];
 
 /// The words that leave a folder out also as a part of its name, as in `e2e-suite`.
@@ -24,7 +24,7 @@ pub fn is_vendored(name: &str) -> bool {
     ["vendor", "node_modules"].contains(&name)
 }
 
-/// Whether a path, from the repository's root, lies among tests, samples, docs, scripts or vendored code.
+/// Whether a path, from the repository's root, lies among tests, samples, docs, designs, scripts or vendored code.
 pub fn is_left_out(folder: &Path) -> bool {
     let names = Vec::from_iter(
         folder

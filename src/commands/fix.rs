@@ -310,7 +310,7 @@ fn is_same_file(one: &Source, other: &Source) -> bool {
     real(one).is_some() && real(one) == real(other)
 }
 
-fn diff(revision: &Revision) -> Result<String, Diagnostic> {
+pub(super) fn diff(revision: &Revision) -> Result<String, Diagnostic> {
     let source = revision.source();
     let stored = source.path().and_then(|path| std::fs::read(path).ok());
     if stored.is_some_and(|bytes| str::from_utf8(&bytes).is_err()) {

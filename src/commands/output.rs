@@ -35,7 +35,7 @@ pub(crate) struct Output {
 pub(crate) struct Review {
     /// A file of reviewed findings, which then do not fail: `accept: [{id: ID, reason: WHY}]`
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, help_heading = None)]
-    accept: Option<PathBuf>,
+    pub accept: Option<PathBuf>,
 
     #[command(flatten)]
     output: Output,

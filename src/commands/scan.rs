@@ -1,23 +1,32 @@
 //! `rbacproof scan`.
 
+mod adopt;
+
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use rbacproof_project::{NamedCheck, Project};
+use rbacproof_model::Plugin;
+use rbacproof_project::{NamedCheck, Project, ScanSettings};
 use rbacproof_rbac::Release;
-use rbacproof_scan::{Libraries, Scanner};
-use rbacproof_source::{Diagnostic, Source, tree, unreadable};
-use rbacproof_traces::{Acceptance, Answer};
+use rbacproof_scan::{Libraries, Scanned, Scanner};
+use rbacproof_source::{Diagnostic, Source, ids, tree, unreadable};
+use rbacproof_traces::{Acceptance, Answer, Roots};
 
 use super::output::{Review, acceptances};
 use crate::exit::Exit;
 use crate::input::{charts::Charts, cluster, problem};
 use crate::{console, file};
 
+/// The most warnings that are shown in full without `--all`.
+const MAX_WARNINGS: usize = 2;
+
 /// Find the permissions that an operator's Go code needs and its manifests lack
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
   rbacproof scan
+  rbacproof scan --fix --write
+  rbacproof scan --write-accept accepted.yaml
   rbacproof scan operator/ -f operator/charts/operator --values production.yaml
 
 Exit codes: 0 nothing certainly blocks, 1 a permission blocks, a task is stuck or the wiring is broken,
@@ -43,9 +52,34 @@ pub(crate) struct Args {
     #[arg(long, value_name = "LIST")]
     faults: Vec<String>,
 
+    /// An admission plugin that the cluster enables: `OwnerReferencesPermissionEnforcement`
+    #[arg(long, value_name = "PLUGIN", value_delimiter = ',')]
+    admission: Vec<Plugin>,
+
+    /// Check each chart only with its own values, and not also with each switch flipped
+    #[arg(long)]
+    no_variants: bool,
+
+    /// Add today's findings to an accept file, so that with `--accept` only new ones fail
+    #[arg(long, value_name = "FILE", conflicts_with = "fix")]
+    write_accept: Option<PathBuf>,
+
+    /// Print the edits that grant what is missing, as a diff
+    #[arg(long, conflicts_with = "format")]
+    fix: bool,
+
+    /// With `--fix`: make the edits, and scan again
+    #[arg(long, requires = "fix", conflicts_with = "save_protocol")]
+    write: bool,
+
     /// A folder of Go files that say what your libraries do. Can be repeated
     #[arg(long, value_name = "DIR")]
     models: Vec<PathBuf>,
+
+    /// Give a long report in full
+    #[arg(long, help_heading = "Output")]
+    all: bool,
+
     /// List every permission that the programs need, granted or not, with the lines that need it
     #[arg(long, help_heading = "Output")]
     needs: bool,
@@ -80,42 +114,74 @@ pub(super) fn of_check(
         namespace: check.namespace.clone(),
         strict: strict || check.strict,
         faults: check.faults.names().map(str::to_owned).collect(),
-        models: Vec::new(),
-        needs: false,
-        save_protocol: None,
+        admission: check.admission.clone(),
         kubernetes: Some(check.kubernetes),
         charts,
-        review: Review::default(),
+        ..Args::default()
     };
     args.prepare()?;
-    args.scan(Some(project), &acceptances(accept)?)
+    let reviewed = acceptances(accept.or(project.scan.accept.as_deref()))?;
+    let scanned = args.scan(&args.scanner(&project.scan, reviewed)?, &project.scan)?;
+    console::warn(&scanned.warnings);
+    Ok(scanned.answer)
 }
 
 impl Args {
     pub(crate) fn run(mut self) -> Result<Exit, Diagnostic> {
         self.prepare()?;
-        self.review
-            .answer(&self.files, |reviewed| self.scan(None, reviewed))
+        let settings = settings_in(&self.path)?;
+        let is_yet_to_be_written = |path: &PathBuf| self.write_accept.is_some() && !path.exists();
+        let accept = self.review.accept.take().or(settings.accept.clone());
+        self.review.accept = accept.filter(|it| !is_yet_to_be_written(it));
+        let (mut sink, mut reviewed) = self
+            .review
+            .open(self.files.iter().chain(&self.write_accept))?;
+        let written = self
+            .write_accept
+            .as_deref()
+            .filter(|it| it.exists())
+            .map(Source::read)
+            .transpose()?;
+        if let Some(file) = &written {
+            let mut own = Acceptance::parse(file)?;
+            own.retain(|it| reviewed.iter().all(|known| known.id != it.id));
+            reviewed.extend(own);
+        }
+        let mut scanner = self.scanner(&settings, reviewed)?;
+        let mut scanned = self.scan(&scanner, &settings)?;
+        if let Some(path) = &self.write_accept {
+            adopt::write_accept(path, written.as_ref(), &scanned.accepted)?;
+        }
+        if self.fix {
+            sink.uses_stderr = true;
+            if adopt::fix(&self.path, &scanned, self.write)? {
+                scanner.fixes = false;
+                scanned = self.scan(&scanner, &settings)?;
+            }
+        }
+        match (&self.save_protocol, &scanned.protocol) {
+            (Some(path), Some(protocol)) => {
+                file::write(path, &protocol.to_yaml())?;
+                console::note(&format!("saved the protocol in `{}`", path.display()));
+            }
+            (Some(_), None) => console::note("no protocol was saved, since no call was checked"),
+            (None, _) => {}
+        }
+        self.warn(&scanned);
+        sink.answer(scanned.answer)
     }
 
-    /// Without `project`, the repository's own project file counts.
-    fn scan(
+    fn scanner(
         &self,
-        project: Option<&Project>,
-        reviewed: &[Acceptance],
-    ) -> Result<Answer, Diagnostic> {
-        let own = if project.is_none() {
-            project_in(&self.path)?
-        } else {
-            None
-        };
-        let project = project.or(own.as_ref());
+        settings: &ScanSettings,
+        acceptances: Vec<Acceptance>,
+    ) -> Result<Scanner, Diagnostic> {
         let mut libraries = Libraries::default();
         libraries.module_cache = module_cache();
-        for folder in project.iter().flat_map(|it| &it.models).chain(&self.models) {
+        for folder in settings.models.iter().chain(&self.models) {
             libraries.add_models(folder)?;
         }
-        let scanner = Scanner {
+        Ok(Scanner {
             libraries,
             loader: self.charts.loader(),
             kubernetes: self.kubernetes.unwrap_or_default(),
@@ -124,28 +190,57 @@ impl Args {
             lists_needs: self.needs,
             faults: problem::faults(&self.faults)?,
             saves_protocol: self.save_protocol.is_some(),
-            acceptances: reviewed.to_vec(),
-        };
-        let given = (!self.files.is_empty()).then(|| scanner.read(&self.files));
-        let scanned = match given.transpose()? {
-            Some(install) if !self.path.is_dir() => scanner.manifests(install)?,
-            given => within(&self.path, || {
-                scanner.repository(Path::new("."), given, project.map_or(&[], |it| &it.pairs))
-            })?,
-        };
-        console::warn(&scanned.warnings);
-        match (&self.save_protocol, scanned.protocol) {
-            (Some(path), Some(protocol)) => {
-                file::write(path, &protocol.to_yaml())?;
-                console::note(&format!("saved the protocol in `{}`", path.display()));
+            admission: [&settings.admission[..], &self.admission].concat(),
+            skips_variants: self.no_variants,
+            forms: settings.forms.clone(),
+            unfolds: self.all,
+            fixes: self.fix,
+            acceptances,
+            accepts_all: self.write_accept.is_some(),
+        })
+    }
+
+    fn scan(&self, scanner: &Scanner, settings: &ScanSettings) -> Result<Scanned, Diagnostic> {
+        let mut scanned = console::with_progress(|| {
+            let given = (!self.files.is_empty()).then(|| scanner.read(&self.files));
+            match given.transpose()? {
+                Some(install) if !self.path.is_dir() => scanner.manifests(install),
+                given => within(&self.path, || {
+                    scanner.repository(Path::new("."), given, &settings.pairs)
+                }),
             }
-            (Some(_), None) => console::note("no protocol was saved, since no call was checked"),
-            (None, _) => {}
+        })?;
+        scanned.answer.roots = roots(&self.path, &self.files);
+        Ok(scanned)
+    }
+
+    /// Warnings come before the report, so that they must not push a long one off the screen.
+    fn warn(&self, scanned: &Scanned) {
+        let of_files = Vec::from_iter(
+            scanned
+                .warnings
+                .iter()
+                .filter(|it| it.id() != Some(ids::STALE_ACCEPTANCE)),
+        );
+        let is_long = scanned.answer.is_folded() || of_files.len() > MAX_WARNINGS;
+        if self.all || !is_long {
+            return console::warn(of_files);
         }
-        Ok(scanned.answer)
+        let kinds = Vec::from_iter(BTreeSet::from_iter(
+            of_files.iter().filter_map(|it| it.id()),
+        ));
+        if !kinds.is_empty() {
+            console::note(&format!("`--all` shows the warnings: {}", kinds.join(", ")));
+        }
     }
 
     fn prepare(&mut self) -> Result<(), Diagnostic> {
+        if self.fix && !self.files.is_empty() && tree::tidy(&self.path) != Path::new(".") {
+            return Err(
+                Diagnostic::error("`--fix` with `-f` edits only the current folder")
+                    .help("run it in the repository, without a path"),
+            );
+        }
         if !self.path.is_dir() {
             self.files.insert(0, self.path.clone());
         }
@@ -156,11 +251,42 @@ impl Args {
                 .and_then(|_| std::path::absolute(&*values))
                 .map_err(error)?;
         }
+        self.write_accept.as_deref().map_or(Ok(()), file::probe)?;
         file::probe_protocol(self.save_protocol.as_deref())
     }
 }
 
-/// Runs `work` in `folder`, so that every file is named from there, as code scanning needs.
+/// Where the scanned folder and the current one are in their repository. With no repository, the current one is the root.
+fn roots(scanned: &Path, given: &[PathBuf]) -> Roots {
+    let scanned = if scanned.is_dir() {
+        scanned
+    } else {
+        Path::new(".")
+    };
+    let (real, current) = (
+        scanned.canonicalize().unwrap_or_default(),
+        Path::new(".").canonicalize().unwrap_or_default(),
+    );
+    let root = real
+        .ancestors()
+        .find(|it| it.join(".git").exists())
+        .unwrap_or(&current);
+    let from_root = |folder: &Path| {
+        folder
+            .strip_prefix(root)
+            .map(Path::to_owned)
+            .unwrap_or_default()
+    };
+    Roots {
+        folder: from_root(&real),
+        others: given
+            .iter()
+            .map(|it| (tree::tidy(it), from_root(&current)))
+            .collect(),
+    }
+}
+
+/// Runs `work` in `folder`, so that every file is named from there.
 fn within<T>(folder: &Path, work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
     let failed = |error| unreadable(&folder.display().to_string(), &error);
     let start = env::current_dir().map_err(failed)?;
@@ -170,19 +296,17 @@ fn within<T>(folder: &Path, work: impl FnOnce() -> Result<T, Diagnostic>) -> Res
     outcome
 }
 
-/// The project file of a repository, if it has one. That may be a stranger's, so it names nothing outside.
-fn project_in(root: &Path) -> Result<Option<Project>, Diagnostic> {
+/// What the project file of a repository tells `scan`. That may be a stranger's, so it names nothing outside.
+fn settings_in(root: &Path) -> Result<ScanSettings, Diagnostic> {
     let file = tree::tidy(&root.join(Project::FILE));
     if !file.is_file() {
-        return Ok(None);
+        return Ok(ScanSettings::default());
     }
     tree::refuse_outside(root, &file)?;
-    let project = Project::parse(&Source::read(&file)?)?;
-    project
-        .models
-        .iter()
-        .try_for_each(|folder| tree::refuse_outside(root, folder))?;
-    Ok(Some(project))
+    let settings = Project::parse(&Source::read(&file)?)?.scan;
+    let mut named = settings.models.iter().chain(&settings.accept);
+    named.try_for_each(|path| tree::refuse_outside(root, path))?;
+    Ok(settings)
 }
 
 /// Where Go keeps the modules that it has downloaded.

@@ -41,6 +41,7 @@ impl Charts {
         Loader {
             chart,
             note: crate::console::note,
+            progress: crate::console::progress,
         }
     }
 }

@@ -13,7 +13,7 @@ pub use explain::scan::{CallFacts, FormFindings, ScanFindings, Stuck};
 pub use explain::{fix::FixSummary, lesson::Lesson, warnings::warnings};
 pub use render::{Format, html::explorer_page, text::TextOptions};
 pub use report::accept::Acceptance;
-pub use report::answer::{Answer, Table};
+pub use report::answer::{Answer, Roots, Table};
 pub use report::baseline::Baseline;
 pub use report::changes::{Changes, Flip};
 pub use report::evidence::{Decision, Grant, NeededPermission, ObjectHistory, ObjectVersion, Use};

@@ -1,10 +1,8 @@
-//! Comments that mean something: the one that sets a finding aside, and kubebuilder's markers.
+//! The comment that sets a finding aside.
 
-use rbacproof_rbac::Request;
 use rbacproof_source::{Diagnostic, Source, Span, ids};
 
 const IGNORE: &str = "rbacproof:ignore";
-const MARKER: &str = "+kubebuilder:rbac:";
 
 /// The reason that a line's comment gives for setting a finding aside. It may be empty.
 fn reason(line: &str) -> Option<&str> {
@@ -37,23 +35,4 @@ pub(super) fn without_reason(source: &Source) -> impl Iterator<Item = Diagnostic
             "say why the permission is not needed: `// {IGNORE} only runs outside the cluster`"
         ))
     })
-}
-
-pub(super) fn has_marker(source: &Source) -> bool {
-    source.text().contains(MARKER)
-}
-
-/// The comment from which controller-gen writes a rule that allows `request`.
-pub(super) fn marker(request: &Request) -> String {
-    let Request {
-        verb,
-        resource,
-        url,
-        ..
-    } = request;
-    match request.api_group.as_str() {
-        _ if request.is_url() => format!("// {MARKER}urls={url},verbs={verb}"),
-        "" => format!("// {MARKER}groups=\"\",resources={resource},verbs={verb}"),
-        group => format!("// {MARKER}groups={group},resources={resource},verbs={verb}"),
-    }
 }

@@ -30,6 +30,8 @@ mod standard;
 mod tables;
 mod unknown;
 
+pub(crate) use owners::OWNERS_ARE_CHECKED;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::UstrMap;
 

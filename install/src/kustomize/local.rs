@@ -33,14 +33,17 @@ impl Inputs {
     }
 
     /// Writes them under `root`, each at its [`place`].
-    pub(super) fn copy_to(&self, root: &Path) -> io::Result<()> {
+    pub(super) fn copy_to(&self, root: &Path, edits: &crate::Edits) -> io::Result<()> {
         let write = |path: &Path, bytes: &[u8]| {
             let target = place(root, path)?;
             fs::create_dir_all(target.parent().unwrap_or(root))?;
             fs::write(target, bytes)
         };
         for file in &self.files {
-            write(file, &fs::read(file)?)?;
+            match edits.get(file) {
+                Some(text) => write(file, text.as_bytes())?,
+                None => write(file, &fs::read(file)?)?,
+            }
         }
         // These come last, so that no original with a remote entry takes the place of one.
         (self.kustomizations.iter())
@@ -58,4 +61,27 @@ pub(super) fn place(root: &Path, path: &Path) -> io::Result<PathBuf> {
         .components()
         .filter(|part| matches!(part, Component::Normal(_)));
     Ok(root.join(PathBuf::from_iter(names)))
+}
+
+/// A kustomization without the `absent` entries, and with `./` before the `local` ones, which makes them no address.
+pub(super) fn for_copy(document: &Node, absent: &[&str], local: &[&str]) -> Value {
+    let mut json = document.to_json();
+    let is_in =
+        |entry: &Value, names: &[&str]| entry.as_str().is_some_and(|it| names.contains(&it));
+    for value in json
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|map| map.values_mut())
+    {
+        if is_in(value, absent) || is_in(value, local) {
+            *value = Value::Array(vec![value.take()]);
+        }
+        if let Some(entries) = value.as_array_mut() {
+            entries.retain(|entry| !is_in(entry, absent));
+            for entry in entries.iter_mut().filter(|entry| is_in(entry, local)) {
+                *entry = format!("./{}", entry.as_str().unwrap_or_default()).into();
+            }
+        }
+    }
+    json
 }

@@ -32,7 +32,7 @@ pub(super) fn take_origin(object: &str) -> (String, Option<String>) {
 }
 
 /// A CRD with its schemas emptied. Nothing, for another kind.
-pub(super) fn without_schemas(object: &str) -> Option<String> {
+pub(crate) fn without_schemas(object: &str) -> Option<String> {
     const KEY: &str = "openAPIV3Schema:";
     memmem::find(object.as_bytes(), b"\nkind: CustomResourceDefinition\n")?;
     let (mut kept, mut within) = (String::new(), None);

@@ -2,6 +2,7 @@
 
 mod form;
 mod needs;
+mod sections;
 mod stuck;
 
 use indexmap::{IndexMap, IndexSet};
@@ -36,6 +37,10 @@ pub struct ScanFindings {
     pub is_strict: bool,
     /// Whether the text lists every permission that is needed.
     pub lists_needs: bool,
+    /// Whether a long report is given in full.
+    pub unfolds: bool,
+    /// Where the README names a chart that is not in the repository.
+    pub chart_elsewhere: Option<Span>,
     /// The faults that each task must get over.
     pub faults: Faults,
     forms: Vec<FormFindings>,
@@ -69,10 +74,26 @@ impl ScanFindings {
         self.sites.values().filter(|why| why.is_none()).count()
     }
 
+    /// Accepts all that would keep the scan from passing, and gives the ids.
+    pub fn accept_all(&mut self) -> Vec<String> {
+        let answer = Answer::new("scan", self.findings(), &self.acceptances);
+        let ids = IndexSet::<_>::from_iter(
+            answer
+                .open()
+                .filter(|it| it.counts())
+                .map(|it| it.id.clone()),
+        );
+        self.acceptances
+            .extend(ids.iter().map(|id| Acceptance::unreviewed(id)));
+        ids.into_iter().collect()
+    }
+
     /// The answer for a cluster of this version.
     pub fn answer(mut self, kubernetes: Release) -> Answer {
         self.sites.sort_keys();
         let mut answer = Answer::new("scan", self.findings(), &self.acceptances);
+        sections::arrange(&mut answer.findings);
+        answer.may_fold = !self.unfolds && !self.lists_needs;
         answer.summary = self.summary(&answer);
         let listed = self.forms.iter().filter(|_| self.lists_needs);
         answer
@@ -112,7 +133,8 @@ impl ScanFindings {
     /// Each form's missing permissions, then the wiring, then the causes.
     fn findings(&self) -> Vec<Finding> {
         let forms = self.forms.iter();
-        let mut findings = Vec::from_iter(forms.flat_map(|form| form.findings(self.is_strict)));
+        let mut findings =
+            Vec::from_iter(forms.flat_map(|form| form.findings(self.is_strict, self.unfolds)));
 
         let mut miswired: IndexMap<_, (&Miswiring, Vec<_>)> = IndexMap::new();
         for form in &self.forms {
@@ -217,20 +239,30 @@ impl ScanFindings {
             let text = format!("Left out, as earlier releases: {names}");
             rows.push(Row::new([text], Vec::new()));
         }
+        if let Some(span) = self
+            .chart_elsewhere
+            .as_ref()
+            .filter(|_| !self.forms.is_empty())
+        {
+            let text = format!(
+                "Not the chart that {span} names. For that, get it and run `rbacproof scan -f CHART`"
+            );
+            rows.insert(0, Row::new([text], Vec::new()));
+        }
         Table::new(&format!("Covered (Kubernetes {kubernetes})"), rows)
     }
 
     /// What the result does and does not say.
     fn limits(&self) -> String {
         let read = match some(self.sites.len(), "call site") {
-            None => "No API call was read, so only the wiring is checked.".to_owned(),
+            None => return "No API call was read, so only the wiring is checked. If the source is elsewhere, run `rbacproof scan SOURCE -f MANIFESTS`.".to_owned(),
             Some(seen) => format!("{} of {seen} read.", self.resolved_sites()),
         };
         let faults = Vec::from_iter(self.faults.names());
         let faults =
             (!faults.is_empty()).then(|| format!(" Tasks were checked under {}.", list(faults)));
         format!(
-            "{read}{} A scan does not see into libraries, and follows one path through each task, so it is not a proof.",
+            "{read}{} A scan does not see into every library, and follows one path through each task, so it is not a proof.",
             faults.unwrap_or_default()
         )
     }

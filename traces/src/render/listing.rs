@@ -19,7 +19,8 @@ const MAX_FOLDED: usize = 3;
 pub(crate) struct Section<'a> {
     pub title: &'a str,
     pub groups: Vec<Group<'a>>,
-    pub objects: Option<&'a Objects>,
+    /// The fixes that no later section has a part in.
+    pub objects: Vec<&'a Objects>,
 }
 
 /// The findings of one user, or of several that have the same ones, or of nobody.
@@ -91,17 +92,32 @@ fn group_by<'a, K: std::hash::Hash + Eq>(
     groups
 }
 
-/// The order of `findings` is kept, but within a section those of high severity come first.
+/// The order of `findings` is kept, but the sections that fail the command come first, and within a section the findings of high severity.
 pub(crate) fn sections<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Section<'a>> {
-    let sections = group_by(findings, |it| it.listing.section.as_str());
-    Vec::from_iter(sections.into_iter().map(|(title, mut findings)| {
+    let mut sections = group_by(findings, |it| it.listing.section.as_str());
+    sections.sort_by_key(|_, findings| {
+        (
+            !findings.iter().any(|it| it.status == Status::Fails),
+            !findings.iter().any(|it| it.counts()),
+        )
+    });
+    let mut shown = Vec::<&Objects>::new();
+    let mut all = Vec::from_iter(sections.into_iter().rev().map(|(title, mut findings)| {
         findings.sort_by_key(|it| it.severity != Severity::High);
+        let known = shown.len();
+        for objects in findings.iter().filter_map(|&it| it.fix.objects.as_deref()) {
+            if !shown.iter().any(|it| std::ptr::eq(*it, objects)) {
+                shown.push(objects);
+            }
+        }
         Section {
             title,
-            objects: findings.iter().find_map(|&it| it.fix.objects.as_deref()),
+            objects: shown[known..].to_vec(),
             groups: groups(findings),
         }
-    }))
+    }));
+    all.reverse();
+    all
 }
 
 fn groups(findings: Vec<&Finding>) -> Vec<Group<'_>> {

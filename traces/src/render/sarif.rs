@@ -21,17 +21,21 @@ pub(crate) fn render(suite: &Suite) -> String {
     let of_checks = suite
         .checks()
         .iter()
-        .map(|it| (results::of(it), it.name.as_str()));
+        .map(|it| (results::of(it), it.name.as_str(), None));
     let of_answers = suite
         .answers
         .iter()
-        .map(|it| (answer::of(it), it.name.as_str()));
+        .map(|it| (answer::of(it), it.name.as_str(), Some(&it.answer.roots)));
     let mut rules = IndexMap::new();
     let mut results = Vec::new();
-    for (alerts, name) in of_checks.chain(of_answers) {
+    for (alerts, name, roots) in of_checks.chain(of_answers) {
         results.extend(alerts.into_iter().map(|alert| {
             let (index, _) = rules.insert_full(alert.rule.id, alert.rule);
-            alert.into_result(index, label(name))
+            let mut result = alert.into_result(index, label(name));
+            if let Some(roots) = roots {
+                objects::name_from_root(&mut result, roots);
+            }
+            result
         }));
     }
     let checks = suite.checks().iter().map(|check| {

@@ -1,6 +1,7 @@
 //! The report for a terminal: the verdict first, then the causes, then the evidence.
 
 pub(crate) mod answer;
+mod brief;
 mod hints;
 mod lesson;
 mod page;

@@ -1,10 +1,13 @@
 //! The file in which findings are accepted.
 
 use indexmap::IndexMap;
+use rbacproof_rbac::edit::{self, Revision};
 use rbacproof_source::yaml::strict::{self, Fields};
 use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Diagnostic, Source, Span};
+use serde_json::json;
 
+const UNREVIEWED: &str = "Not reviewed yet";
 const SHAPE: &str = "write `accept: [{id: ID, reason: WHY}]`, with the id that the report shows";
 
 /// A finding that somebody has reviewed, and why it may stay.
@@ -40,6 +43,46 @@ impl Acceptance {
             }
         }
         Ok(all.into_values().collect())
+    }
+
+    /// An acceptance whose reason is yet to be given.
+    pub(crate) fn unreviewed(id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            reason: UNREVIEWED.to_owned(),
+            span: Source::new("<new>", "").span(0..0),
+        }
+    }
+
+    /// The text of an accept file with further ids, whose reasons are yet to be given. All that it has stays.
+    ///
+    /// # Errors
+    ///
+    /// If it does not parse, or its list cannot be added to.
+    pub fn added_to(file: &Source, ids: &[String]) -> Result<String, Diagnostic> {
+        let entries = Vec::from_iter(ids.iter().map(|id| json!({"id": id, "reason": UNREVIEWED})));
+        let documents = yaml::parse(file)?;
+        let lists = documents
+            .iter()
+            .filter_map(|it| Some((it, it.get("accept")?)));
+        let Some((document, list)) = lists
+            .into_iter()
+            .rfind(|(_, list)| list.as_seq().is_some_and(|it| !it.is_empty()))
+        else {
+            let comments = file
+                .text()
+                .lines()
+                .filter(|line| line.trim_start().starts_with('#'));
+            return Ok(String::from_iter(comments.map(|line| format!("{line}\n")))
+                + &yaml::write::entry("accept", &entries.into(), 0)
+                + "\n");
+        };
+        let edits = edit::append(document, list, &entries).ok_or_else(|| {
+            Diagnostic::error("nothing can be added to this list").at(list.span())
+        })?;
+        Ok(Revision::of(edits)
+            .pop()
+            .map_or_else(|| file.text().to_owned(), |it| it.text()))
     }
 
     fn read(entry: &Node) -> Result<Self, Diagnostic> {

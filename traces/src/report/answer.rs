@@ -1,6 +1,7 @@
 //! The result of a command that proves no protocol: its findings, and what it looked at.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use rbacproof_rbac::Release;
 use rbacproof_source::{Diagnostic, ids};
@@ -21,6 +22,10 @@ pub struct Answer {
     pub notes: Vec<String>,
     /// Whether nothing was tried, so that no format may call it a pass.
     pub is_dry_run: bool,
+    /// Whether its text may leave out details to be short.
+    pub(crate) may_fold: bool,
+    /// What leads to its files from the root of the repository.
+    pub roots: Roots,
     pub(crate) command: &'static str,
     pub(crate) findings: Vec<Finding>,
     /// The id and reason of each acceptance that matches a finding.
@@ -30,6 +35,15 @@ pub struct Answer {
     pub(crate) warnings: Vec<Warning>,
     /// The command's JSON form. It is a contract: fields may be added, and none may change.
     pub(crate) json: Value,
+}
+
+/// The folders from which files are named, themselves named from the root of the repository.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Roots {
+    /// That of most files.
+    pub folder: PathBuf,
+    /// The files and folders that are named from another one, each with that.
+    pub others: Vec<(PathBuf, PathBuf)>,
 }
 
 /// Rows under a title.

@@ -81,7 +81,7 @@ impl<'a> Engine<'a> {
         self.hand_over_arguments(call);
         // Only who has the key can take a value out of a context.
         let is_of_library = |key| match key {
-            Atom::Library(_) => true,
+            Atom::Library(_) | Atom::Data => true,
             _ => self
                 .type_of(key)
                 .is_some_and(|id| matches!(self.named(id), Named::Library(..))),

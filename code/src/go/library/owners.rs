@@ -6,7 +6,7 @@ use crate::Action;
 use crate::go::engine::{Atom, Engine, Note, Place, Value, variable_in};
 use crate::go::syntax::Expression;
 
-const OWNERS_ARE_CHECKED: &str =
+pub(crate) const OWNERS_ARE_CHECKED: &str =
     "the cluster enables OwnerReferencesPermissionEnforcement, as OpenShift does";
 
 impl<'a> Engine<'a> {

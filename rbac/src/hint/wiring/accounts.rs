@@ -6,7 +6,7 @@ use rbacproof_source::yaml::Node;
 use super::{Miswiring, is_alike};
 use crate::api::subject::{SERVICE_ACCOUNT, USER};
 use crate::hint::{Context, Hint, Mistake};
-use crate::{Object, Subject, User, Workload, service_account_user};
+use crate::{Object, Request, Subject, User, Workload, service_account_user};
 
 /// A namespace and a name.
 type Account<'a> = (&'a str, &'a str);
@@ -84,6 +84,16 @@ impl<'a> Accounts<'a> {
                 .filter(|own| !is_listed(own))
         };
         let is_unbound = |own: &Account| !self.bound.contains(own);
+        // An account that may make others is not what a binding for one of those was meant to name.
+        let may_make_it = |own: &Account| {
+            let create = Request::resource("create", "", "serviceaccounts").in_namespace(namespace);
+            !is_unbound(own)
+                && self
+                    .context
+                    .policy
+                    .allows(&User::named(service_account_user(own.0, own.1)), &create)
+        };
+        let own = || own().filter(|own| !may_make_it(own));
         // Every namespace has a `default`, so that name alone is weak evidence.
         let moved = own().find(|own| own.1 == name && (name != "default" || is_unbound(own)));
         let renamed = || {

@@ -33,6 +33,9 @@ pub struct FormFindings {
     read: bool,
     /// Why it could not be rendered, and the remedy.
     problem: Option<Warning>,
+    /// What was given or left out so that it renders.
+    pub assumed: Vec<String>,
+    variants: Variants,
     pairs: Vec<Pair>,
     /// The programs that make calls, and that nothing here runs.
     unpaired: Vec<String>,
@@ -74,6 +77,15 @@ struct Pair {
     args: Vec<String>,
     user: String,
     reason: String,
+}
+
+/// The other values that a chart was checked with.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Variants {
+    checked: usize,
+    not_rendered: Vec<String>,
+    left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -125,6 +137,15 @@ impl FormFindings {
     /// Records that it was read, and is wired like this.
     pub fn read(&mut self, wiring: &[Miswiring], unpaired: &[String]) {
         (self.read, self.wiring, self.unpaired) = (true, wiring.to_vec(), unpaired.to_vec());
+    }
+
+    /// Records how many variants were checked, the options with which it does not render, and those that were not tried.
+    pub fn variants(&mut self, checked: usize, not_rendered: &[String], left_out: &[String]) {
+        self.variants = Variants {
+            checked,
+            not_rendered: not_rendered.to_vec(),
+            left_out: left_out.to_vec(),
+        };
     }
 
     /// Records who runs a program, and how that was decided.
@@ -226,8 +247,8 @@ impl FormFindings {
         });
     }
 
-    /// Its missing permissions, the gravest first, and then its stuck tasks.
-    pub(super) fn findings(&self, is_strict: bool) -> Vec<Finding> {
+    /// Its missing permissions, the gravest first and with its name for a section, and then its stuck tasks.
+    pub(super) fn findings(&self, is_strict: bool, unfolds: bool) -> Vec<Finding> {
         let objects = self.fix.as_ref().map(|fix| {
             let notes = String::from_iter(fix.notes.iter().map(|note| comment(note)));
             Arc::new(Objects {
@@ -236,7 +257,7 @@ impl FormFindings {
                 cautions: fix.cautions.clone(),
             })
         });
-        let section = format!("Missing permissions in {} ({})", self.name, self.kind);
+
         let mut missing = Vec::from_iter(&self.missing);
         missing.retain(|narrow| !self.missing.iter().any(|wide| wide.covers(narrow)));
         missing.sort_by_key(|it| it.rank());
@@ -247,7 +268,9 @@ impl FormFindings {
         });
         let missing = missing.into_iter().map(|lacking| {
             let mut finding = lacking.finding(is_strict);
-            finding.listing.section.clone_from(&section);
+            finding.listing.folded_under =
+                lacking.off_by.clone().filter(|_| !is_strict && !unfolds);
+            finding.listing.section = format!("{} ({})", self.name, self.kind);
             finding.fix.objects.clone_from(&objects);
             finding
         });
@@ -277,6 +300,25 @@ impl FormFindings {
             let help = problem.help.iter().flat_map(|help| help.lines());
             notes.extend(help.map(|line| format!("  {line}")));
         }
+        let first = |all: &[String]| some_of(all.iter().cloned(), MAX_LISTED, ", ");
+        let Variants {
+            checked,
+            not_rendered,
+            left_out,
+        } = &self.variants;
+        for (words, all) in [
+            ("rendered with", &self.assumed),
+            ("it does not render with", not_rendered),
+            ("too many variants to try:", left_out),
+        ] {
+            notes.extend((!all.is_empty()).then(|| format!("{words} {}", first(all))));
+        }
+        let mut variants =
+            String::from_iter(some(*checked, "variant").map(|it| format!(", and {it}")));
+        variants.extend(
+            (left_out.len() + not_rendered.len() > 0)
+                .then(|| format!(" ({} left out)", left_out.len() + not_rendered.len())),
+        );
         for pair in &self.pairs {
             let command = [std::slice::from_ref(&pair.program), &pair.args].concat();
             notes.push(format!("`{}` runs as {}", command.join(" "), pair.user));
@@ -304,7 +346,10 @@ impl FormFindings {
             let programs = list(self.unpaired.iter().map(|own| format!("`{own}`")));
             notes.push(format!("nothing here runs {programs}"));
         }
-        Row::new([format!("{} ({}){state}", self.name, self.kind)], notes)
+        Row::new(
+            [format!("{} ({}){state}{variants}", self.name, self.kind)],
+            notes,
+        )
     }
 }
 
@@ -372,7 +417,7 @@ impl Lacking {
             .listing
             .aside
             .extend(why.map(|why| format!("({why})")));
-        finding.listing.folded_under = self.off_by.clone().filter(|_| !is_strict);
+
         finding.view = Some((list, json!(self)));
         finding
     }

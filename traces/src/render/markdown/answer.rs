@@ -36,7 +36,7 @@ pub(super) fn write(page: &mut Page, answer: &Answer) {
             }
         }
         page.hints(&hints);
-        if let Some(objects) = section.objects {
+        for objects in section.objects {
             page.heading(&prose(&objects.title));
             page.cautions(&objects.cautions);
             if !objects.yaml.is_empty() {

@@ -1,10 +1,13 @@
 //! The small objects of SARIF: messages, locations and code flows.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::path::PathBuf;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rbacproof_source::printable;
+use rbacproof_source::tree::tidy;
 use serde_json::{Value, json};
 
-use crate::{Location, Trace};
+use crate::{Location, Roots, Trace};
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -27,6 +30,27 @@ pub(super) fn message(text: &str) -> Value {
 /// An `artifactLocation` (section 3.4). A relative path stays so, for a reader to find in its checkout.
 pub(super) fn artifact(file: &str) -> Value {
     json!({"uri": uri(&file.replace(std::path::MAIN_SEPARATOR, "/"))})
+}
+
+/// Makes each relative `uri` in a result start at the root of the repository, as code scanning needs.
+pub(super) fn name_from_root(value: &mut Value, roots: &Roots) {
+    if let Some(Value::String(own)) = value.get_mut("uri")
+        && !own.starts_with("file:")
+    {
+        let path = PathBuf::from(&*percent_decode_str(own).decode_utf8_lossy());
+        let other = roots
+            .others
+            .iter()
+            .find(|(start, _)| path.starts_with(start));
+        let whole = tidy(&other.map_or(&roots.folder, |(_, folder)| folder).join(path));
+        *value = artifact(&whole.to_string_lossy());
+    } else if let Some(entries) = value.as_object_mut() {
+        entries
+            .values_mut()
+            .for_each(|it| name_from_root(it, roots));
+    } else if let Some(items) = value.as_array_mut() {
+        items.iter_mut().for_each(|it| name_from_root(it, roots));
+    }
 }
 
 fn uri(path: &str) -> String {

@@ -1,12 +1,12 @@
 //! An answer for a terminal: the result, the findings with their fixes, and what was looked at.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::hints;
 use super::page::{BOLD, DIM, GOOD, PLAIN, Page};
+use super::{brief, hints};
 use crate::render::listing::{Entry, Group, Line, sections};
 use crate::render::tone::Tone;
-use crate::{Answer, Confidence, Finding, Hint, Place, Row, TextOptions};
+use crate::{Answer, Confidence, Finding, Hint, Outcome, Place, Row, TextOptions};
 
 /// The most doubtful findings of one kind that are shown.
 const MAX_DOUBTS: usize = 3;
@@ -14,12 +14,61 @@ const MAX_DOUBTS: usize = 3;
 /// A longer cell pushes only its own line out.
 const MAX_WIDTH: usize = 72;
 
+/// The most lines that a pass takes, and any other answer, before details are left out.
+const MAX_LINES: [usize; 2] = [28, 80];
+
+/// The most rows of a table that is folded.
+const MAX_ROWS: usize = 4;
+
+/// What is left out of a long answer. Each stage also leaves out what those before it do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Folded {
+    Nothing,
+    Fixes,
+    Tables,
+    Findings,
+}
+
+impl Answer {
+    /// Whether its text leaves out details.
+    pub fn is_folded(&self) -> bool {
+        folding(self) != Folded::Nothing
+    }
+}
+
+fn folding(answer: &Answer) -> Folded {
+    let limit = MAX_LINES[usize::from(answer.outcome() != Outcome::Passed)];
+    let fits = |it: &Folded| {
+        !answer.may_fold || page(answer, TextOptions::default(), *it).lines().count() <= limit
+    };
+    [Folded::Nothing, Folded::Fixes, Folded::Tables]
+        .into_iter()
+        .find(fits)
+        .unwrap_or(Folded::Findings)
+}
+
 pub(crate) fn render(answer: &Answer, options: TextOptions) -> String {
+    page(answer, options, folding(answer))
+}
+
+fn page(answer: &Answer, options: TextOptions, folded: Folded) -> String {
     let mut list = List::new(options);
     let verdict = format!("{:<10}", answer.verdict().to_uppercase());
     let style = Tone::of_answer(answer).style();
     (list.page).line(0, &[(style, &verdict), (BOLD, &answer.headline())]);
-    for section in sections(answer.open()) {
+    let failing = HashSet::<_>::from_iter(
+        answer
+            .open()
+            .filter(|it| it.counts())
+            .map(|it| &it.listing.section),
+    );
+    let is_shown = |it: &&Finding| {
+        folded < Folded::Findings
+            || it.counts()
+            || failing.contains(&it.listing.section) && it.confidence == Confidence::Certain
+    };
+    let (shown, minor): (Vec<_>, Vec<_>) = answer.open().partition(is_shown);
+    for section in sections(shown) {
         let has_title = !section.title.is_empty();
         if has_title {
             list.page.heading(section.title, "");
@@ -27,20 +76,31 @@ pub(crate) fn render(answer: &Answer, options: TextOptions) -> String {
         for group in &section.groups {
             list.group(if has_title { 2 } else { 0 }, group);
         }
-        if let Some(objects) = section.objects {
+        for objects in section.objects.iter().filter(|_| folded < Folded::Fixes) {
             list.page.heading(&objects.title, "");
             list.page.yaml(&objects.yaml);
         }
     }
     let mut page = list.page;
-    if answer.set_aside().next().is_some() {
+    brief::findings(&mut page, minor);
+    let set_aside = Vec::from_iter(answer.set_aside().filter(|_| folded < Folded::Tables));
+    if !set_aside.is_empty() {
         page.heading("Set aside", "");
     }
-    for (id, reason) in answer.set_aside() {
+    for (id, reason) in set_aside {
         page.line(2, &[(GOOD, id), (PLAIN, ": "), (PLAIN, reason)]);
     }
     for table in answer.filled_tables() {
         page.heading(&table.title, "");
+        if folded >= Folded::Tables {
+            let lines = table.rows.iter().map(|row| row.cells.join("  "));
+            brief::lines(
+                &mut page,
+                lines.map(|it| vec![(PLAIN, it)]).collect(),
+                MAX_ROWS,
+            );
+            continue;
+        }
         let head = (!table.head.is_empty()).then(|| Row::new(&table.head, Vec::new()));
         rows(
             &mut page,
@@ -53,6 +113,18 @@ pub(crate) fn render(answer: &Answer, options: TextOptions) -> String {
     }
     for note in &answer.notes {
         page.line(0, &[(PLAIN, note)]);
+    }
+    if folded > Folded::Nothing {
+        let has_fix = answer.open().any(|it| it.fix.objects.is_some());
+        let fix = if has_fix {
+            ", and `--fix` the edits that grant what is missing"
+        } else {
+            ""
+        };
+        page.line(
+            0,
+            &[(DIM, &format!("`--all` shows the whole report{fix}."))],
+        );
     }
     page.finish()
 }

@@ -1,0 +1,86 @@
+//! What a chart lacks under other values than its own.
+
+use rbacproof_install::Variant;
+use rbacproof_properties::Missing;
+use rbacproof_rbac::Request;
+use rbacproof_source::Span;
+use rustc_hash::FxHashSet;
+
+use crate::form::Checker;
+use crate::{Call, Scan};
+
+/// A permission at the line that needs it. The account is left out, since a value may rename it.
+type Need<'s> = (Option<&'s Span>, Request);
+
+fn need<'s>(call: &'s Call, permission: &Request) -> Need<'s> {
+    (
+        call.spans.first(),
+        permission.clone().named("").in_namespace(""),
+    )
+}
+
+/// The variants of one chart, each with its calls.
+pub(crate) struct Variants<'s> {
+    all: Vec<(&'s Variant, &'s Scan)>,
+    /// What is needed in some variant that does not turn it off.
+    turned_on: FxHashSet<Need<'s>>,
+}
+
+impl<'s> Variants<'s> {
+    pub(crate) fn new(variants: &'s [Variant], scans: &'s [Scan]) -> Self {
+        let calls = scans
+            .iter()
+            .flat_map(|scan| &scan.calls)
+            .filter(|call| !call.is_off() && !call.is_guess);
+        let turned_on = calls.flat_map(|call| {
+            let is_judged = |(_, is_granted): &&(_, bool)| *is_granted || call.when.is_none();
+            call.permissions
+                .iter()
+                .filter(is_judged)
+                .map(move |(it, _)| need(call, it))
+        });
+        Self {
+            turned_on: turned_on.collect(),
+            all: variants.iter().zip(scans).collect(),
+        }
+    }
+
+    /// Whether the chart has a value that turns on a call which its own values turn off. That variant then decides.
+    pub(crate) fn decide(&self, call: &Call, permission: &Request) -> bool {
+        call.is_off() && self.turned_on.contains(&need(call, permission))
+    }
+
+    /// What each certain call lacks, and the option that shows it. What `usual` lacks too is left out.
+    pub(crate) fn missing(&self, usual: &'s Scan) -> Vec<(&'s str, &'s Call, Missing)> {
+        let refused = |call: &'s Call| {
+            call.permissions
+                .iter()
+                .filter(|(_, is_granted)| !is_granted)
+                .map(move |(it, _)| need(call, it))
+        };
+        let mut known = FxHashSet::from_iter(
+            usual
+                .calls
+                .iter()
+                .filter(|call| !call.is_off())
+                .flat_map(refused),
+        );
+        let mut all = Vec::new();
+        for (variant, scan) in &self.all {
+            let mut checker = Checker::new(&variant.manifests);
+            for call in scan
+                .calls
+                .iter()
+                .filter(|call| call.when.is_none() && !call.is_guess)
+            {
+                if refused(call).any(|it| !known.contains(&it)) {
+                    let mut missing = checker.missing(call).unwrap_or_default();
+                    missing.retain(|it| !known.contains(&need(call, &it.permission)));
+                    all.extend(missing.into_iter().map(|it| (&*variant.option, call, it)));
+                    known.extend(refused(call));
+                }
+            }
+        }
+        all
+    }
+}
