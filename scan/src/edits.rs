@@ -5,7 +5,7 @@
 
 mod places;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 use rbacproof_code::{Repository, markers};
@@ -98,7 +98,9 @@ impl Editor<'_> {
             });
             if let Some((role, edits, revised)) = made.next() {
                 (self.edits, manifests) = (edits, revised);
-                self.add_marker(&role, &lack);
+                if !install.is_chart() {
+                    self.add_marker(&role, &lack);
+                }
             }
         }
     }
@@ -145,13 +147,15 @@ impl Editor<'_> {
                 .count()
         };
         files.sort_by_key(|(name, ..)| std::cmp::Reverse(shared(name)));
-        let edited = |(_, source, path): (_, Source, PathBuf)| {
+        let ways = [markers::with_verbs, markers::with_rule].into_iter();
+        let mut edited = ways.flat_map(|way| files.iter().map(move |file| (way, file)));
+        let edit = edited.find_map(|(way, (_, source, path))| {
             Some((
-                path,
-                markers::with_rule(source.text(), &rule, role.kind.is_namespaced())?,
+                path.clone(),
+                way(source.text(), &rule, role.kind.is_namespaced())?,
             ))
-        };
-        self.edits.extend(files.into_iter().find_map(edited));
+        });
+        self.edits.extend(edit);
     }
 }
 

@@ -8,6 +8,7 @@ mod runner;
 
 use std::cmp::Reverse;
 
+use rbacproof_rbac::Manifests;
 use rbacproof_source::Diagnostic;
 
 use crate::account::{Account, Cluster};
@@ -124,21 +125,22 @@ struct Form<'m, 'r> {
 /// Who runs what in one form, and the workloads that no name links to a program.
 type Outcome<'r> = (Vec<Paired<'r>>, Vec<Unidentified>);
 
-/// One outcome for each of the `clusters`.
+/// One outcome for each of the `clusters`. The first are those of the `usual` forms, which are evidence for all.
 pub(crate) fn pair<'r>(
     programs: Programs<'r>,
     clusters: &[Cluster],
+    usual: &[&Manifests],
     pairings: &[Pairing],
 ) -> Result<Vec<Outcome<'r>>, Diagnostic> {
     let mut forms = Vec::from_iter(clusters.iter().map(|cluster| Form::new(*cluster, programs)));
-    let all = Vec::from_iter(clusters.iter().map(|it| it.manifests));
+
     for form in forms
         .iter_mut()
-        .filter(|it| is_addition(it.cluster.manifests, &all))
+        .filter(|it| is_addition(it.cluster.manifests, usual))
     {
         (form.runners, form.named) = (Vec::new(), Vec::new());
     }
-    let named = forms.iter().flat_map(|form| &form.named);
+    let named = forms[..usual.len()].iter().flat_map(|form| &form.named);
     let sure = named
         .filter(|it| it.is_sure)
         .map(|it| (it.process.program, it.process.accounts[0].name.clone()));

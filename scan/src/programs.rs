@@ -81,12 +81,23 @@ impl Scan {
         forms: &[&Manifests],
         pairings: &[Pairing],
     ) -> Result<Vec<Self>, Diagnostic> {
+        Self::with_variants(programs, forms, &[], pairings)
+    }
+
+    /// As [`Self::of_forms`], and then for each of the `variants`, which have no bearing on the others.
+    pub(crate) fn with_variants(
+        programs: Programs,
+        usual: &[&Manifests],
+        variants: &[&Manifests],
+        pairings: &[Pairing],
+    ) -> Result<Vec<Self>, Diagnostic> {
+        let forms = [usual, variants].concat();
         let parts = Vec::from_iter(
             forms
                 .iter()
                 .map(|form| (form.policy(), Resources::new(form))),
         );
-        let companions = Companions::new(forms);
+        let companions = Companions::new(usual);
         let clusters = forms
             .iter()
             .zip(&parts)
@@ -97,7 +108,7 @@ impl Scan {
                 companions: &companions,
             });
         let clusters = Vec::from_iter(clusters);
-        let paired = pairing::pair(programs, &clusters, pairings)?;
+        let paired = pairing::pair(programs, &clusters, usual, pairings)?;
         let scans = clusters.into_iter().zip(paired);
         Ok(scans
             .map(|(cluster, (paired, unidentified))| Self {

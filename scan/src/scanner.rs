@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rbacproof_code::{Libraries, Repository};
 use rbacproof_install::{Edits, FormReader, Install, Installs, Loader, Selection, Variants};
 use rbacproof_model::build::Draft;
 use rbacproof_model::{Faults, Plugin};
 use rbacproof_rbac::{Manifests, Release};
-use rbacproof_source::{Diagnostic, ids};
+use rbacproof_source::{Diagnostic, ids, some_of};
 use rbacproof_traces::{Acceptance, Answer, ScanFindings};
 
 use crate::edits::Editor;
@@ -68,7 +68,7 @@ pub struct Scanned {
     pub protocol: Option<Draft>,
     /// The edits that grant what is missing, if those were asked for.
     pub edits: Edits,
-    /// Each permission that a second scan, with those edits, still finds missing.
+    /// What a second scan, with those edits, still finds missing: a line for each user and form.
     pub unplaced: Vec<String>,
     /// The ids that were accepted because all are.
     pub accepted: Vec<String>,
@@ -198,11 +198,18 @@ impl Scanner {
             }
         }
         let wanted = self.start().check(&installs, Some(programs), pairings)?;
-        let lines = wanted.iter().flat_map(|(install, all)| {
-            all.iter()
-                .map(|it| format!("`{}` for {} in {}", it.permission, it.user, install.name))
-        });
-        Ok(Vec::from_iter(IndexSet::<_>::from_iter(lines)))
+        let mut by_user = IndexMap::<_, IndexSet<_>>::new();
+        for (install, all) in &wanted {
+            for it in all {
+                by_user
+                    .entry((&it.user, &install.name))
+                    .or_default()
+                    .insert(format!("`{}`", it.permission));
+            }
+        }
+        Ok(Vec::from_iter(by_user.into_iter().map(
+            |((user, form), all)| format!("{} for {user} in {form}", some_of(all, 3, ", ")),
+        )))
     }
 
     fn base(&self) -> Result<Manifests, Diagnostic> {
@@ -265,18 +272,18 @@ impl Run {
         programs: Option<Programs>,
         pairings: &[Pairing],
     ) -> Result<Vec<(&'i Install, Vec<Wanted>)>, Diagnostic> {
-        let with_variants = |install: &'i Install| {
-            install
-                .manifests
+        let forms = Vec::from_iter(installs.iter().flat_map(|it| &it.manifests));
+        let variants = Vec::from_iter(
+            installs
                 .iter()
-                .chain(install.variants.distinct.iter().map(|it| &it.manifests))
-        };
-        let (forms, mut wanted) = (
-            Vec::from_iter(installs.iter().flat_map(with_variants)),
-            Vec::new(),
+                .flat_map(|it| &it.variants.distinct)
+                .map(|it| &it.manifests),
         );
-        let scans = programs.map(|programs| Scan::of_forms(programs, &forms, pairings));
-        let mut scans = scans.transpose()?.unwrap_or_default().into_iter();
+        let scans =
+            programs.map(|programs| Scan::with_variants(programs, &forms, &variants, pairings));
+        let mut scans = scans.transpose()?.unwrap_or_default();
+        let mut of_variants = scans.split_off(forms.len().min(scans.len())).into_iter();
+        let (mut scans, mut wanted) = (scans.into_iter(), Vec::new());
         let elsewhere = self.findings.chart_elsewhere.clone();
         (self.findings.causes).extend(
             installs
@@ -292,7 +299,8 @@ impl Run {
                 .as_ref()
                 .and_then(|_| scans.next())
                 .unwrap_or_default();
-            let of_variants = Vec::from_iter(scans.by_ref().take(install.variants.distinct.len()));
+            let of_variants =
+                Vec::from_iter(of_variants.by_ref().take(install.variants.distinct.len()));
             let causes = causes::of_form(install);
             // Beside a real install, a workload with no RBAC counts only if its names say that it runs one of the programs.
             let is_stray =

@@ -65,13 +65,29 @@ impl<'s> Variants<'s> {
                 .filter(|call| !call.is_off())
                 .flat_map(refused),
         );
+        // Of two accounts that run a program alike, either may be the one that makes a call.
+        let by_user =
+            FxHashSet::from_iter(usual.calls.iter().map(|it| (it.spans.first(), &it.user)));
+        let places = FxHashSet::from_iter(
+            usual
+                .calls
+                .iter()
+                .filter(|it| !it.is_off())
+                .map(|it| it.spans.first()),
+        );
+        let is_of_another = |call: &Call| {
+            let place = call.spans.first();
+            usual.pairs.iter().any(|it| it.user == call.user)
+                && places.contains(&place)
+                && !by_user.contains(&(place, &call.user))
+        };
         let mut all = Vec::new();
         for (variant, scan) in &self.all {
             let mut checker = Checker::new(&variant.manifests);
             for call in scan
                 .calls
                 .iter()
-                .filter(|call| call.when.is_none() && !call.is_guess)
+                .filter(|call| call.when.is_none() && !call.is_guess && !is_of_another(call))
             {
                 if refused(call).any(|it| !known.contains(&it)) {
                     let mut missing = checker.missing(call).unwrap_or_default();

@@ -1,10 +1,12 @@
 //! `scan`, from a repository to its report.
 
+mod adopt;
 mod cases;
 mod forms;
 mod needs;
 mod stuck;
 mod unread;
+mod variants;
 mod wiring;
 
 use serde_json::{Value, json};

@@ -33,8 +33,13 @@ fn values(arguments: &str, key: &str) -> Vec<String> {
 
 /// The rules that the markers of a file ask for.
 pub fn rules(text: &str) -> impl Iterator<Item = Rule> {
-    text.lines().filter_map(arguments).map(|it| Rule {
-        api_groups: values(it, "groups")
+    text.lines().filter_map(arguments).map(rule_of)
+}
+
+fn rule_of(arguments: &str) -> Rule {
+    let list = |key| values(arguments, key);
+    Rule {
+        api_groups: list("groups")
             .into_iter()
             .map(|group| {
                 if group == "core" {
@@ -44,11 +49,30 @@ pub fn rules(text: &str) -> impl Iterator<Item = Rule> {
                 }
             })
             .collect(),
-        resources: values(it, "resources"),
-        resource_names: values(it, "resourceNames"),
-        non_resource_urls: values(it, "urls"),
-        verbs: values(it, "verbs"),
-    })
+        resources: list("resources"),
+        resource_names: list("resourceNames"),
+        non_resource_urls: list("urls"),
+        verbs: list("verbs"),
+    }
+}
+
+fn namespace(line: &str) -> Option<String> {
+    values(arguments(line)?, "namespace").pop()
+}
+
+/// A file with a rule's verbs added to its marker for just that resource, if it has one for this kind of role.
+pub fn with_verbs(text: &str, rule: &Rule, is_for_role: bool) -> Option<String> {
+    let is_it = |line: &&str| {
+        let own = arguments(line).map(|it| Rule {
+            verbs: rule.verbs.clone(),
+            ..rule_of(it)
+        });
+        own.as_ref() == Some(rule) && namespace(line).is_some() == is_for_role
+    };
+    let line = text.lines().find(is_it)?;
+    let verbs = format!("verbs={}", values(line, "verbs").join(";"));
+    let new = line.replacen(&verbs, &format!("{verbs};{}", rule.verbs.join(";")), 1);
+    (new != line).then(|| text.replacen(line, &new, 1))
 }
 
 /// The marker for a rule.
@@ -75,15 +99,17 @@ pub fn of_rule(rule: &Rule) -> String {
 /// A file with the marker for a rule below its last one that is for the same kind of role: a Role, or else a ClusterRole.
 pub fn with_rule(text: &str, rule: &Rule, is_for_role: bool) -> Option<String> {
     let mut lines = Vec::from_iter(text.split_inclusive('\n'));
-    let namespace = |line: &str| arguments(line).map(|it| values(it, "namespace").pop());
+
     let last = lines.iter().rposition(|line| {
-        line.ends_with('\n') && namespace(line).is_some_and(|it| it.is_some() == is_for_role)
+        line.ends_with('\n')
+            && arguments(line).is_some()
+            && namespace(line).is_some() == is_for_role
     })?;
     let (start, end) = (
         lines[last].split(MARKER).next()?,
         &lines[last][lines[last].trim_end().len()..],
     );
-    let namespace = String::from_iter(namespace(lines[last])?.map(|it| format!(",namespace={it}")));
+    let namespace = String::from_iter(namespace(lines[last]).map(|it| format!(",namespace={it}")));
     let new = format!(
         "{start}{}{namespace}{end}",
         of_rule(rule).trim_start_matches(['/', ' '])

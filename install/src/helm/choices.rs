@@ -73,7 +73,12 @@ pub(crate) fn all(chart: &Path) -> Vec<Choice> {
     for (key, usage) in templates.uses() {
         let own = key.get(&templates.values);
         let mut values = to_try(own, &usage, declared(&schema, &key));
-        values.retain(|value| value != own);
+        let is_metadata = key.0.last().is_some_and(|name| {
+            ["labels", "annotations"]
+                .iter()
+                .any(|it| name.to_lowercase().ends_with(it))
+        });
+        values.retain(|value| value != own && !is_metadata);
         let list = if usage.output == Output::Rbac {
             &mut for_rbac
         } else {

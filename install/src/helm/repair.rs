@@ -121,7 +121,7 @@ fn places(complaint: &str) -> Vec<(PathBuf, usize)> {
         .collect()
 }
 
-/// A value for the first one that the failing action, or a condition around it, finds absent or empty.
+/// A stand-in for the first absent or empty value that the failing action reads, or a condition around it, or that the error names.
 fn stand_in(
     templates: &Templates,
     chart: &Chart,
@@ -158,12 +158,18 @@ fn stand_in(
         .iter()
         .flat_map(|it| it.around.iter().rev())
         .map(|it| &templates.actions[*it]);
+    let named = templates
+        .actions
+        .iter()
+        .flat_map(|it| &it.keys)
+        .filter(|key| key.0.len() > 1 && complaint.contains(&key.to_string()));
     let keys = Vec::from_iter(
         failing
             .iter()
             .copied()
             .chain(around)
-            .flat_map(|it| &it.keys),
+            .flat_map(|it| &it.keys)
+            .chain(named),
     );
     if complaint.contains("nil pointer") {
         let parent = keys
@@ -172,7 +178,8 @@ fn stand_in(
             .find(|it| it.get(&given).is_null())?;
         return Some(Choice::Set(parent, json!({})));
     }
-    keys.into_iter().find_map(|key| {
+    let has_parts = |key: &Key| keys.iter().any(|other| other.is_in(key) && *other != key);
+    keys.iter().filter(|key| !has_parts(key)).find_map(|&key| {
         let value = match key.get(&given) {
             Value::Null => json!(STAND_IN),
             Value::String(text) if text.is_empty() => json!(STAND_IN),

@@ -62,7 +62,11 @@ impl Key {
             Value::Object(_) => ("--set-json", value.to_string()),
             _ => ("--set", plain(value)),
         };
-        format!("{option} {}", shell_word(&format!("{self}={text}")))
+        format!(
+            "{option} {}={}",
+            shell_word(&self.to_string()),
+            shell_word(&text)
+        )
     }
 }
 

@@ -51,7 +51,7 @@ pub(super) fn fix(root: &Path, scanned: &Scanned, writes: bool) -> Result<bool, 
         console::print(&diffs.collect::<Result<String, _>>()?)?;
     }
     for permission in &scanned.unplaced {
-        console::note(&format!("no role was found to add this to: {permission}"));
+        console::note(&format!("no place was found for {permission}"));
     }
     if scanned.unplaced.is_empty() {
         console::note(if revisions.is_empty() {

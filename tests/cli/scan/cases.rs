@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use regex::Regex;
 use serde::Deserialize;
@@ -42,7 +43,13 @@ fn each_case_of_libraries_gets_its_right_answer() {
     run_cases("tests/data/library-cases", 10);
 }
 
-/// A run may save a protocol for the next one, in a folder that the cases do not share.
+#[test]
+#[ignore = "needs helm and kubectl"]
+fn each_case_of_forms_gets_its_right_answer() {
+    run_cases("tests/data/form-cases", 7);
+}
+
+/// The runs of a case share a copy of its folder.
 fn run_cases(cases: &str, count: usize) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(cases);
     let folders = Vec::from_iter(fs::read_dir(root).unwrap().map(|it| it.unwrap().path()));
@@ -50,14 +57,18 @@ fn run_cases(cases: &str, count: usize) {
     for folder in folders {
         let case: Case =
             serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
-        let scratch = tempfile::tempdir().unwrap();
-        let saved = scratch.path().join("saved.yaml").display().to_string();
-        for mut run in case.runs {
-            run.args
-                .iter_mut()
-                .filter(|it| *it == "saved.yaml")
-                .for_each(|it| it.clone_from(&saved));
-            let output = finish(command().current_dir(&folder).args(&run.args), "");
+        let copy = tempfile::tempdir().unwrap();
+        assert!(
+            Command::new("cp")
+                .arg("-R")
+                .arg(folder.join("."))
+                .arg(copy.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        for run in case.runs {
+            let output = finish(command().current_dir(copy.path()).args(&run.args), "");
             let text = output.stdout + &output.stderr;
             let matches = |pattern: &String| Regex::new(pattern).unwrap().is_match(&text);
             assert!(

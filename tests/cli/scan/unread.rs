@@ -52,7 +52,7 @@ fn a_chart_that_helm_is_not_there_to_render() {
 #[test]
 #[ignore = "needs helm"]
 fn a_chart_with_a_template_error_or_only_absent_dependencies() {
-    let broken = format!("{MANIFESTS}{{{{ .Values.a.b }}}}");
+    let broken = sound() + "{{ .Values.a.b }}";
     let folder = beside_sound(&[
         ("chart/Chart.yaml", CHART),
         ("chart/templates/all.yaml", &broken),

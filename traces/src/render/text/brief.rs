@@ -37,12 +37,10 @@ pub(super) fn findings(page: &mut Page, mut findings: Vec<&Finding>) {
         let (mut requests, mut others) = (IndexSet::new(), IndexSet::new());
         for finding in &all {
             match &finding.listing.title {
-                Title::Permission(request) => {
-                    drop(requests.insert(request.clone().in_namespace("")))
-                }
-                Title::Phrase(text) => drop(others.insert(text.clone())),
-                Title::Message => drop(others.insert(finding.message.clone())),
-            }
+                Title::Permission(request) => requests.insert(request.clone().in_namespace("")),
+                Title::Phrase(text) => others.insert(text.clone()),
+                Title::Message => others.insert(finding.message.clone()),
+            };
         }
         let most = if others.is_empty() {
             MAX_PERMISSIONS
