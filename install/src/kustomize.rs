@@ -279,6 +279,24 @@ impl Kustomization {
         }
     }
 
+    /// The same, but for all that does not place or name its objects.
+    pub(crate) fn without_patches(&self) -> Self {
+        let mut plain = self.without_remote_resources();
+        let is_kept = |key: &str| {
+            JOINING.contains(&key)
+                || ["components", "namespace", "nameprefix", "namesuffix"].contains(&key)
+        };
+        for fields in plain
+            .inputs
+            .kustomizations
+            .iter_mut()
+            .filter_map(|(_, json)| json.as_object_mut())
+        {
+            fields.retain(|key, _| is_kept(&key.to_lowercase()));
+        }
+        plain
+    }
+
     /// What kustomize prints, as one source for each object.
     pub(crate) fn render(&self) -> Result<Vec<Source>, Diagnostic> {
         self.render_with(&Edits::new())

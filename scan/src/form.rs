@@ -113,11 +113,14 @@ pub(crate) fn check(
         }
         in_doubt.extend((is_open && call.when.is_some()).then_some(call));
     }
-    for (option, call, missing) in variants.missing(scan) {
+    for (option, call, missing) in variants.missing(scan, manifests) {
         let when = format!("the chart is installed with `{option}`");
         form.lacks(
             &missing,
-            &facts(call, Some(&when)),
+            &CallFacts {
+                is_of_variant: true,
+                ..facts(call, Some(&when))
+            },
             None,
             &findings.acceptances,
         );
@@ -152,6 +155,7 @@ fn facts<'c>(call: &'c Call, when: Option<&'c str>) -> CallFacts<'c> {
         when,
         off_by: call.when.as_ref().and_then(|when| when.off_by.as_deref()),
         set_aside: call.set_aside.as_deref(),
+        is_of_variant: false,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rbacproof_install::Variant;
 use rbacproof_properties::Missing;
-use rbacproof_rbac::Request;
+use rbacproof_rbac::{Kind, Manifests, Request};
 use rbacproof_source::Span;
 use rustc_hash::FxHashSet;
 
@@ -50,15 +50,21 @@ impl<'s> Variants<'s> {
         call.is_off() && self.turned_on.contains(&need(call, permission))
     }
 
-    /// What each certain call lacks, and the option that shows it. What `usual` lacks too is left out.
-    pub(crate) fn missing(&self, usual: &'s Scan) -> Vec<(&'s str, &'s Call, Missing)> {
+    /// What each certain call lacks, and the option that shows it. What `usual` lacks too is left out,
+    /// unless the variant has a role of its own in place of the usual one.
+    pub(crate) fn missing(
+        &self,
+        usual: &'s Scan,
+        manifests: &Manifests,
+    ) -> Vec<(&'s str, &'s Call, Missing)> {
         let refused = |call: &'s Call| {
             call.permissions
                 .iter()
                 .filter(|(_, is_granted)| !is_granted)
                 .map(move |(it, _)| need(call, it))
         };
-        let mut known = FxHashSet::from_iter(
+        let mut known = FxHashSet::default();
+        let usually = FxHashSet::from_iter(
             usual
                 .calls
                 .iter()
@@ -84,14 +90,23 @@ impl<'s> Variants<'s> {
         let mut all = Vec::new();
         for (variant, scan) in &self.all {
             let mut checker = Checker::new(&variant.manifests);
+            let change = |kind| {
+                let [old, new] = [manifests, &variant.manifests]
+                    .map(|it| it.rbac().iter().filter(|it| it.kind == kind).count());
+                new.cmp(&old)
+            };
+            let swaps_role = change(Kind::Role).is_ne()
+                && change(Kind::Role) == change(Kind::ClusterRole).reverse();
             for call in scan
                 .calls
                 .iter()
                 .filter(|call| call.when.is_none() && !call.is_guess && !is_of_another(call))
             {
-                if refused(call).any(|it| !known.contains(&it)) {
+                let is_new =
+                    |it: &Need| !known.contains(it) && (swaps_role || !usually.contains(it));
+                if refused(call).any(|it| is_new(&it)) {
                     let mut missing = checker.missing(call).unwrap_or_default();
-                    missing.retain(|it| !known.contains(&need(call, &it.permission)));
+                    missing.retain(|it| is_new(&need(call, &it.permission)));
                     all.extend(missing.into_iter().map(|it| (&*variant.option, call, it)));
                     known.extend(refused(call));
                 }

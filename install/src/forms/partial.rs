@@ -76,10 +76,18 @@ impl FormReader<'_> {
             }
             (Form::Chart(_), _) => return Loss::Unknown,
             (Form::Kustomization(own), _) if own.transforms || own.obstacle.is_some() => {
-                let local = Recipe::Kustomization(own.without_remote_resources().into());
-                if own.remote_resource.is_some() && local.render(self.base, namespace).is_ok() {
-                    install.recipe = local;
-                    return Loss::Objects;
+                let local = own
+                    .remote_resource
+                    .as_ref()
+                    .map(|_| (own.without_remote_resources(), Loss::Objects));
+                for (part, loss) in local
+                    .into_iter()
+                    .chain([(own.without_patches(), Loss::Unknown)])
+                {
+                    if part.render().is_ok() {
+                        install.recipe = Recipe::Kustomization(part.into());
+                        return loss;
+                    }
                 }
                 (&own.files, Loss::Unknown)
             }

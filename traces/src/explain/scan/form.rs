@@ -68,6 +68,8 @@ pub struct CallFacts<'a> {
     pub off_by: Option<&'a str>,
     /// The reason that a comment gives for setting it aside.
     pub set_aside: Option<&'a str>,
+    /// Whether it is refused only under other values of a chart.
+    pub is_of_variant: bool,
 }
 
 /// A program, and the account that it runs as.
@@ -111,6 +113,8 @@ struct Lacking {
     marker: Option<String>,
     #[serde(skip)]
     off_by: Option<String>,
+    #[serde(skip)]
+    is_of_variant: bool,
     /// The reason that the source gives for setting it aside.
     #[serde(skip_serializing_if = "Option::is_none")]
     comment: Option<String>,
@@ -186,6 +190,7 @@ impl FormFindings {
             hints: missing.hints.iter().map(Hint::new).collect(),
             marker,
             off_by: call.off_by.map(String::from),
+            is_of_variant: call.is_of_variant,
             comment: call.set_aside.map(String::from),
         };
         let is_same =
@@ -365,6 +370,7 @@ impl Lacking {
             && other.permission != everywhere
             && self.rank() <= other.rank()
             && self.comment == other.comment
+            && self.is_of_variant == other.is_of_variant
     }
 
     /// The gravest is the least.
