@@ -113,3 +113,16 @@ fn sibling(path: &Path) -> io::Result<NamedTempFile> {
 fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot write `{}`: {error}", path.display()))
 }
+
+/// Runs `work` in `folder`, so that every file is named from there.
+pub(crate) fn within<T>(
+    folder: &Path,
+    work: impl FnOnce() -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
+    let failed = |error| rbacproof_source::unreadable(&folder.display().to_string(), &error);
+    let start = std::env::current_dir().map_err(failed)?;
+    std::env::set_current_dir(folder).map_err(failed)?;
+    let outcome = work();
+    std::env::set_current_dir(start).map_err(failed)?;
+    outcome
+}

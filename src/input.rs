@@ -6,6 +6,8 @@ pub(crate) mod problem;
 pub(crate) mod project;
 pub(crate) mod protocol;
 pub(crate) mod question;
+pub(crate) mod revision;
+pub(crate) mod situations;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

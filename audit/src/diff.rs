@@ -35,7 +35,7 @@ const AGGREGATE_TO: &str = "aggregate-to";
 /// assert!(diff.gained.iter().any(|it| it.permission.to_string() == "get secrets in shop"));
 /// # Ok::<(), rbacproof_rbac::Diagnostic>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Diff {
     /// What the new manifests allow and the old ones do not.
     pub gained: Vec<Change>,

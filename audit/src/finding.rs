@@ -130,6 +130,8 @@ pub enum Technique {
     Token,
     /// Starts a pod under a ServiceAccount.
     Workload,
+    /// Has Flux apply objects under another identity.
+    GitOps,
     /// Reads a ServiceAccount's token from a Secret.
     TokenSecret,
     /// Runs code in a pod that has a ServiceAccount's token.
@@ -155,6 +157,7 @@ impl Technique {
             Self::Impersonate => "impersonate",
             Self::Token => "token",
             Self::Workload => "workload",
+            Self::GitOps => "gitops",
             Self::TokenSecret => "token-secret",
             Self::Exec => "exec",
             Self::Certificate => "certificate",

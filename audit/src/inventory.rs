@@ -11,6 +11,45 @@ pub(crate) struct Inventory<'a> {
     pub tokens: Vec<(&'a Other, &'a str)>,
     /// The namespace and name of each ServiceAccount whose token is mounted in a pod.
     pub mounted: FxHashSet<(&'a str, &'a str)>,
+    /// Flux's controllers.
+    pub appliers: Vec<Applier<'a>>,
+}
+
+/// The program, the API group and the resource of each of Flux's controllers that apply objects.
+const APPLIERS: [[&str; 3]; 2] = [
+    [
+        "kustomize-controller",
+        "kustomize.toolkit.fluxcd.io",
+        "kustomizations",
+    ],
+    ["helm-controller", "helm.toolkit.fluxcd.io", "helmreleases"],
+];
+
+/// A controller that applies objects as the account that their author names.
+pub(crate) struct Applier<'a> {
+    pub group: &'static str,
+    pub resource: &'static str,
+    /// Its own namespace and account, if it uses those where the author names none.
+    pub fallback: Option<(&'a str, &'a str)>,
+}
+
+impl<'a> Applier<'a> {
+    fn of(workload: &Workload<'a>) -> Option<Self> {
+        workload.containers.iter().find_map(|container| {
+            let [_, group, resource] = APPLIERS
+                .into_iter()
+                .find(|[name, ..]| container.image.contains(&format!("fluxcd/{name}")))?;
+            let is_locked = container
+                .args
+                .iter()
+                .any(|it| it.starts_with("--default-service-account") && !it.ends_with('='));
+            Some(Self {
+                group,
+                resource,
+                fallback: (!is_locked).then_some((workload.namespace, workload.service_account)),
+            })
+        })
+    }
 }
 
 impl<'a> Inventory<'a> {
@@ -37,6 +76,7 @@ impl<'a> Inventory<'a> {
         Self {
             workloads: workloads.iter().map(|it| it.object).collect(),
             tokens: tokens.collect(),
+            appliers: workloads.iter().filter_map(Applier::of).collect(),
             mounted: workloads.iter().filter(is_mounted).map(account).collect(),
         }
     }

@@ -44,7 +44,7 @@ pub use replacement::Replacement;
 /// assert!(audit.findings.iter().any(|finding| finding.id == "workload/ci/cluster-admin"));
 /// # Ok::<(), rbacproof_rbac::Diagnostic>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Audit {
     /// The findings, the gravest first.
     pub findings: Vec<Finding>,
@@ -114,9 +114,11 @@ impl Audit {
         extend_by_key(&mut gravest, findings, |it| it.id.clone());
         self.findings = Self::new(gravest, None).findings;
         extend_by_key(&mut self.causes, other.causes, |it| it.id.clone());
-        if matches!(other.exploration, Some(Exploration::Stopped(_))) {
+        if self.exploration.is_none() || matches!(other.exploration, Some(Exploration::Stopped(_)))
+        {
             self.exploration = other.exploration;
         }
+        self.replacement = self.replacement.take().or(other.replacement);
     }
 }
 

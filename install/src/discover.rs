@@ -15,7 +15,7 @@ use crate::helm;
 use crate::kustomize::{self, Kustomization};
 pub use elsewhere::chart_elsewhere;
 use relevance::Words;
-pub use relevance::is_applied_by_controller;
+pub(crate) use relevance::{is_applied_by_controller, may_deliver};
 
 /// One way to install.
 #[derive(Clone)]
@@ -78,6 +78,34 @@ impl Form {
         files
             .iter()
             .try_for_each(|file| tree::refuse_outside(root, file))
+    }
+
+    /// The manifests that it includes as they are written. A chart has none.
+    pub(crate) fn files(&self) -> &[PathBuf] {
+        match self {
+            Self::Chart(_) => &[],
+            Self::Kustomization(own) => &own.files,
+            Self::Bundle { files, .. } | Self::Plain { files, .. } => files,
+        }
+    }
+
+    /// Whether what it installs may depend on a file, which need not be there.
+    pub(crate) fn may_read(&self, file: &Path) -> bool {
+        let folder = tidy(file.parent().unwrap_or(file));
+        match self {
+            Self::Chart(path) | Self::Bundle { path, .. } => {
+                file.starts_with(path) || path == Path::new(".")
+            }
+            Self::Kustomization(own) => {
+                let is_its_file =
+                    || own.kustomization_files().any(|it| tidy(&it) == file) || !file.exists();
+                own.inputs().iter().any(|it| it == file)
+                    || (own.folder == folder || own.parts.contains(&folder)) && is_its_file()
+            }
+            Self::Plain { files, .. } => files
+                .iter()
+                .any(|it| tidy(it.parent().unwrap_or(it)) == folder),
+        }
     }
 
     pub(crate) fn noun(&self) -> &'static str {
@@ -309,14 +337,13 @@ impl Tree {
         let wholes = self
             .kustomizations()
             .filter(|own| !is_for_bundle(own) && !own.is_component);
+        let parts = std::collections::HashSet::<_>::from_iter(wholes.flat_map(|it| &it.parts));
         let is_root = |form: &&Form| match form {
             Form::Chart(path) => helm::about(path).is_none_or(|about| about["type"] != "library"),
             Form::Kustomization(own) => {
-                let is_part = wholes
-                    .clone()
-                    .any(|whole| whole.parts.contains(&own.folder));
-                wholes.clone().any(|whole| whole.folder == own.folder)
-                    && (!is_part || own.folder.ends_with("config/default"))
+                !is_for_bundle(own)
+                    && !own.is_component
+                    && (!parts.contains(&own.folder) || own.folder.ends_with("config/default"))
                     && (own.is_opaque || own.files.iter().any(|file| matters(file)))
             }
             Form::Bundle { .. } | Form::Plain { .. } => true,
@@ -336,7 +363,7 @@ pub(crate) fn as_v1(source: &Source) -> Source {
     }
 }
 
-fn is_manifest(entry: &DirEntry) -> bool {
+pub(crate) fn is_manifest(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy().to_lowercase();
     !name.starts_with('.')
         && [".yaml", ".yml", ".json"]

@@ -1,5 +1,6 @@
 //! Reading each install form of a repository, as far as it can be read.
 
+mod clusters;
 mod namespace;
 mod partial;
 mod recipe;
@@ -7,7 +8,6 @@ mod variants;
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rbacproof_rbac::Manifests;
 use rbacproof_source::tree::tidy;
@@ -15,8 +15,9 @@ use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Cause, Diagnostic, Source, ids};
 
 use crate::discover::{self, Form, Found};
-use crate::helm;
+use crate::gitops::Repository;
 use crate::load::Loader;
+use crate::{GitOps, helm};
 pub use recipe::Edits;
 use recipe::Recipe;
 pub use variants::{Variant, Variants};
@@ -33,16 +34,48 @@ pub struct Install {
     pub problem: Option<Diagnostic>,
     /// What was given or left out so that it renders.
     pub assumed: Vec<String>,
+    /// What it includes from elsewhere, as that is written. If this is all that is unread, its own objects are exact.
+    pub remote: Option<Vec<String>>,
     /// Whether what could not be read could change the answer.
     pub is_incomplete: bool,
     /// Whether it could grant more, so that no missing permission is certain.
     pub may_grant_more: bool,
     /// What it installs with other values, if it is a chart.
     pub variants: Variants,
+    /// What its controllers apply and generate, if it has objects that ask for that. `manifests` then has all of it.
+    pub gitops: Option<GitOps>,
     recipe: Recipe,
 }
 
 impl Install {
+    /// Whether it is the root of a cluster, to which a controller applies more of the repository.
+    pub fn is_cluster(&self) -> bool {
+        self.gitops.as_ref().is_some_and(GitOps::has_local_part)
+    }
+
+    /// Why a part of it that is in the repository was not read, with the name of that part.
+    pub fn unread(&self) -> Vec<Cause> {
+        let own = self
+            .problem
+            .iter()
+            .filter(|_| self.is_incomplete)
+            .map(|it| (self.name.clone(), it));
+        let deliveries = self
+            .gitops
+            .iter()
+            .flat_map(|it| &it.deliveries)
+            .map(|it| &it.content);
+        let delivered = deliveries.filter_map(|it| {
+            Some((
+                it.paths.first()?.display().to_string(),
+                it.problem.as_ref()?,
+            ))
+        });
+        own.chain(delivered)
+            .map(|(name, problem)| Cause::new(ids::UNREAD_MANIFESTS, &name, problem))
+            .collect()
+    }
+
     /// Whether it is a Helm chart.
     pub fn is_chart(&self) -> bool {
         matches!(self.recipe, Recipe::Chart(..))
@@ -58,6 +91,8 @@ impl Install {
             is_incomplete: false,
             may_grant_more: false,
             variants: Variants::default(),
+            gitops: None,
+            remote: None,
             recipe,
         }
     }
@@ -81,6 +116,8 @@ pub struct Selection {
     pub named: Vec<(String, Vec<PathBuf>)>,
     /// The files and folders in which nothing is a form.
     pub left_out: Vec<PathBuf>,
+    /// If given, only the forms that may depend on one of these files are read.
+    pub changed: Option<Vec<PathBuf>>,
 }
 
 /// Reads install forms.
@@ -114,7 +151,10 @@ impl FormReader<'_> {
             recipe,
         );
         install.manifests = Some(manifests);
-        threads()?.install(|| self.add_variants(&mut install));
+        threads()?.install(|| {
+            self.add_variants(&mut install);
+            self.follow(&mut install, &self.repository_of(&paths[0]));
+        });
         Ok(install)
     }
 
@@ -153,18 +193,26 @@ impl FormReader<'_> {
         self.loader.check_values(has_chart)?;
         forms.retain(|form| is_free(form.path()));
         unread.retain(|cause| {
-            cause
-                .id
-                .split_once('/')
-                .is_none_or(|(_, path)| is_free(Path::new(path)))
+            cause.id.split_once('/').is_none_or(|(_, path)| {
+                is_free(Path::new(path))
+                    && selection
+                        .changed
+                        .as_ref()
+                        .is_none_or(|all| all.iter().any(|it| it.starts_with(path)))
+            })
         });
         for form in &mut forms {
             if let Form::Kustomization(kustomization) = form {
                 kustomization.drops_schemas = true;
             }
         }
-        let mut installs: Vec<_> =
-            threads()?.install(|| forms.par_iter().map(|form| self.read(form, root)).collect());
+        let mut installs = threads()?.install(|| {
+            self.read_all(
+                forms,
+                &Repository::new(root, self.base, self.loader.progress),
+                selection.changed.as_deref(),
+            )
+        });
         let matters = |own: &Manifests| {
             !own.rbac().is_empty()
                 || !own.workloads().is_empty()

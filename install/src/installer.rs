@@ -1,5 +1,7 @@
-//! The calls with which Helm or kubectl installs, upgrades and uninstalls some manifests.
+//! The calls with which Helm, kubectl, Flux or Argo CD installs, upgrades and uninstalls some manifests.
 
+mod argocd;
+mod flux;
 mod helm;
 mod item;
 mod kubectl;
@@ -28,12 +30,28 @@ pub enum Installer {
     Kubectl,
     /// The same, with `--server-side`.
     KubectlServerSide,
+    /// Flux's kustomize-controller, which applies in stages, each after a dry run.
+    FluxKustomize,
+    /// Flux's helm-controller: Helm 4, which polls where Helm watches.
+    FluxHelm,
+    /// The sync of Argo CD.
+    ArgoCd,
 }
 
 impl Installer {
-    /// Whether it is a version of Helm.
+    /// Whether it is Helm, or runs it.
     pub fn is_helm(self) -> bool {
-        matches!(self, Self::Helm4 | Self::Helm3)
+        matches!(self, Self::Helm4 | Self::Helm3 | Self::FluxHelm)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Helm4 | Self::Helm3 => "helm",
+            Self::Kubectl | Self::KubectlServerSide => "kubectl",
+            Self::FluxKustomize => "kustomize-controller",
+            Self::FluxHelm => "helm-controller",
+            Self::ArgoCd => "argocd",
+        }
     }
 }
 
@@ -71,9 +89,13 @@ pub struct Installation {
     pub namespace: String,
     /// The name of the release, which names the protocol too.
     pub release: String,
-    /// Whether each of Helm's commands is given `--wait`.
+    /// The namespace of the release's Secrets, if that is another.
+    pub storage_namespace: Option<String>,
+    /// For helm-controller and Argo CD: whether it applies on the server, if not as by default.
+    pub is_server_side: Option<bool>,
+    /// Whether it waits until the objects are ready, as with Helm's `--wait`.
     pub waits: bool,
-    /// Whether `helm install` is given `--create-namespace`.
+    /// Whether it creates the namespace, as with Helm's `--create-namespace`.
     pub creates_namespace: bool,
     /// Whether each of Helm's commands is given `--take-ownership`.
     pub takes_ownership: bool,
@@ -94,6 +116,8 @@ impl Installation {
             groups: Vec::new(),
             namespace: namespace.to_owned(),
             release: "release".to_owned(),
+            storage_namespace: None,
+            is_server_side: None,
             waits: false,
             creates_namespace: false,
             takes_ownership: false,
@@ -105,11 +129,22 @@ impl Installation {
 
     /// A protocol that installs `first`, upgrades to `next` and uninstalls.
     pub fn draft(&self, first: &Rendering, next: &Rendering) -> Draft {
+        self.draft_of(first, next, |_| true)
+    }
+
+    /// As [`Self::draft`], with only the tasks that `keep` chooses.
+    pub(crate) fn draft_of(
+        &self,
+        first: &Rendering,
+        next: &Rendering,
+        keep: impl Fn(&str) -> bool,
+    ) -> Draft {
         let [old, new] = [first, next].map(|it| Item::all(&it.manifests, self));
-        let commands: &dyn Commands = if self.installer.is_helm() {
-            &helm::Helm(self)
-        } else {
-            &kubectl::Kubectl(self.installer)
+        let commands: &dyn Commands = match self.installer {
+            Installer::Helm4 | Installer::Helm3 | Installer::FluxHelm => &helm::Helm(self),
+            Installer::Kubectl | Installer::KubectlServerSide => &kubectl::Kubectl(self.installer),
+            Installer::FluxKustomize => &flux::Flux(self),
+            Installer::ArgoCd => &argocd::ArgoCd(self),
         };
         let upgrade = |from, revision| {
             [
@@ -139,20 +174,25 @@ impl Installation {
                     .cloned(),
             );
         }
-        tasks.push(("uninstall", commands.uninstall(&installed)));
+        tasks.push((UNINSTALL, commands.uninstall(&installed)));
 
         let mut draft = Draft::new(&format!("{}-installer", self.release));
         let mut actor = Actor::new(&literal(&self.user));
         actor.groups = self.groups.iter().map(|group| literal(group)).collect();
-        let name = if self.installer.is_helm() {
-            "helm"
-        } else {
-            "kubectl"
-        };
+        let name = self.installer.name();
         let mut before = None;
-        for (task, steps) in tasks {
+        for (task, steps) in tasks.into_iter().filter(|(task, _)| keep(task)) {
             let done = Condition::done(name, task);
             let wait = before.replace(done.clone()).map(Step::until);
+            // A task needs a step, also where there is nothing to apply.
+            let wait = wait.or_else(|| {
+                steps.is_empty().then(|| {
+                    Step::until(Condition::exists(
+                        &Address::of_namespace("default"),
+                        &Default::default(),
+                    ))
+                })
+            });
             actor = actor.with_task(task, wait.into_iter().chain(steps).collect());
             draft.goals.push((task.to_owned(), done));
         }
@@ -179,8 +219,9 @@ impl Installation {
     }
 }
 
-const INSTALL: &str = "install";
+pub(crate) const INSTALL: &str = "install";
 const UPGRADE: &str = "upgrade";
+pub(crate) const UNINSTALL: &str = "uninstall";
 
 /// The reads of a chart's templates. Helm gets the release's own objects in any case.
 fn lookups(rendering: &Rendering, items: &[Item]) -> Vec<Step> {

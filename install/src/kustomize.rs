@@ -3,14 +3,15 @@
 //! kustomize has no switch that keeps it off the network. So all that a kustomization refers to is
 //! followed here first, and it is run only if that is all on disk. Its plugins stay off.
 
+mod controller;
 mod local;
 mod output;
+mod wrapper;
 
 use std::collections::HashMap;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Output};
+use std::path::{Path, PathBuf};
 
 use rbacproof_source::guard::Folder;
 use rbacproof_source::tree::tidy;
@@ -20,6 +21,7 @@ use rbacproof_source::{Diagnostic, Source, shell_word, tree, unreadable};
 use crate::{Edits, tool};
 use local::Inputs;
 pub(crate) use output::without_schemas;
+use wrapper::Wrapper;
 
 const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -63,6 +65,8 @@ pub(crate) struct Kustomization {
     pub is_opaque: bool,
     /// The first entry of `resources` that would come from the network.
     pub remote_resource: Option<Diagnostic>,
+    /// All such entries, and the charts that it would inflate, as they are written.
+    pub remote: Vec<String>,
     /// The first reason not to run kustomize on it, even without those entries.
     pub obstacle: Option<Diagnostic>,
     /// Whether its CRDs are rendered without their schemas. Those are most of the text of many
@@ -73,6 +77,12 @@ pub(crate) struct Kustomization {
     /// Whether its objects configure the plugins of another.
     is_of_plugins: bool,
     inputs: Inputs,
+    /// What is built.
+    wrapper: Wrapper,
+    /// The folder within which it may read any file. If absent, each kustomization reads only its own.
+    boundary: Option<PathBuf>,
+    /// The texts that take the place of some files.
+    pub stand_ins: Edits,
 }
 
 impl Kustomization {
@@ -83,6 +93,12 @@ impl Kustomization {
             ..Self::default()
         };
         whole.follow(&folder, &mut Vec::new());
+        let list = if whole.is_component {
+            &mut whole.wrapper.components
+        } else {
+            &mut whole.wrapper.resources
+        };
+        list.push(folder);
         whole
     }
 
@@ -99,14 +115,12 @@ impl Kustomization {
             self.is_component |= is_root && text("kind") == Some("Component");
             let mut keys = document.as_map().unwrap_or_default().iter();
             self.transforms |= keys.any(|(key, _)| !JOINING.contains(&&*folded(key)));
-            self.refuse_urls(&document);
-            self.inputs.add_named(&document, folder);
+            self.add_named(&document, folder);
             let mut absent = Vec::new();
             for (entry, path) in entries(&document, &RESOURCES, folder) {
                 match entry.as_str().filter(|name| is_remote(name, &path)) {
                     Some(name) if !path.exists() => {
-                        self.remote_resource.get_or_insert_with(|| remote(entry));
-                        self.is_opaque = true;
+                        self.leave_out(remote(entry), name);
                         absent.push(name);
                     }
                     _ => self.follow_part(entry, path, folder, seen),
@@ -115,8 +129,18 @@ impl Kustomization {
             for (entry, path) in entries(&document, &["components"], folder) {
                 self.follow_part(entry, path, folder, seen);
             }
+            if let Some(charts) = document.get(local::CHARTS) {
+                self.leave_out(inflates(charts), charts.span().text());
+            }
             for (entry, path) in entries(&document, &PLUGINS, folder) {
-                self.follow_plugin(entry, &path, folder);
+                let file = tree::resolve(folder, &path).and_then(|_| Source::read(&path).ok());
+                match file.filter(|it| it.text().contains("kind: HelmChartInflationGenerator")) {
+                    Some(generator) => {
+                        self.leave_out(inflates(entry), generator.text());
+                        absent.extend(entry.as_str());
+                    }
+                    None => self.follow_plugin(entry, &path, folder),
+                }
             }
             let parts = entries(
                 &document,
@@ -135,6 +159,12 @@ impl Kustomization {
         }
     }
 
+    fn leave_out(&mut self, why: Diagnostic, written: &str) {
+        self.remote_resource.get_or_insert(why);
+        self.remote.push(written.to_owned());
+        self.is_opaque = true;
+    }
+
     fn follow_part(&mut self, entry: &Node, path: PathBuf, folder: &Path, seen: &mut Vec<PathBuf>) {
         let name = entry.as_str().unwrap_or_default();
         if is_remote(name, &path) {
@@ -142,7 +172,9 @@ impl Kustomization {
             self.refuse(remote(entry));
         } else if file_in(&path).is_some() {
             self.follow(&path, seen);
-        } else if path.is_file() && tree::resolve(folder, &path).is_some() {
+        } else if path.is_file()
+            && tree::resolve(self.boundary.as_deref().unwrap_or(folder), &path).is_some()
+        {
             self.files.push(path);
         } else {
             // What is there could hold any object, though kustomize refuses to read it.
@@ -182,6 +214,7 @@ impl Kustomization {
         }
         let mut inner = Self {
             is_of_plugins: true,
+            boundary: self.boundary.clone(),
             ..Self::default()
         };
         inner.follow(path, &mut Vec::new());
@@ -211,8 +244,7 @@ impl Kustomization {
 
     fn add_plugin(&mut self, source: Result<Source, Diagnostic>, folder: &Path) {
         for configuration in self.parse(source) {
-            self.refuse_urls(&configuration);
-            self.inputs.add_named(&configuration, folder);
+            self.add_named(&configuration, folder);
         }
     }
 
@@ -226,7 +258,10 @@ impl Kustomization {
             .unwrap_or_default()
     }
 
-    fn refuse_urls(&mut self, document: &Node) {
+    /// Notes the files that a document names, and refuses what kustomize would load from elsewhere.
+    fn add_named(&mut self, document: &Node, folder: &Path) {
+        self.inputs
+            .add_named(document, folder, self.boundary.as_deref().unwrap_or(folder));
         let mut free_text = Vec::new();
         document.walk(&mut |node| {
             let fields = node.as_map().unwrap_or_default().iter();
@@ -248,6 +283,18 @@ impl Kustomization {
                     .is_some_and(|path| path.contains("://"))
                 {
                     self.refuse(remote(entry));
+                }
+                let name = entry.as_str().unwrap_or_default();
+                let paths =
+                    [name, name.split_once('=').map_or(name, |it| it.1)].map(|it| folder.join(it));
+                // In a patch, `path` is a JSON pointer.
+                let outside = self
+                    .boundary
+                    .iter()
+                    .filter(|_| node.get("op").is_none())
+                    .flat_map(|root| paths.iter().map(|it| tree::refuse_outside(root, it)));
+                if let Some(error) = outside.filter_map(Result::err).next() {
+                    self.refuse(error.at(entry.span()));
                 }
             }
         });
@@ -271,7 +318,7 @@ impl Kustomization {
     }
 
     /// The same, but for the entries of `resources` that would come from the network.
-    pub(crate) fn without_remote_resources(&self) -> Self {
+    fn without_remote_resources(&self) -> Self {
         Self {
             remote_resource: None,
             needs_copy: true,
@@ -280,7 +327,7 @@ impl Kustomization {
     }
 
     /// The same, but for all that does not place or name its objects.
-    pub(crate) fn without_patches(&self) -> Self {
+    fn without_patches(&self) -> Self {
         let mut plain = self.without_remote_resources();
         let is_kept = |key: &str| {
             JOINING.contains(&key)
@@ -297,6 +344,28 @@ impl Kustomization {
         plain
     }
 
+    /// As much of it as can be built, and what keeps the rest from being built. The flag says whether objects may differ too.
+    pub(crate) fn render_in_part(
+        &self,
+    ) -> Result<(Vec<Source>, Option<(Diagnostic, bool)>), Diagnostic> {
+        let error = match self.render() {
+            Ok(sources) => return Ok((sources, None)),
+            Err(error) => error,
+        };
+        let (_, sources, differs) = self.buildable_part().ok_or_else(|| error.clone())?;
+        Ok((sources, Some((error, differs))))
+    }
+
+    /// It without its remote resources, or else without its patches too, which the flag says.
+    pub(crate) fn buildable_part(&self) -> Option<(Self, Vec<Source>, bool)> {
+        let local = self
+            .remote_resource
+            .as_ref()
+            .map(|_| (self.without_remote_resources(), false));
+        let mut parts = local.into_iter().chain([(self.without_patches(), true)]);
+        parts.find_map(|(part, differs)| part.render().ok().map(|sources| (part, sources, differs)))
+    }
+
     /// What kustomize prints, as one source for each object.
     pub(crate) fn render(&self) -> Result<Vec<Source>, Diagnostic> {
         self.render_with(&Edits::new())
@@ -305,6 +374,7 @@ impl Kustomization {
     /// As [`Self::render`], if some files were edited.
     pub(crate) fn render_with(&self, edits: &Edits) -> Result<Vec<Source>, Diagnostic> {
         self.allow(self.obstacle.as_ref().or(self.remote_resource.as_ref()))?;
+        let edits = &Edits::from_iter(self.stand_ins.clone().into_iter().chain(edits.clone()));
         if !self.needs_copy && edits.is_empty() {
             return self.build(|path| fs::canonicalize(path));
         }
@@ -337,22 +407,19 @@ impl Kustomization {
         locate: impl Fn(&Path) -> io::Result<PathBuf>,
     ) -> Result<Vec<Source>, Diagnostic> {
         let (name, by_hand) = (self.folder.display().to_string(), self.by_hand());
-        let real = locate(&self.folder).map_err(|error| unreadable(&name, &error))?;
-        let (output, from_wrapper) = build(
-            &real,
-            if self.is_component {
-                "components"
-            } else {
-                "resources"
-            },
-        )
-        .map_err(|error| match error.kind() {
+        let unplaced = |error| unreadable(&name, &error);
+        let wrapper = self.wrapper.located(&locate).map_err(unplaced)?;
+        let real = locate(&self.folder).map_err(unplaced)?;
+        let (output, climb) =
+            wrapper.build(self.boundary.is_none()).map_err(|error| {
+                match error.kind() {
             ErrorKind::NotFound => Diagnostic::error(format!(
                 "`{name}` needs the program `kustomize` or `kubectl`, and neither is on the PATH"
             ))
             .help("install one of them"),
             _ => Diagnostic::error(format!("cannot run kustomize on `{name}`: {error}")),
-        })?;
+        }
+            })?;
         if !output.status.success() {
             // kustomize wraps the cause in a sentence for each kustomization on the way to it.
             let complaint = tool::complaint(&output);
@@ -362,7 +429,7 @@ impl Kustomization {
                 .unwrap_or_default();
             let cause = cause
                 .trim_start_matches([':', ' '])
-                .replace(&*from_wrapper.to_string_lossy(), &name);
+                .replace(&format!("{climb}{}", real.display()), &name);
             return Err(Diagnostic::error(format!("kustomize failed on `{name}`"))
                 .help(format!("{cause}\n{by_hand}")));
         }
@@ -386,29 +453,6 @@ impl Kustomization {
         });
         Ok(objects.collect())
     }
-}
-
-/// Runs kustomize on a wrapper that includes `real` under `key`, and asks where each object came from. Also gives
-/// the path by which the wrapper includes it: kustomize takes no absolute one.
-fn build(real: &Path, key: &str) -> io::Result<(Output, PathBuf)> {
-    let wrapper = Folder::new()?;
-    let is_name = |part: &Component| matches!(part, Component::Normal(_));
-    let depth = fs::canonicalize(wrapper.path())?
-        .components()
-        .filter(is_name)
-        .count();
-    let path: PathBuf = std::iter::repeat_n(Component::ParentDir, depth)
-        .chain(real.components().filter(is_name))
-        .collect();
-    let text =
-        serde_json::json!({key: [path.to_string_lossy()], "buildMetadata": ["originAnnotations"]});
-    fs::write(wrapper.path().join(FILES[0]), text.to_string())?;
-    let run = |program, verb| tool::run(Command::new(program).arg(verb).arg(wrapper.path()), "");
-    let output = match run("kustomize", "build") {
-        Err(error) if error.kind() == ErrorKind::NotFound => run("kubectl", "kustomize"),
-        outcome => outcome,
-    };
-    Ok((output?, path))
 }
 
 /// The values under any of `keys`, or their items, each with the path that it would be in `folder`.
@@ -454,4 +498,8 @@ fn remote(entry: &Node) -> Diagnostic {
         "`{name}` would be fetched, and rbacproof does not use the network"
     ))
     .at(entry.span())
+}
+
+fn inflates(entry: &Node) -> Diagnostic {
+    Diagnostic::error("kustomize would run Helm for this, which may fetch a chart").at(entry.span())
 }

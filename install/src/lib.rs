@@ -4,12 +4,14 @@
 //! - A [`FormReader`] finds each way to install in a repository, and reads as much of it as can be read.
 //! - A [`Rollout`] is what a chart renders to on an install and on an upgrade.
 //! - An [`Installation`] writes the calls of Helm or kubectl as a protocol.
+//! - [`GitOps`] follows what Flux and Argo CD apply, and writes their calls and Kyverno's as protocols.
 //! - [`builds()`] says which Go program each executable and image of a repository is built from.
 
 mod builds;
 mod chart;
 mod discover;
 mod forms;
+mod gitops;
 mod helm;
 mod installer;
 mod kustomize;
@@ -19,8 +21,9 @@ mod tool;
 
 pub use builds::{Build, builds};
 pub use chart::Chart;
-pub use discover::{chart_elsewhere, files, is_applied_by_controller};
+pub use discover::{chart_elsewhere, files};
 pub use forms::{Edits, FormReader, Install, Installs, Selection, Variant, Variants};
+pub use gitops::{Check, Checks, Content, Deliverer, Delivery, GitOps, implied_rbac};
 pub use helm::is_chart;
 pub use installer::{Installation, Installer, Rendering};
 pub use load::Loader;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use rbacproof_rbac::Manifests;
 use rbacproof_source::{Diagnostic, Source, yaml};
 
-use crate::Chart;
 use crate::discover::{self, Form};
 use crate::helm;
+use crate::{Chart, FormReader, GitOps, Install};
 
 /// Reads manifests, and renders those that need it.
 #[derive(Clone)]
@@ -65,7 +65,7 @@ impl Loader {
         namespace: Option<&str>,
     ) -> Result<Vec<Source>, Diagnostic> {
         let mut sources = Vec::new();
-        for part in self.parts(paths)? {
+        for part in self.parts(base, paths)? {
             sources.extend(match part {
                 Part::Texts(texts) => texts,
                 Part::Chart(chart) => helm::render(&chart, namespace, base.release())?,
@@ -75,10 +75,18 @@ impl Loader {
     }
 
     /// What each of `paths` stands for.
-    pub(crate) fn parts(&self, paths: &[PathBuf]) -> Result<Vec<Part>, Diagnostic> {
+    pub(crate) fn parts(
+        &self,
+        base: &Manifests,
+        paths: &[PathBuf],
+    ) -> Result<Vec<Part>, Diagnostic> {
         let mut parts = Vec::new();
         for (index, path) in paths.iter().enumerate() {
             if paths[..index].contains(path) {
+                continue;
+            }
+            if let Some(sources) = self.cluster_at(base, path)? {
+                parts.push(Part::Texts(sources));
                 continue;
             }
             let named_chart = (*path == self.chart.path).then(|| Form::Chart(path.clone()));
@@ -92,6 +100,55 @@ impl Loader {
         let has_chart = parts.iter().any(|part| matches!(part, Part::Chart(_)));
         self.check_values(has_chart)?;
         Ok(parts)
+    }
+
+    /// Reads forms with these settings, and with no variants.
+    pub fn reader<'a>(&'a self, base: &'a Manifests, namespace: Option<&'a str>) -> FormReader<'a> {
+        FormReader {
+            loader: self,
+            base,
+            namespace,
+            has_variants: false,
+        }
+    }
+
+    /// All that is applied to the cluster in a folder, if that has one.
+    fn cluster_at(
+        &self,
+        base: &Manifests,
+        folder: &Path,
+    ) -> Result<Option<Vec<Source>>, Diagnostic> {
+        let mut clusters = self.reader(base, None).clusters_in(folder)?;
+        clusters.retain(Install::is_cluster);
+        let [cluster] = &clusters[..] else {
+            let names = Vec::from_iter(clusters.iter().map(|it| format!("`{}`", it.name)));
+            let error = Diagnostic::error(format!(
+                "`{}` holds several clusters: {}",
+                folder.display(),
+                names.join(", ")
+            ));
+            return if names.is_empty() {
+                Ok(None)
+            } else {
+                Err(error.help("name one of them"))
+            };
+        };
+        if let Some(cause) = cluster.unread().first().map(|it| &it.diagnostic) {
+            return Err(Diagnostic::error(cause.message())
+                .at_some(cause.span())
+                .help(
+                    cause
+                        .help_text()
+                        .unwrap_or("`rbacproof scan` checks what can be read"),
+                ));
+        }
+        (self.note)(&format!("reading the cluster in `{}`", cluster.name));
+        cluster
+            .gitops
+            .iter()
+            .flat_map(GitOps::limits)
+            .for_each(|it| (self.note)(&it));
+        Ok(cluster.manifests.as_ref().map(|it| it.sources().to_vec()))
     }
 
     /// Refuses files of values that no chart takes, or that Helm could not read.

@@ -65,7 +65,7 @@ impl Rollout {
 
     /// Reads and renders `paths`.
     pub fn read(loader: &Loader, paths: &[PathBuf], target: &Target) -> Result<Self, Diagnostic> {
-        let mut parts = loader.parts(paths)?;
+        let mut parts = loader.parts(target.base, paths)?;
         parts.insert(0, Part::Texts(target.beside.to_vec()));
         let has_chart = parts.iter().any(|part| matches!(part, Part::Chart(_)));
         let mut renderer = Renderer {

@@ -44,3 +44,4 @@ pub const SEEDS: &[(&str, &str)] = &[
     ("serviceaccounts", "default"),
     ("configmaps", "kube-root-ca.crt"),
 ];
+pub use api::call::map_text;

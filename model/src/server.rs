@@ -86,9 +86,13 @@ impl<'a> Handling<'a> {
         }
         self.admit(Phase::Validating)?;
         let effect = self.store()?;
-        self.update_policy(effect, object);
         let is_new = effect == Effect::Create || call.verb == Verb::Create;
-        Ok(Reply::success(if is_new { 201 } else { 200 }, effect))
+        let code = if is_new { 201 } else { 200 };
+        if call.is_dry_run {
+            return Ok(Reply::success(code, Effect::None));
+        }
+        self.update_policy(effect, object);
+        Ok(Reply::success(code, effect))
     }
 
     fn store(&self) -> Result<Effect, Reply> {

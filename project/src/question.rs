@@ -25,7 +25,14 @@ pub(crate) const COMMANDS: [(&str, &[&str]); 5] = [
 ];
 
 pub(crate) const SEVERITIES: [&str; 3] = ["low", "medium", "high"];
-pub(crate) const INSTALLERS: [&str; 4] = ["helm4", "helm3", "kubectl", "kubectl-server-side"];
+pub(crate) const INSTALLERS: [&str; 6] = [
+    "helm4",
+    "helm3",
+    "kubectl",
+    "kubectl-server-side",
+    "flux",
+    "argocd",
+];
 
 pub(crate) fn all_keys() -> Vec<&'static str> {
     let keys = SHARED

@@ -89,7 +89,7 @@ impl Missing {
     }
 
     /// If it is needed in order to grant something: the `bind` or `escalate` that would do.
-    pub(crate) fn bypass(&self) -> Option<&Request> {
+    pub fn bypass(&self) -> Option<&Request> {
         match &self.need {
             Need::Escalation { bypass, .. } => Some(bypass),
             _ => None,

@@ -141,6 +141,46 @@ impl Manifests {
             .collect()
     }
 
+    /// The objects of `parts` that `keep` chooses, laid over these manifests. Of two with one name, the later counts.
+    #[must_use]
+    pub fn joined<'p>(
+        &self,
+        parts: impl IntoIterator<Item = &'p Self>,
+        keep: impl Fn(Manifest) -> bool,
+    ) -> Self {
+        let (mut all, mut rbac) = (self.clone(), indexmap::IndexMap::new());
+        for part in parts {
+            rbac.extend(
+                part.rbac
+                    .iter()
+                    .filter(|it| keep(Manifest::Rbac(it)))
+                    .map(|it| (it.key(), it)),
+            );
+            all.others.extend(
+                part.others
+                    .iter()
+                    .filter(|it| keep(Manifest::Other(it)))
+                    .cloned(),
+            );
+            if part
+                .others
+                .iter()
+                .any(|it| it.kind == "CustomResourceDefinition")
+            {
+                let defined = part
+                    .catalog
+                    .iter()
+                    .filter(|it| self.catalog.get(&it.group, &it.plural).is_none());
+                defined.for_each(|it| all.catalog.define(it.clone()));
+            }
+            all.warnings.extend_from_slice(&part.warnings);
+            all.reading.sources.extend_from_slice(part.sources());
+        }
+        all.rbac.extend(rbac.into_values().cloned());
+        all.others = other::without_repeats(all.others.into_iter());
+        all
+    }
+
     /// The manifests with further roles and bindings, whose names are new.
     #[must_use]
     pub fn including(&self, objects: impl IntoIterator<Item = Object>) -> Self {

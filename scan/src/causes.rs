@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use rbacproof_code::{ForeignClient, Repository};
 use rbacproof_install::Install;
-use rbacproof_rbac::Manifests;
 use rbacproof_source::{Cause, Diagnostic, Span, ids};
 use rbacproof_traces::ScanFindings;
 
@@ -27,30 +26,21 @@ pub(crate) fn no_manifests(chart: Option<&Span>) -> Cause {
     Cause::new(ids::NO_MANIFESTS, ".", &error)
 }
 
-/// The part of a form that was not read, and its objects whose effect is not modelled.
-pub(crate) fn of_form(install: &Install) -> Vec<Cause> {
-    let unread = install.problem.iter().filter(|_| install.is_incomplete);
-    let unread = unread.map(|problem| Cause::new(ids::UNREAD_MANIFESTS, &install.name, problem));
-    let objects = install.manifests.iter().flat_map(Manifests::others);
-    let mut by_kind = BTreeMap::new();
-    for object in objects.filter(|object| rbacproof_install::is_applied_by_controller(object)) {
-        by_kind
-            .entry((&object.kind, &object.api_group))
-            .or_insert(object);
-    }
-    let not_modelled = by_kind.into_iter().map(|((kind, group), first)| {
-        let error = Diagnostic::error(format!(
-            "the calls that a controller makes for a {kind} of `{group}` are not checked"
-        ))
-        .at(&first.span)
-        .help("check what it applies with `rbacproof can-install`, as the controller's account");
-        Cause::new(
-            ids::NOT_MODELLED,
-            &format!("{kind}.{group}@{}", install.name),
-            &error,
-        )
-    });
-    unread.chain(not_modelled).collect()
+/// What a cluster's controllers do with the objects of one kind, and was not checked. `all` says it of each.
+pub(crate) fn not_modelled(install: &Install, kind: &str, all: &[Diagnostic]) -> Option<Cause> {
+    let (first, others) = all.split_first()?;
+    let more = if others.is_empty() {
+        String::new()
+    } else {
+        format!(", and {} more like it", others.len())
+    };
+    let error = Diagnostic::error(format!("{}{more}", first.message())).at_some(first.span());
+    let help = "check those objects with `rbacproof can-install`, as the account that applies them";
+    Some(Cause::new(
+        ids::NOT_MODELLED,
+        &format!("{kind}@{}", install.name),
+        &error.help(help),
+    ))
 }
 
 pub(crate) fn guessed_pair(install: &Install, pair: &Pair) -> Cause {

@@ -2,16 +2,16 @@
 
 use rbacproof_code::Repository;
 use rbacproof_install::Install;
-use rbacproof_model::build::Draft;
-use rbacproof_model::{Faults, Setup, start_failures};
-use rbacproof_properties::{Effect, Findings, Missing, Options, Verdict};
-use rbacproof_rbac::hint::{self, Miswiring, Proofreader, RefusedRequest};
-use rbacproof_rbac::{Manifests, Policy, Request, User};
-use rbacproof_source::{Diagnostic, Span};
+use rbacproof_model::start_failures;
+use rbacproof_properties::{Effect, Findings};
+use rbacproof_rbac::Request;
+use rbacproof_rbac::hint::{self, Miswiring};
+use rbacproof_source::Span;
 use rbacproof_traces::{CallFacts, FormFindings, ScanFindings};
 
+use crate::checker::Checker;
 use crate::variants::Variants;
-use crate::{Call, Scan, causes, order, protocol};
+use crate::{Call, Scan, causes, gitops, order, protocol};
 
 const GUESSED: &str = "this account runs the program, which is only a guess";
 const IN_PART: &str = "the part of these manifests that could not be read does not grant it";
@@ -52,10 +52,16 @@ pub(crate) fn check(
             .all(|failure| failure.hint.span.to_string() != own.hint.span.to_string())
     });
     wiring.extend(references);
-    if install.problem.is_some() {
+    let mut contents = install
+        .gitops
+        .iter()
+        .flat_map(|it| &it.deliveries)
+        .map(|it| &it.content);
+    if install.problem.is_some() || contents.any(|it| it.remote.is_some() || it.problem.is_some()) {
         // What was not rendered might have mended it.
         wiring.iter_mut().for_each(|own| own.is_certain = false);
     }
+    let mut wanted = gitops::check(install, manifests, &mut form, &mut wiring, findings);
     form.read(&wiring, &scan.unpaired);
     form.assumed.clone_from(&install.assumed);
     let tried = &install.variants;
@@ -67,7 +73,7 @@ pub(crate) fn check(
     count_sites(scan, findings);
 
     let mut checker = Checker::new(manifests);
-    let (mut to_fix, mut in_doubt, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut to_fix, mut in_doubt) = (Vec::new(), Vec::new());
     for call in &scan.calls {
         let mut missing = checker.missing(call).unwrap_or_else(|why| {
             call.spans
@@ -156,94 +162,12 @@ fn facts<'c>(call: &'c Call, when: Option<&'c str>) -> CallFacts<'c> {
         off_by: call.when.as_ref().and_then(|when| when.off_by.as_deref()),
         set_aside: call.set_aside.as_deref(),
         is_of_variant: false,
+        purpose: None,
     }
 }
 
 pub(crate) fn count_sites(scan: &Scan, findings: &mut ScanFindings) {
     for site in &scan.sites {
         findings.site(&site.span, site.unknown);
-    }
-}
-
-/// Checks protocols against one set of manifests, whose policy is built once.
-pub(crate) struct Checker<'a> {
-    manifests: &'a Manifests,
-    setup: Option<Setup>,
-    installed: Option<Policy>,
-}
-
-impl<'a> Checker<'a> {
-    pub(crate) fn new(manifests: &'a Manifests) -> Self {
-        Self {
-            manifests,
-            setup: None,
-            installed: None,
-        }
-    }
-
-    /// The policy of the manifests.
-    pub(crate) fn installed(&mut self) -> &Policy {
-        self.installed
-            .get_or_insert_with(|| self.manifests.policy())
-    }
-
-    fn check(&mut self, draft: &Draft) -> Result<Findings, Diagnostic> {
-        let policy = self.installed().clone();
-        self.check_with(draft, &policy, Faults::NONE, &Options::default())
-    }
-
-    pub(crate) fn check_with(
-        &mut self,
-        draft: &Draft,
-        policy: &Policy,
-        faults: Faults,
-        options: &Options,
-    ) -> Result<Findings, Diagnostic> {
-        let protocol = draft.protocol("<scan>")?;
-        let setup = (self.setup)
-            .get_or_insert_with(|| Setup::new(protocol.clone(), self.manifests.clone()));
-        (setup.protocol, setup.policy, setup.faults) = (protocol, policy.clone(), faults);
-        // A pod that cannot start is reported once, and must not hide what else it lacks.
-        setup.actors_run = true;
-        rbacproof_properties::check(setup, options)
-    }
-
-    /// What a call lacks, or why that is not known.
-    pub(crate) fn missing(&mut self, call: &Call) -> Result<Vec<Missing>, String> {
-        let is_granted = call.permissions.iter().all(|(_, is_granted)| *is_granted);
-        // The escalation check has more to it than a list of permissions, so the model has the last word.
-        if is_granted && (!call.writes_rbac || call.is_granted_by_program) {
-            return Ok(Vec::new());
-        }
-        let mut found = self
-            .check(&call.draft())
-            .map_err(|error| format!("it cannot be checked: {}", error.message()))?;
-        let is_made = |it: &Missing| {
-            call.permissions
-                .contains(&(it.permission.clone().named("").in_namespace(""), true))
-        };
-        found
-            .missing
-            .retain(|it| !(call.is_granted_by_program && is_made(it)));
-        if !is_granted && found.missing.is_empty() && found.verdict() == Verdict::Unknown {
-            let doubt = found.model.undecided().or(found.model.doubts().first());
-            return Err(format!(
-                "it cannot be checked: {}",
-                doubt.map_or("the search gave up", Diagnostic::message)
-            ));
-        }
-        let setup = found.model.setup();
-        let mut proofreader = Proofreader::new(&setup.policy, &setup.manifests, &[]);
-        // The model cannot see that the program asks first, and then starts no informer.
-        for missing in found.missing.iter_mut().filter(|_| call.is_tolerated) {
-            missing.effect = Effect::Degrades;
-        }
-        for missing in found.missing.iter_mut().filter(|own| own.hints.is_empty()) {
-            let user = User::named(&missing.user);
-            missing
-                .hints
-                .extend(proofreader.nearest(RefusedRequest::new(&user, &missing.permission)));
-        }
-        Ok(found.missing)
     }
 }

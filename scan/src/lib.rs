@@ -16,9 +16,11 @@
 mod account;
 mod calls;
 mod causes;
+mod checker;
 mod companions;
 mod edits;
 mod form;
+mod gitops;
 mod grants;
 mod launch;
 mod order;

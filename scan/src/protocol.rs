@@ -188,15 +188,7 @@ impl Placed<'_> {
 
 /// Escapes the strings of a body, so that a `$` from the source is not read as a protocol variable.
 pub(crate) fn escaped(body: &Value) -> Value {
-    match body {
-        Value::String(text) => literal(text).into(),
-        Value::Array(items) => items.iter().map(escaped).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(key, value)| (key.clone(), escaped(value)))
-            .collect(),
-        other => other.clone(),
-    }
+    rbacproof_model::map_text(body, &literal)
 }
 
 fn with_body(verb: Verb, address: &Address, body: Value) -> Step {

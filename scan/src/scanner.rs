@@ -301,11 +301,11 @@ impl Run {
                 .unwrap_or_default();
             let of_variants =
                 Vec::from_iter(of_variants.by_ref().take(install.variants.distinct.len()));
-            let causes = causes::of_form(install);
+            let causes = install.unread();
             // Beside a real install, a workload with no RBAC counts only if its names say that it runs one of the programs.
             let is_stray =
                 any_has_rbac && !has_rbac(install) && !scan.pairs.iter().any(|pair| pair.is_named);
-            if is_stray && causes.is_empty() {
+            if is_stray && causes.is_empty() && install.gitops.is_none() {
                 continue;
             }
             self.findings.causes.extend(causes);

@@ -6,7 +6,7 @@ use rbacproof_rbac::{Kind, Manifests, Request};
 use rbacproof_source::Span;
 use rustc_hash::FxHashSet;
 
-use crate::form::Checker;
+use crate::checker::Checker;
 use crate::{Call, Scan};
 
 /// A permission at the line that needs it. The account is left out, since a value may rename it.

@@ -39,6 +39,7 @@ declare! {
     MOSTLY_CONDITIONAL = "mostly-conditional",
     NAME_IS_SUBRESOURCE = "name-is-subresource",
     NAMED_CREATE = "named-create",
+    NEVER_APPLIED = "never-applied",
     NEVER_MATCHES = "never-matches",
     NO_CALL_CHECKED = "no-call-checked",
     NO_FINALIZER = "no-finalizer",

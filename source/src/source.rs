@@ -20,6 +20,7 @@ struct Inner {
     path: Option<PathBuf>,
     text: String,
     template: Option<Template>,
+    namespace: Option<String>,
     /// Built on first use: most runs never ask where most files' lines are.
     line_starts: OnceLock<Vec<usize>>,
 }
@@ -49,6 +50,7 @@ impl Source {
             path: None,
             text: text.into(),
             template: Some(Template::new(template.clone())),
+            namespace: None,
             line_starts: OnceLock::new(),
         }))
     }
@@ -65,6 +67,28 @@ impl Source {
         )
     }
 
+    /// The same text, whose objects go to `namespace` if they name none.
+    #[must_use]
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        Self(Arc::new(Inner {
+            name: self.0.name.clone(),
+            path: self.0.path.clone(),
+            text: self.0.text.clone(),
+            template: self
+                .0
+                .template
+                .as_ref()
+                .map(|it| Template::new(it.source.clone())),
+            namespace: Some(namespace.to_owned()),
+            line_starts: OnceLock::new(),
+        }))
+    }
+
+    /// What [`Self::in_namespace`] was given.
+    pub fn namespace(&self) -> Option<&str> {
+        self.0.namespace.as_deref()
+    }
+
     /// Whether this is not the text of the file that it is named after, but was made from that.
     pub fn is_rendered(&self) -> bool {
         self.0.template.is_some()
@@ -79,6 +103,7 @@ impl Source {
             path,
             text,
             template: None,
+            namespace: None,
             line_starts: OnceLock::new(),
         }))
     }

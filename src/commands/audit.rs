@@ -12,7 +12,6 @@ use rbacproof_traces::{Acceptance, Answer};
 
 use super::output::{Review, acceptances};
 use super::search::Search;
-use crate::console;
 use crate::exit::Exit;
 use crate::input::problem::Problem;
 
@@ -84,8 +83,7 @@ fn audit(
         .as_ref()
         .map(|_| problem.read_protocol())
         .transpose()?;
-    let rollout = problem.rollout()?;
-    console::warn(rollout.warnings());
+    let situations = problem.situations()?;
     let audit_of = |manifests: &Manifests| match &protocol {
         Some(protocol) => {
             let setup = problem.setup_of(protocol.clone(), manifests.clone())?;
@@ -93,17 +91,37 @@ fn audit(
         }
         None => Ok(Audit::of_manifests(manifests)),
     };
-    let mut audit = audit_of(&rollout.install.manifests)?;
-    let mut wiring = hint::wiring(&rollout.install.manifests);
-    if let Some(upgrade) = &rollout.upgrade {
-        audit.include(audit_of(&upgrade.manifests)?);
-        let known = HashSet::<_>::from_iter(wiring.iter().map(|it| it.hint.message.clone()));
-        let found = hint::wiring(&upgrade.manifests).into_iter();
-        wiring.extend(found.filter(|it| !known.contains(&it.hint.message)));
+    let (mut audit, mut wiring) = (Audit::default(), Vec::new());
+    let mut limits = situations.limits;
+    for (_, manifests) in &situations.all {
+        audit.include(audit_of(manifests)?);
+        let known = HashSet::<_>::from_iter(
+            wiring
+                .iter()
+                .map(|it: &hint::Miswiring| it.hint.message.clone()),
+        );
+        let found = hint::wiring(manifests)
+            .into_iter()
+            .filter(|it| !known.contains(&it.hint.message));
+        // What is not in the repository might mend it.
+        wiring.extend(found.map(|it| hint::Miswiring {
+            is_certain: it.is_certain && situations.remote.is_empty(),
+            ..it
+        }));
+        let dormant = dormant_impersonation(manifests)
+            .into_iter()
+            .filter(|it| !limits.contains(it));
+        limits.extend(Vec::from_iter(dormant));
     }
-    audit.causes.extend(rollout.causes.iter().cloned());
-    let answer = Answer::of_audit(&audit, &wiring, fail_on, reviewed)
-        .assuming(rollout.limit())
-        .assuming(dormant_impersonation(&rollout.install.manifests));
-    Ok(answer.for_release(rollout.install.manifests.release()))
+    audit
+        .causes
+        .extend(situations.causes.into_iter().chain(situations.doubts));
+    let release = situations
+        .all
+        .first()
+        .map(|it| it.1.release())
+        .unwrap_or_default();
+    Ok(Answer::of_audit(&audit, &wiring, fail_on, reviewed)
+        .assuming(limits)
+        .for_release(release))
 }

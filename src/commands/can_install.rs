@@ -120,6 +120,11 @@ enum With {
     Kubectl,
     #[value(aliases = ["kubectl-ssa", "server-side"])]
     KubectlServerSide,
+    /// helm-controller for a chart, and else kustomize-controller
+    Flux,
+    /// The sync of Argo CD
+    #[value(name = "argocd", alias = "argo-cd")]
+    ArgoCd,
 }
 
 /// What was asked, and the answer.
@@ -286,10 +291,15 @@ impl Args {
             Some(With::Helm4) => Installer::Helm4,
             Some(With::Helm3) => Installer::Helm3,
             Some(With::KubectlServerSide) => Installer::KubectlServerSide,
+            Some(With::Flux) if has_chart => Installer::FluxHelm,
+            Some(With::Flux) => Installer::FluxKustomize,
+            Some(With::ArgoCd) => Installer::ArgoCd,
             None if has_chart => Installer::Helm4,
             Some(With::Kubectl) | None => Installer::Kubectl,
         };
-        if !installer.is_helm() && (self.wait || self.create_namespace || self.take_ownership) {
+        if matches!(installer, Installer::Kubectl | Installer::KubectlServerSide)
+            && (self.wait || self.create_namespace || self.take_ownership)
+        {
             return Err(Diagnostic::error(
                 "`--wait`, `--create-namespace` and `--take-ownership` are Helm's, and the installer is kubectl",
             )
@@ -306,9 +316,9 @@ impl Args {
             .as_deref()
             .unwrap_or(RELEASE)
             .to_owned();
-        installation.waits = self.wait;
+        installation.waits = self.wait || installer == Installer::FluxHelm;
         installation.creates_namespace = self.create_namespace;
-        installation.takes_ownership = self.take_ownership;
+        installation.takes_ownership = self.take_ownership || installer == Installer::FluxHelm;
         installation.starts_from_older = self.from.is_some();
         installation.existing = existing.clone();
         Ok(installation)

@@ -205,7 +205,7 @@ impl Args {
             let given = (!self.files.is_empty()).then(|| scanner.read(&self.files));
             match given.transpose()? {
                 Some(install) if !self.path.is_dir() => scanner.manifests(install),
-                given => within(&self.path, || {
+                given => file::within(&self.path, || {
                     scanner.repository(Path::new("."), given, &settings.pairs)
                 }),
             }
@@ -284,16 +284,6 @@ fn roots(scanned: &Path, given: &[PathBuf]) -> Roots {
             .map(|it| (tree::tidy(it), from_root(&current)))
             .collect(),
     }
-}
-
-/// Runs `work` in `folder`, so that every file is named from there.
-fn within<T>(folder: &Path, work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
-    let failed = |error| unreadable(&folder.display().to_string(), &error);
-    let start = env::current_dir().map_err(failed)?;
-    env::set_current_dir(folder).map_err(failed)?;
-    let outcome = work();
-    env::set_current_dir(start).map_err(failed)?;
-    outcome
 }
 
 /// What the project file of a repository tells `scan`. That may be a stranger's, so it names nothing outside.

@@ -11,6 +11,7 @@ use rbacproof_source::Diagnostic;
 
 use super::charts::Charts;
 use super::cluster::Cluster;
+use super::situations::Situations;
 use super::{assignment, positive, protocol, warn};
 
 #[derive(clap::Args)]
@@ -83,15 +84,26 @@ impl Problem {
         self.load().inspect(|setup| warn(&setup.manifests))
     }
 
-    /// Reads the manifests alone, as they are installed and as they are upgraded.
-    pub(crate) fn rollout(&self) -> Result<Rollout, Diagnostic> {
-        let (paths, loader) = self.paths();
-        let base = self.cluster.base()?;
-        Rollout::read(
+    /// Reads the manifests alone, as they are installed and as they are upgraded, or each cluster of a repository.
+    pub(crate) fn situations(&self) -> Result<Situations, Diagnostic> {
+        let ((paths, loader), base) = (self.paths(), self.cluster.base()?);
+        if let [folder] = &paths[..] {
+            let clusters = crate::console::with_progress(|| {
+                loader
+                    .reader(&base, self.namespace.as_deref())
+                    .clusters_in(folder)
+            })?;
+            if !clusters.is_empty() {
+                return Ok(Situations::of_forms(&clusters, folder));
+            }
+        }
+        let rollout = Rollout::read(
             &loader,
             &paths,
             &Target::new(&base, self.namespace.as_deref()),
-        )
+        )?;
+        crate::console::warn(rollout.warnings());
+        Ok(Situations::of_rollout(&rollout))
     }
 
     /// What to read, with a project's chart first, and how to render it.

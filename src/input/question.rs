@@ -40,7 +40,14 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn manifests(&self) -> Result<Manifests, Diagnostic> {
         let namespace = self.manifest_namespace.as_deref();
-        self.cluster.manifests(&self.files, namespace).inspect(warn)
+        let manifests = self
+            .cluster
+            .manifests(&self.files, namespace)
+            .inspect(warn)?;
+        let (implied, doubts) =
+            rbacproof_install::implied_rbac(&manifests, self.namespace.as_deref());
+        console::warn(doubts.iter().map(|it| &it.diagnostic));
+        Ok(manifests.including(implied))
     }
 
     pub(crate) fn scope(&self) -> Scope<'_> {

@@ -2,7 +2,7 @@
 
 mod advice;
 mod audit;
-mod diff;
+pub(crate) mod diff;
 mod evidence;
 pub(crate) mod fix;
 mod installation;

@@ -9,8 +9,8 @@ mod render;
 mod report;
 
 pub use explain::log::{LogFindings, Logged};
-pub use explain::scan::{CallFacts, FormFindings, ScanFindings, Stuck};
-pub use explain::{fix::FixSummary, lesson::Lesson, warnings::warnings};
+pub use explain::scan::{CallFacts, Delivered, FormFindings, ScanFindings, Stuck};
+pub use explain::{diff::FailOn, fix::FixSummary, lesson::Lesson, warnings::warnings};
 pub use render::{Format, html::explorer_page, text::TextOptions};
 pub use report::accept::Acceptance;
 pub use report::answer::{Answer, Roots, Table};

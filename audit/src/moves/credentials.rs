@@ -30,6 +30,7 @@ pub(super) fn moves<'a>(holder: &Holder<'a>, inventory: &Inventory<'a>) -> Vec<M
         }
         moves.extend(workload(holder, scope));
         moves.extend(token_secret(holder, scope));
+        moves.extend(through_flux(holder, inventory, scope));
         moves.extend(exec(holder, scope).into_iter().flatten());
     }
     moves
@@ -140,6 +141,38 @@ fn edit_workloads<'a>(holder: &Holder<'a>, inventory: &Inventory<'a>) -> Vec<Mov
         }
     }
     moves.into_values().collect()
+}
+
+/// Whoever writes a Kustomization or a HelmRelease names the account that applies it.
+fn through_flux<'a>(
+    holder: &Holder<'a>,
+    inventory: &Inventory<'a>,
+    scope: Scope<'a>,
+) -> Vec<Move<'a>> {
+    let mut moves = Vec::new();
+    for applier in &inventory.appliers {
+        let mut writes = ["create", "patch", "update"]
+            .into_iter()
+            .map(|verb| Request::resource(verb, applier.group, applier.resource));
+        let Some(means) = writes.find_map(|it| {
+            holder
+                .can_for_names(&it, scope)
+                .into_iter()
+                .find(|it| it.request.verb != "create" || it.request.name.is_empty())
+        }) else {
+            continue;
+        };
+        let assumes = (means.request.verb != "create").then_some("such an object exists");
+        let own = applier
+            .fallback
+            .map(|(namespace, name)| Choice::of_account(Scope::Namespace(namespace), name));
+        let choices = own.into_iter().chain([Choice::Account(scope)]);
+        moves.extend(choices.map(|it| Move {
+            assumes,
+            ..Move::new(Technique::GitOps, vec![means.clone()], Gain::Any(it))
+        }));
+    }
+    moves
 }
 
 /// The token controller fills in a Secret of the right type for any ServiceAccount.

@@ -185,7 +185,7 @@ impl<'a> Stage<'a> {
     /// Lets the cluster catch up with a step that has created, changed or removed an object.
     fn follow_write(&mut self, call: &Call, answer: &Answer) -> Result<(), Diagnostic> {
         let address = &call.address;
-        if call.may_create() && answer.code == Some(201) {
+        if call.may_create() && !call.is_dry_run && answer.code == Some(201) {
             self.complete(address)?;
             let deferred = self.plan.deferred.get(&address.name);
             if let Some(inside) = deferred.filter(|_| address.is_namespace()) {

@@ -20,7 +20,7 @@ const APPLIERS: [(&str, &str); 5] = [
 const KYVERNO: &str = "kyverno.io";
 
 /// Whether Flux, Argo CD or Kyverno will make calls because of this object.
-pub fn is_applied_by_controller(object: &Other) -> bool {
+pub(crate) fn is_applied_by_controller(object: &Other) -> bool {
     let generates = || {
         let rules = object.body()?.get("spec")?.get("rules")?.as_seq()?;
         let mut generators = rules.iter().filter_map(|rule| rule.get("generate"));
@@ -93,6 +93,16 @@ impl Words {
 /// counts as relevant.
 pub(super) fn matters(file: &Path) -> bool {
     Words::of_file(file).is_none_or(|words| words.is_manifest() && words.matter())
+}
+
+/// Whether a file may have an object that Flux, Argo CD or Kyverno acts on.
+pub(crate) fn may_deliver(file: &Path) -> bool {
+    let has_group = |bytes: Vec<u8>| {
+        ["fluxcd.io", "argoproj.io", KYVERNO]
+            .iter()
+            .any(|it| memchr::memmem::find(&bytes, it.as_bytes()).is_some())
+    };
+    fs::read(file).is_ok_and(has_group) && Words::of_file(file).is_some_and(|it| it.has_applier())
 }
 
 /// Whether a chart could render something that matters. One of custom resources or their

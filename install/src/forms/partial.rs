@@ -57,6 +57,14 @@ impl FormReader<'_> {
             (Loss::Objects | Loss::Values { .. }, Some(manifests)) => !is_self_contained(manifests),
             _ => true,
         };
+        if loss == Loss::Objects && !has_invalid.get() && install.manifests.is_some() {
+            install.remote = Some(match form {
+                Form::Kustomization(own) => own.remote.clone(),
+                _ => Vec::from_iter(
+                    helm::about(form.path()).map(|it| it["dependencies"].to_string()),
+                ),
+            });
+        }
         install.is_incomplete =
             is_changed || has_invalid.get() || matches!(loss, Loss::Values { .. });
         install.may_grant_more = is_changed || drops_rbac.get();
@@ -76,18 +84,13 @@ impl FormReader<'_> {
             }
             (Form::Chart(_), _) => return Loss::Unknown,
             (Form::Kustomization(own), _) if own.transforms || own.obstacle.is_some() => {
-                let local = own
-                    .remote_resource
-                    .as_ref()
-                    .map(|_| (own.without_remote_resources(), Loss::Objects));
-                for (part, loss) in local
-                    .into_iter()
-                    .chain([(own.without_patches(), Loss::Unknown)])
-                {
-                    if part.render().is_ok() {
-                        install.recipe = Recipe::Kustomization(part.into());
-                        return loss;
-                    }
+                if let Some((part, _, differs)) = own.buildable_part() {
+                    install.recipe = Recipe::Kustomization(part.into());
+                    return if differs {
+                        Loss::Unknown
+                    } else {
+                        Loss::Objects
+                    };
                 }
                 (&own.files, Loss::Unknown)
             }

@@ -6,7 +6,7 @@ use rbacproof_model::{Address, Verb};
 use serde_json::Value;
 
 use super::item::DEFINITION;
-use super::{Commands, Installation, Installer, Item, Revision, must, order};
+use super::{Commands, Installation, Installer, Item, Revision, flux, must, order};
 
 const DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
 
@@ -61,6 +61,8 @@ impl Commands for Helm<'_> {
         steps.extend(self.wait_if_asked(&objects));
         steps.extend(self.hooks(new, "post-upgrade"));
         steps.push(must(Verb::Update, &self.record()));
+        // helm-controller keeps five revisions.
+        steps.extend(self.polls().then(|| must(Verb::Delete, &self.record())));
         steps
     }
 
@@ -88,7 +90,11 @@ impl Commands for Helm<'_> {
 
 impl Helm<'_> {
     fn is_4(&self) -> bool {
-        self.0.installer == Installer::Helm4
+        self.0.installer == Installer::Helm4 || self.polls() && self.0.is_server_side != Some(false)
+    }
+
+    fn polls(&self) -> bool {
+        self.0.installer == Installer::FluxHelm
     }
 
     fn creation(&self) -> Verb {
@@ -112,7 +118,17 @@ impl Helm<'_> {
     /// so no grant can name it, just as with a generated name.
     fn record(&self) -> Address {
         let name = format!("sh.helm.release.v1.{}.v$random", literal(&self.0.release));
-        Address::new("", "secrets", &literal(&self.0.namespace), &name)
+        Address::new(
+            "",
+            "secrets",
+            &literal(
+                self.0
+                    .storage_namespace
+                    .as_ref()
+                    .unwrap_or(&self.0.namespace),
+            ),
+            &name,
+        )
     }
 
     fn list_records(&self) -> Step {
@@ -155,7 +171,9 @@ impl Helm<'_> {
     }
 
     fn wait_for_hook(&self, hook: &Item) -> Vec<Step> {
-        if self.is_4() {
+        if self.polls() {
+            flux::poll(&[hook])
+        } else if self.is_4() {
             watch_kinds(&[hook])
         } else if matches!(hook.kind, "Job" | "Pod") {
             // Without `watch` it lists again and again, and so still sees the end.
@@ -167,7 +185,7 @@ impl Helm<'_> {
     }
 
     fn wait_until_gone(&self, items: &[&Item]) -> Vec<Step> {
-        if self.is_4() {
+        if self.is_4() && !self.polls() {
             return watch_kinds(items);
         }
         items.iter().map(|item| item.look_up()).collect()
@@ -181,6 +199,9 @@ impl Helm<'_> {
     fn wait(&self, items: &[&Item]) -> Vec<Step> {
         const POLLED: &str = "CustomResourceDefinition DaemonSet Deployment PersistentVolumeClaim \
             Pod ReplicaSet ReplicationController Service StatefulSet";
+        if self.polls() {
+            return flux::poll(items);
+        }
         let mut steps = if self.is_4() {
             watch_kinds(items)
         } else {

@@ -108,7 +108,7 @@ impl<'a> Item<'a> {
                 version.shift_remove("additionalPrinterColumns");
             }
         }
-        self.body = escaped(self.body.take());
+        self.body = rbacproof_model::map_text(&self.body, &literal);
     }
 
     /// The entries of an annotation that is a list with commas.
@@ -149,16 +149,5 @@ impl<'a> Item<'a> {
         self.call(Verb::Get)
             .on(On::NotFound, vec![self.write(Verb::Create, revision)])
             .on(On::Found, vec![self.write(Verb::Patch, revision)])
-    }
-}
-
-fn escaped(value: Value) -> Value {
-    match value {
-        Value::String(text) => literal(&text).into(),
-        Value::Array(items) => items.into_iter().map(escaped).collect(),
-        Value::Object(entries) => (entries.into_iter())
-            .map(|(key, value)| (literal(&key), escaped(value)))
-            .collect(),
-        other => other,
     }
 }

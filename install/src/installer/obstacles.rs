@@ -62,10 +62,11 @@ fn unserved_version(how: &Installation, manifests: &Manifests, item: &Item) -> O
 /// Getting, applying or deleting an object needs its name. Only Helm 3 accepts a `generateName`, on a hook
 /// that it never deletes.
 fn generated_name(installer: Installer, item: &Item) -> Option<Diagnostic> {
-    let is_only_created = installer == Installer::Helm3
-        && item.is_hook()
-        && !helm::is_replaced(item)
-        && !helm::is_deleted_after(item);
+    let is_only_created = installer == Installer::ArgoCd
+        || installer == Installer::Helm3
+            && item.is_hook()
+            && !helm::is_replaced(item)
+            && !helm::is_deleted_after(item);
     (item.is_generated && !is_only_created).then(|| {
         let Item { kind, name, .. } = item;
         let message =

@@ -16,7 +16,7 @@ const HOOK: &str = "helm.sh/hook";
 
 impl Item<'_> {
     /// The sort key: whether Helm does not know the kind, and then its position in Helm's order.
-    fn rank(&self) -> (bool, Option<usize>) {
+    pub(super) fn rank(&self) -> (bool, Option<usize>) {
         let place = INSTALL_ORDER.split(' ').position(|kind| kind == self.kind);
         (place.is_none(), place)
     }

@@ -7,6 +7,9 @@ use rbacproof_source::tree::tidy;
 use rbacproof_source::yaml::Node;
 use serde_json::Value;
 
+/// The key under which a kustomization inflates charts.
+pub(super) const CHARTS: &str = "helmCharts";
+
 /// All that kustomize reads for a build, by the paths that it reads them from.
 #[derive(Clone, Default)]
 pub(super) struct Inputs {
@@ -17,16 +20,16 @@ pub(super) struct Inputs {
 
 impl Inputs {
     /// Adds each file that a value of `document` names. A generator's `files` has `KEY=PATH`.
-    pub(super) fn add_named(&mut self, document: &Node, folder: &Path) {
+    pub(super) fn add_named(&mut self, document: &Node, folder: &Path, boundary: &Path) {
         document.walk(&mut |node| {
             let names = node
                 .as_str()
                 .into_iter()
                 .flat_map(|text| [Some(text), text.split_once('=').map(|it| it.1)]);
             let paths = names.flatten().map(|name| tidy(&folder.join(name)));
-            // kustomize refuses a file outside the kustomization's folder.
+            // kustomize is not let read a file outside `boundary`.
             let is_inside =
-                |path: &PathBuf| rbacproof_source::tree::resolve(folder, path).is_some();
+                |path: &PathBuf| rbacproof_source::tree::resolve(boundary, path).is_some();
             self.files
                 .extend(paths.filter(|path| path.is_file() && is_inside(path)));
         });
@@ -66,6 +69,9 @@ pub(super) fn place(root: &Path, path: &Path) -> io::Result<PathBuf> {
 /// A kustomization without the `absent` entries, and with `./` before the `local` ones, which makes them no address.
 pub(super) fn for_copy(document: &Node, absent: &[&str], local: &[&str]) -> Value {
     let mut json = document.to_json();
+    json.as_object_mut()
+        .into_iter()
+        .for_each(|it| drop(it.shift_remove(CHARTS)));
     let is_in =
         |entry: &Value, names: &[&str]| entry.as_str().is_some_and(|it| names.contains(&it));
     for value in json

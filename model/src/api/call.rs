@@ -51,6 +51,8 @@ pub struct Call {
     pub field_manager: Option<String>,
     /// For an apply: whether it takes over a field that another manager has set to another value.
     pub force: bool,
+    /// For an apply: whether the server goes through all of it but the storing.
+    pub is_dry_run: bool,
     /// For a delete: its `propagationPolicy`, if it gives one.
     pub propagation: Option<Propagation>,
 }
@@ -79,6 +81,7 @@ impl Call {
             owner: None,
             field_manager: None,
             force: true,
+            is_dry_run: false,
             propagation: None,
         }
     }
@@ -266,12 +269,17 @@ impl fmt::Display for Call {
         if let Some(subresource) = &self.subresource {
             write!(f, "{subresource} of ")?;
         }
-        write!(f, "{}{}", self.address, with_labels(&self.labels))
+        let mode = if self.is_dry_run {
+            ", as a dry run"
+        } else {
+            ""
+        };
+        write!(f, "{}{}{mode}", self.address, with_labels(&self.labels))
     }
 }
 
 /// A body with every key and string changed.
-pub(crate) fn map_text(value: &Value, change: &impl Fn(&str) -> String) -> Value {
+pub fn map_text(value: &Value, change: &impl Fn(&str) -> String) -> Value {
     match value {
         Value::String(text) => Value::String(change(text)),
         Value::Array(items) => items.iter().map(|item| map_text(item, change)).collect(),

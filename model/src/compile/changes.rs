@@ -121,7 +121,8 @@ impl Slots<'_> {
         if call.removes() {
             changes.remove = self.remove(slot, call, span)?;
         }
-        let Some(slot) = slot.filter(|_| call.stores() || call.modifies()) else {
+        let Some(slot) = slot.filter(|_| (call.stores() || call.modifies()) && !call.is_dry_run)
+        else {
             return Ok(changes);
         };
         let (object, wake_others) = (

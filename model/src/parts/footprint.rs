@@ -156,7 +156,10 @@ impl<'m> Footprints<'m> {
         let exchange = op.exchange.as_ref().filter(|_| !can_miss_it)?;
         exchange.slot.filter(|slot| {
             let is_there = Test::Is(self.program().slots[*slot].present, 1);
-            self.lasting[*slot] && exchange.call.may_create() && exchange.facts[0] == is_there
+            self.lasting[*slot]
+                && exchange.call.may_create()
+                && !exchange.call.is_dry_run
+                && exchange.facts[0] == is_there
         })
     }
 

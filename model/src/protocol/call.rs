@@ -68,6 +68,7 @@ pub(super) fn parse(
         cached: Reach::read(fields, "cached")?,
         options: Options {
             force: fields.read("force", boolean)?,
+            is_dry_run: fields.flag("dryRun")?,
             propagation: fields.read("propagationPolicy", |node| {
                 choice(node, "propagationPolicy", &PROPAGATIONS)
             })?,

@@ -25,7 +25,7 @@ pub(super) const STEPS: Kinds = Kinds { what: "a step", kinds: &[
     ("create", &["in", "subresource", "labels", "object", "owner", "addFinalizer", "onExists", "onNotFound", "onError"]),
     ("update", CHANGE),
     ("patch", CHANGE),
-    ("apply", &["in", "subresource", "labels", "object", "owner", "addFinalizer", "removeFinalizer", "force", "onNotFound", "onError"]),
+    ("apply", &["in", "subresource", "labels", "object", "owner", "addFinalizer", "removeFinalizer", "force", "dryRun", "onNotFound", "onError"]),
     ("delete", &["in", "subresource", "propagationPolicy", "onNotFound", "onError"]),
     ("deletecollection", &["in", "labels", "propagationPolicy", "onError"]),
     ("await", &["in", "labels", "scope", "gone", "deleting"]),

@@ -58,6 +58,7 @@ const KEYS: Glossary = Glossary(&[
     ("owner", "text", "Sets a controller reference to resource[.group]/name."),
     ("addFinalizer", "text", "Adds this finalizer, which holds the object when it is deleted."),
     ("removeFinalizer", "text", "Removes this finalizer."),
+    ("dryRun", "flag", "Whether the server checks the apply and stores nothing."),
     ("force", "flag", "Whether the apply takes over fields that another manager has set. By default it does."),
     ("propagationPolicy", "propagation", "What comes of the dependents. By default Background, but Orphan for a Job or a ReplicationController."),
     ("cached", "reach", "Reads from an informer's cache of this reach: list and watch, not get."),

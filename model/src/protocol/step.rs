@@ -100,5 +100,6 @@ pub enum Reach {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Options {
     pub force: Option<bool>,
+    pub is_dry_run: bool,
     pub propagation: Option<Propagation>,
 }

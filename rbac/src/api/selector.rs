@@ -13,8 +13,9 @@ pub struct Aggregation {
 }
 
 /// A label selector. All its parts must hold, so an empty one matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[serde(default)]
 pub struct Selector {
     /// Labels that must have these values.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -25,7 +26,8 @@ pub struct Selector {
 }
 
 /// One entry of `matchExpressions`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Requirement {
     /// The label's key.
     pub key: String,

@@ -70,9 +70,9 @@ impl Reader {
 
     fn read(&mut self, source: &Source) -> Result<(), Diagnostic> {
         let documents = documents::split(source, &mut self.warnings)?;
-        let namespace = self
-            .asked_namespace
-            .as_deref()
+        let namespace = source
+            .namespace()
+            .or(self.asked_namespace.as_deref())
             .or(documents.release_namespace);
         namespace.map(metadata::check_namespace).transpose()?;
         self.namespace = namespace.map(String::from);

@@ -8,7 +8,7 @@ use rbacproof_source::Span;
 use rbacproof_traces::Stuck;
 
 use super::{Made, Operation, Order, Outline, Plan, Reading};
-use crate::form::Checker;
+use crate::checker::Checker;
 
 /// A search for one task is given up after this many states.
 const MAX_STATES: usize = 300_000;

@@ -262,6 +262,7 @@ fn action(hop: &Hop) -> String {
         }
         (Technique::Token, _) => format!("asks for a token of {who}"),
         (Technique::Workload, _) => format!("runs a pod as {who}"),
+        (Technique::GitOps, _) => format!("has Flux apply its objects as {who}"),
         (Technique::TokenSecret, _) => format!("reads from a Secret the token of {who}"),
         (Technique::Exec, _) => format!("runs code in a pod of {who}"),
         (Technique::Certificate, _) => format!("approves its own certificate for {who}"),

@@ -9,9 +9,20 @@ use serde_json::json;
 use crate::report::wording::{self, count};
 use crate::{Acceptance, Answer, Finding, Location, Permission, Place, Status, Title, rules};
 
+/// The changes that fail a diff.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailOn {
+    /// Any.
+    Change,
+    /// Any but a loss.
+    Gain,
+    /// A dangerous gain, or a new way to escalate.
+    Danger,
+}
+
 impl Answer {
     /// Explains a diff.
-    pub fn of_diff(diff: &Diff, reviewed: &[Acceptance]) -> Self {
+    pub fn of_diff(diff: &Diff, fail_on: FailOn, reviewed: &[Acceptance]) -> Self {
         let has_changes = !diff.gained.is_empty() || !diff.lost.is_empty();
         let mut findings = Vec::from_iter(diff.escalations.iter().map(|found| {
             let mut finding = super::audit::finding(found, "escalations");
@@ -21,6 +32,20 @@ impl Answer {
         }));
         findings.extend(diff.gained.iter().map(|it| change(it, true)));
         findings.extend(diff.lost.iter().map(|it| change(it, false)));
+        for finding in &mut findings {
+            let passes = match (fail_on, finding.list()) {
+                (FailOn::Change, _) => false,
+                (_, "lost") => true,
+                (_, list) => {
+                    fail_on == FailOn::Danger
+                        && list == "gained"
+                        && finding.severity != Severity::High
+                }
+            };
+            if passes {
+                finding.status = Status::Tolerated;
+            }
+        }
         findings.extend(
             diff.causes
                 .iter()

@@ -12,7 +12,7 @@ use rbacproof_rbac::hint::Miswiring;
 use rbacproof_source::{Cause, Diagnostic, Span, some_of};
 use serde_json::{Value, json};
 
-pub use self::form::{CallFacts, FormFindings};
+pub use self::form::{CallFacts, Delivered, FormFindings};
 pub use self::stuck::Stuck;
 use super::wiring;
 use crate::report::wording::{count, list, some};
@@ -161,6 +161,10 @@ impl ScanFindings {
         findings
     }
 
+    fn has_controllers(&self) -> bool {
+        self.forms.iter().any(|it| it.has_controllers)
+    }
+
     fn unknown(&self) -> impl Iterator<Item = (&Location, &String)> {
         (self.sites.iter()).filter_map(|(site, why)| Some((site, why.as_ref()?)))
     }
@@ -203,7 +207,7 @@ impl ScanFindings {
             _ if !certain.is_empty() => certain,
             (Some(first), None) => first.message.clone(),
             (Some(first), Some(more)) => format!("{}, and {more}", first.message),
-            (None, _) if self.sites.is_empty() => {
+            (None, _) if self.sites.is_empty() && !self.has_controllers() => {
                 "no source was read, so only the wiring was checked, and none of it is broken"
                     .to_owned()
             }
@@ -216,6 +220,12 @@ impl ScanFindings {
         });
         let unknown = some(self.unknown().count(), "call site");
         clauses.extend(unknown.map(|sites| format!("{sites} not known")));
+        let remote = self
+            .forms
+            .iter()
+            .flat_map(|it| &it.deliveries)
+            .filter(|it| it.remote.is_some());
+        clauses.extend(some(remote.count(), "remote part").map(|it| format!("{it} not read")));
         clauses.join("; ")
     }
 
@@ -255,6 +265,7 @@ impl ScanFindings {
     /// What the result does and does not say.
     fn limits(&self) -> String {
         let read = match some(self.sites.len(), "call site") {
+None if self.has_controllers() => return "The permissions of what the controllers apply are checked, and not its admission.".to_owned(),
             None => return "No API call was read, so only the wiring is checked. If the source is elsewhere, run `rbacproof scan SOURCE -f MANIFESTS`.".to_owned(),
             Some(seen) => format!("{} of {seen} read.", self.resolved_sites()),
         };

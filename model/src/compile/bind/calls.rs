@@ -83,6 +83,7 @@ impl Binder<'_> {
                     body: known.map(|body| self.scope().fill_json(body)),
                     field_manager: (*verb == Verb::Apply).then(|| self.actor.clone()),
                     force: options.force.unwrap_or(true),
+                    is_dry_run: options.is_dry_run,
                     propagation: options.propagation,
                     ..Call::new(*verb, pattern.address)
                 };

@@ -120,6 +120,16 @@ impl Step {
         self.with("scope", json!(reach))
     }
 
+    /// Makes an `apply` a dry run.
+    pub fn dry_run(self) -> Self {
+        self.with("dryRun", true)
+    }
+
+    /// Makes a review send no groups.
+    pub fn without_groups(self) -> Self {
+        self.with("groups", json!([]))
+    }
+
     /// Makes an `await` wait until nothing matches.
     pub fn gone(self) -> Self {
         self.with("gone", true)

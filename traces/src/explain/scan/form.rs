@@ -36,6 +36,13 @@ pub struct FormFindings {
     /// What was given or left out so that it renders.
     pub assumed: Vec<String>,
     variants: Variants,
+    /// The objects that have a controller apply others.
+    pub deliveries: Vec<Delivered>,
+    /// What the result for those rests on, each as a sentence.
+    pub limits: Vec<String>,
+    /// Whether the calls of Flux, Argo CD or Kyverno were checked.
+    #[serde(skip)]
+    pub has_controllers: bool,
     pairs: Vec<Pair>,
     /// The programs that make calls, and that nothing here runs.
     unpaired: Vec<String>,
@@ -70,6 +77,8 @@ pub struct CallFacts<'a> {
     pub set_aside: Option<&'a str>,
     /// Whether it is refused only under other values of a chart.
     pub is_of_variant: bool,
+    /// What a controller makes it for.
+    pub purpose: Option<&'a str>,
 }
 
 /// A program, and the account that it runs as.
@@ -79,6 +88,23 @@ struct Pair {
     args: Vec<String>,
     user: String,
     reason: String,
+}
+
+/// A Kustomization, HelmRelease or Application.
+#[derive(Debug, Serialize)]
+pub struct Delivered {
+    /// Its kind.
+    pub kind: &'static str,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// Who applies its objects, if that is known.
+    pub user: Option<String>,
+    /// The folders that those come from.
+    pub paths: Vec<String>,
+    /// What of it is not in the repository.
+    pub remote: Option<String>,
 }
 
 /// The other values that a chart was checked with.
@@ -115,6 +141,8 @@ struct Lacking {
     off_by: Option<String>,
     #[serde(skip)]
     is_of_variant: bool,
+    #[serde(rename = "for", skip_serializing_if = "Option::is_none")]
+    purpose: Option<String>,
     /// The reason that the source gives for setting it aside.
     #[serde(skip_serializing_if = "Option::is_none")]
     comment: Option<String>,
@@ -191,6 +219,7 @@ impl FormFindings {
             marker,
             off_by: call.off_by.map(String::from),
             is_of_variant: call.is_of_variant,
+            purpose: call.purpose.map(String::from),
             comment: call.set_aside.map(String::from),
         };
         let is_same =
@@ -236,20 +265,25 @@ impl FormFindings {
         }
     }
 
-    /// Records the objects that grant what is missing.
+    /// Adds objects that grant what is missing.
     pub fn fix(&mut self, fix: &rbacproof_properties::Fix) {
-        self.fix = Fix::new(fix).map(|mut fix| {
-            let outcome = if fix.verdict == Verdict::Proved {
-                fix.notes.clear();
-                "Checked: with these objects added, the calls that they are for go through."
-            } else {
-                "These objects grant what is missing, but a call still fails with them."
-            };
-            // The comment above the objects speaks of a protocol, which the user has not seen.
-            let start = fix.yaml.find("\n---\n").map_or(fix.yaml.len(), |at| at + 1);
-            fix.yaml.replace_range(..start, &comment(outcome));
-            fix
-        });
+        let Some(mut fix) = Fix::new(fix) else { return };
+        let outcome = if fix.verdict == Verdict::Proved {
+            fix.notes.clear();
+            "Checked: with these objects added, the calls that they are for go through."
+        } else {
+            "These objects grant what is missing, but a call still fails with them."
+        };
+        // The comment above the objects speaks of a protocol, which the user has not seen.
+        let start = fix.yaml.find("\n---\n").map_or(fix.yaml.len(), |at| at + 1);
+        fix.yaml.replace_range(..start, &comment(outcome));
+        if let Some(earlier) = self.fix.take() {
+            fix.yaml.insert_str(0, &earlier.yaml);
+            fix.verdict = fix.verdict.max(earlier.verdict);
+            fix.notes.splice(..0, earlier.notes);
+            fix.cautions.splice(..0, earlier.cautions);
+        }
+        self.fix = Some(fix);
     }
 
     /// Its missing permissions, the gravest first and with its name for a section, and then its stuck tasks.
@@ -324,6 +358,17 @@ impl FormFindings {
             (left_out.len() + not_rendered.len() > 0)
                 .then(|| format!(" ({} left out)", left_out.len() + not_rendered.len())),
         );
+        let mut kinds = indexmap::IndexMap::<_, usize>::new();
+        self.deliveries
+            .iter()
+            .for_each(|it| *kinds.entry(it.kind).or_default() += 1);
+        variants.extend((!kinds.is_empty()).then(|| {
+            format!(
+                ", with {}",
+                list(kinds.iter().map(|(kind, number)| count(*number, kind)))
+            )
+        }));
+        notes.extend(self.limits.iter().cloned());
         for pair in &self.pairs {
             let command = [std::slice::from_ref(&pair.program), &pair.args].concat();
             notes.push(format!("`{}` runs as {}", command.join(" "), pair.user));
@@ -416,6 +461,9 @@ impl Lacking {
                 .iter()
                 .map(|library| ("through", (*library).to_owned())),
         );
+        finding
+            .facts
+            .extend(self.purpose.clone().map(|it| ("for", it)));
         (finding.fix.hints, finding.fix.marker) = (self.hints.clone(), self.marker.clone());
         finding.listing.who.clone_from(user);
         finding.listing.title = Title::Permission(request);
