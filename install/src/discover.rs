@@ -4,6 +4,7 @@ mod elsewhere;
 mod plain;
 mod relevance;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rbacproof_rbac::GROUP;
@@ -15,7 +16,7 @@ use crate::helm;
 use crate::kustomize::{self, Kustomization};
 pub use elsewhere::chart_elsewhere;
 use relevance::Words;
-pub(crate) use relevance::{is_applied_by_controller, may_deliver};
+pub(crate) use relevance::may_deliver;
 
 /// One way to install.
 #[derive(Clone)]
@@ -89,22 +90,37 @@ impl Form {
         }
     }
 
-    /// Whether what it installs may depend on a file, which need not be there.
-    pub(crate) fn may_read(&self, file: &Path) -> bool {
-        let folder = tidy(file.parent().unwrap_or(file));
+    /// Its own path, and the kustomizations that it includes.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
+        let parts = match self {
+            Self::Kustomization(own) => &own.parts[..],
+            _ => &[],
+        };
+        parts.iter().map(PathBuf::as_path).chain([self.path()])
+    }
+
+    /// Whether what it installs may depend on one of some files, which need not be there.
+    pub(crate) fn may_read_any(&self, files: &[PathBuf]) -> bool {
+        let folder = |file: &Path| tidy(file.parent().unwrap_or(file));
         match self {
-            Self::Chart(path) | Self::Bundle { path, .. } => {
-                file.starts_with(path) || path == Path::new(".")
-            }
-            Self::Kustomization(own) => {
-                let is_its_file =
-                    || own.kustomization_files().any(|it| tidy(&it) == file) || !file.exists();
-                own.inputs().iter().any(|it| it == file)
-                    || (own.folder == folder || own.parts.contains(&folder)) && is_its_file()
-            }
-            Self::Plain { files, .. } => files
+            Self::Chart(path) | Self::Bundle { path, .. } => files
                 .iter()
-                .any(|it| tidy(it.parent().unwrap_or(it)) == folder),
+                .any(|it| it.starts_with(path) || path == Path::new(".")),
+            Self::Kustomization(own) => {
+                let read = HashSet::<_>::from_iter(
+                    own.kustomization_files()
+                        .map(|it| tidy(&it))
+                        .chain(own.inputs().iter().cloned()),
+                );
+                let folders = HashSet::<_>::from_iter(self.folders());
+                files
+                    .iter()
+                    .any(|it| read.contains(it) || folders.contains(&*folder(it)) && !it.exists())
+            }
+            Self::Plain { files: own, .. } => {
+                let folders = HashSet::<_>::from_iter(own.iter().map(|it| folder(it)));
+                files.iter().any(|it| folders.contains(&folder(it)))
+            }
         }
     }
 
@@ -315,8 +331,7 @@ impl Tree {
 
     /// The files that no kustomization includes.
     fn loose(&self) -> Vec<PathBuf> {
-        let included: std::collections::HashSet<_> =
-            self.kustomizations().flat_map(|own| &own.files).collect();
+        let included: HashSet<_> = self.kustomizations().flat_map(|own| &own.files).collect();
         self.files
             .iter()
             .filter(|file| !included.contains(file))
@@ -337,7 +352,7 @@ impl Tree {
         let wholes = self
             .kustomizations()
             .filter(|own| !is_for_bundle(own) && !own.is_component);
-        let parts = std::collections::HashSet::<_>::from_iter(wholes.flat_map(|it| &it.parts));
+        let parts = HashSet::<_>::from_iter(wholes.flat_map(|it| &it.parts));
         let is_root = |form: &&Form| match form {
             Form::Chart(path) => helm::about(path).is_none_or(|about| about["type"] != "library"),
             Form::Kustomization(own) => {

@@ -1,5 +1,6 @@
 //! Reading each install form of a repository, as far as it can be read.
 
+mod change;
 mod clusters;
 mod namespace;
 mod partial;
@@ -9,7 +10,7 @@ mod variants;
 use std::path::{Path, PathBuf};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rbacproof_rbac::Manifests;
+use rbacproof_rbac::{Manifests, Other};
 use rbacproof_source::tree::tidy;
 use rbacproof_source::yaml::{self, Node};
 use rbacproof_source::{Cause, Diagnostic, Source, ids};
@@ -18,6 +19,7 @@ use crate::discover::{self, Form, Found};
 use crate::gitops::Repository;
 use crate::load::Loader;
 use crate::{GitOps, helm};
+pub use change::Change;
 pub use recipe::Edits;
 use recipe::Recipe;
 pub use variants::{Variant, Variants};
@@ -116,8 +118,6 @@ pub struct Selection {
     pub named: Vec<(String, Vec<PathBuf>)>,
     /// The files and folders in which nothing is a form.
     pub left_out: Vec<PathBuf>,
-    /// If given, only the forms that may depend on one of these files are read.
-    pub changed: Option<Vec<PathBuf>>,
 }
 
 /// Reads install forms.
@@ -193,35 +193,12 @@ impl FormReader<'_> {
         self.loader.check_values(has_chart)?;
         forms.retain(|form| is_free(form.path()));
         unread.retain(|cause| {
-            cause.id.split_once('/').is_none_or(|(_, path)| {
-                is_free(Path::new(path))
-                    && selection
-                        .changed
-                        .as_ref()
-                        .is_none_or(|all| all.iter().any(|it| it.starts_with(path)))
-            })
+            cause
+                .id
+                .split_once('/')
+                .is_none_or(|(_, path)| is_free(Path::new(path)))
         });
-        for form in &mut forms {
-            if let Form::Kustomization(kustomization) = form {
-                kustomization.drops_schemas = true;
-            }
-        }
-        let mut installs = threads()?.install(|| {
-            self.read_all(
-                forms,
-                &Repository::new(root, self.base, self.loader.progress),
-                selection.changed.as_deref(),
-            )
-        });
-        let matters = |own: &Manifests| {
-            !own.rbac().is_empty()
-                || !own.workloads().is_empty()
-                || own.others().iter().any(discover::is_applied_by_controller)
-        };
-        installs.retain(|install| {
-            install.manifests.as_ref().is_none_or(matters) || install.is_incomplete
-        });
-        named.append(&mut installs);
+        named.append(&mut self.read_found(forms, root)?);
         Ok(Installs {
             all: named,
             left_out: left_out
@@ -230,6 +207,21 @@ impl FormReader<'_> {
                 .collect(),
             unread,
         })
+    }
+
+    /// Leaves out the forms that turn out to install nothing that matters.
+    fn read_found(&self, forms: Vec<Form>, root: &Path) -> Result<Vec<Install>, Diagnostic> {
+        let repository = Repository::new(root, self.base, self.loader);
+        let mut installs = threads()?.install(|| self.read_all(forms, &repository));
+        let matters = |own: &Manifests| {
+            !own.rbac().is_empty()
+                || !own.workloads().is_empty()
+                || own.others().iter().any(Other::is_applied_by_controller)
+        };
+        installs.retain(|install| {
+            install.manifests.as_ref().is_none_or(matters) || install.is_incomplete
+        });
+        Ok(installs)
     }
 
     fn read(&self, form: &Form, root: &Path) -> Install {

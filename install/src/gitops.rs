@@ -21,6 +21,7 @@ use serde_json::Value;
 
 use crate::discover::as_v1;
 pub use checks::{Check, Checks};
+pub use defaults::{is_assumed, with_defaults_of};
 pub use implied::implied_rbac;
 pub(crate) use repository::Repository;
 
@@ -268,7 +269,7 @@ impl GitOps {
     }
 
     fn content_of(&self, repository: &Repository, delivery: &Delivery) -> Content {
-        (repository.progress)(&format!("reading {}", delivery.title()));
+        (repository.loader.progress)(&format!("reading {}", delivery.title()));
         let content = match delivery.deliverer {
             Deliverer::Kustomization => flux::kustomization(self, repository, delivery),
             Deliverer::HelmRelease => flux::release(self, repository, delivery),

@@ -3,22 +3,23 @@
 //! kustomize has no switch that keeps it off the network. So all that a kustomization refers to is
 //! followed here first, and it is run only if that is all on disk. Its plugins stay off.
 
+mod builds;
 mod controller;
 mod local;
 mod output;
+mod run;
 mod wrapper;
 
-use std::collections::HashMap;
 use std::fs;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rbacproof_source::guard::Folder;
 use rbacproof_source::tree::tidy;
 use rbacproof_source::yaml::{self, Node};
-use rbacproof_source::{Diagnostic, Source, shell_word, tree, unreadable};
+use rbacproof_source::{Diagnostic, Source, shell_word, tree};
 
-use crate::{Edits, tool};
+use crate::Edits;
+pub use builds::Builds;
 use local::Inputs;
 pub(crate) use output::without_schemas;
 use wrapper::Wrapper;
@@ -83,6 +84,7 @@ pub(crate) struct Kustomization {
     boundary: Option<PathBuf>,
     /// The texts that take the place of some files.
     pub stand_ins: Edits,
+    pub builds: Builds,
 }
 
 impl Kustomization {
@@ -375,6 +377,10 @@ impl Kustomization {
     pub(crate) fn render_with(&self, edits: &Edits) -> Result<Vec<Source>, Diagnostic> {
         self.allow(self.obstacle.as_ref().or(self.remote_resource.as_ref()))?;
         let edits = &Edits::from_iter(self.stand_ins.clone().into_iter().chain(edits.clone()));
+        self.remembered(edits, || self.build_edited(edits))
+    }
+
+    fn build_edited(&self, edits: &Edits) -> Result<Vec<Source>, Diagnostic> {
         if !self.needs_copy && edits.is_empty() {
             return self.build(|path| fs::canonicalize(path));
         }
@@ -399,59 +405,6 @@ impl Kustomization {
             "render it yourself, and pass the result: kubectl kustomize {} > rendered.yaml",
             shell_word(&folder)
         )
-    }
-
-    /// Runs kustomize. `locate` gives the real path at which it is to read a file or folder.
-    fn build(
-        &self,
-        locate: impl Fn(&Path) -> io::Result<PathBuf>,
-    ) -> Result<Vec<Source>, Diagnostic> {
-        let (name, by_hand) = (self.folder.display().to_string(), self.by_hand());
-        let unplaced = |error| unreadable(&name, &error);
-        let wrapper = self.wrapper.located(&locate).map_err(unplaced)?;
-        let real = locate(&self.folder).map_err(unplaced)?;
-        let (output, climb) =
-            wrapper.build(self.boundary.is_none()).map_err(|error| {
-                match error.kind() {
-            ErrorKind::NotFound => Diagnostic::error(format!(
-                "`{name}` needs the program `kustomize` or `kubectl`, and neither is on the PATH"
-            ))
-            .help("install one of them"),
-            _ => Diagnostic::error(format!("cannot run kustomize on `{name}`: {error}")),
-        }
-            })?;
-        if !output.status.success() {
-            // kustomize wraps the cause in a sentence for each kustomization on the way to it.
-            let complaint = tool::complaint(&output);
-            let cause = complaint
-                .rsplit("accumulating resources")
-                .next()
-                .unwrap_or_default();
-            let cause = cause
-                .trim_start_matches([':', ' '])
-                .replace(&format!("{climb}{}", real.display()), &name);
-            return Err(Diagnostic::error(format!("kustomize failed on `{name}`"))
-                .help(format!("{cause}\n{by_hand}")));
-        }
-        let whole = Source::from_bytes(format!("<{name}>"), output.stdout)?;
-        let mut originals = HashMap::new();
-        for file in &self.files {
-            originals.extend(locate(file).ok().zip(Source::read(file).ok()));
-        }
-        let objects = output::documents(whole.text()).map(|object| {
-            let short = self
-                .drops_schemas
-                .then(|| output::without_schemas(object))
-                .flatten();
-            let (text, origin) = output::take_origin(short.as_deref().unwrap_or(object));
-            // The path starts at the wrapper, and so climbs to the root first.
-            let origin = origin.and_then(|path| fs::canonicalize(Path::new("/").join(path)).ok());
-            match origin.and_then(|path| originals.get(&path)) {
-                Some(original) => Source::rendered(original, text),
-                None => Source::new(whole.name(), text),
-            }
-        });
-        Ok(objects.collect())
     }
 }
 

@@ -22,10 +22,13 @@ mod tool;
 pub use builds::{Build, builds};
 pub use chart::Chart;
 pub use discover::{chart_elsewhere, files};
-pub use forms::{Edits, FormReader, Install, Installs, Selection, Variant, Variants};
-pub use gitops::{Check, Checks, Content, Deliverer, Delivery, GitOps, implied_rbac};
+pub use forms::{Change, Edits, FormReader, Install, Installs, Selection, Variant, Variants};
+pub use gitops::{
+    Check, Checks, Content, Deliverer, Delivery, GitOps, implied_rbac, is_assumed, with_defaults_of,
+};
 pub use helm::is_chart;
 pub use installer::{Installation, Installer, Rendering};
+pub use kustomize::Builds;
 pub use load::Loader;
 pub use rollout::{Rollout, Target};
 pub use tool::pin_search_path;

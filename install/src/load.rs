@@ -18,6 +18,8 @@ pub struct Loader {
     pub note: fn(&str),
     /// Is told what is being read.
     pub progress: fn(&str),
+    /// The kustomizations that it has built.
+    pub builds: crate::Builds,
 }
 
 impl Default for Loader {
@@ -26,6 +28,7 @@ impl Default for Loader {
             chart: Chart::new(""),
             note: |_| {},
             progress: |_| {},
+            builds: crate::Builds::default(),
         }
     }
 }

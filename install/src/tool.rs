@@ -39,6 +39,8 @@ pub(crate) fn run(command: &mut Command, input: &str) -> io::Result<Output> {
         }
         command.env("PATH", path);
     }
+    // Both are short-lived Go programs, which spend a third of their time on garbage by default.
+    command.env("GOGC", env::var_os("GOGC").unwrap_or("400".into()));
     // A system with no shell has no guard, and can still run the program.
     let guard = watch_over(command).ok();
     let piped = command

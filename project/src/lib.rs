@@ -69,7 +69,6 @@ impl ScanSettings {
             forms: Selection {
                 named: fields.named("forms", |name, _, node| Ok((name, parts(node)?)))?,
                 left_out: fields.each("leaveOut", in_repository)?,
-                changed: None,
             },
             accept: fields.read("accept", beside)?,
             admission: fields.each("admission", parsed)?,

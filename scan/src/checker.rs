@@ -40,13 +40,17 @@ impl<'a> Checker<'a> {
         let setup = self.setup(draft, &policy, Faults::NONE)?;
         let found = repair(setup, &options, Preferences::default())?;
         let mut to_hold = IndexMap::<_, usize>::new();
-        for bypass in found
-            .missing
-            .iter()
-            .filter_map(Missing::bypass)
-            .filter(|it| it.verb == "bind" && !it.name.is_empty())
-        {
-            *to_hold.entry(bypass).or_default() += 1;
+        for missing in &found.missing {
+            if let Some(bypass) = missing
+                .bypass()
+                .filter(|it| it.verb == "bind" && !it.name.is_empty())
+            {
+                // To hold everything would hide what else is missing.
+                let is_everything =
+                    missing.permission.verb == "*" && missing.permission.resource == "*";
+                *to_hold.entry(bypass).or_default() +=
+                    if is_everything { MAX_TO_HOLD + 1 } else { 1 };
+            }
         }
         if to_hold.values().all(|it| *it <= MAX_TO_HOLD) {
             return Ok(found);

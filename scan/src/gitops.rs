@@ -1,6 +1,6 @@
 //! Checks the calls that Flux, Argo CD and Kyverno make for a form's objects.
 
-use rbacproof_install::{Check, Install};
+use rbacproof_install::{Check, Install, is_assumed};
 use rbacproof_model::Need;
 use rbacproof_properties::{Effect, Fix, Missing, Verdict};
 use rbacproof_rbac::edit::Draft;
@@ -136,6 +136,9 @@ fn missing(check: &Check) -> Result<(Vec<Missing>, Option<Fix>), String> {
     }
     let fix = found.fix.take();
     let mut missing = with_hints(found);
+    missing
+        .iter_mut()
+        .for_each(|it| it.hints.retain(|hint| !is_assumed(&hint.span)));
     // The review stands for the server's own check.
     missing
         .iter_mut()

@@ -5,7 +5,7 @@ use std::slice::from_ref;
 
 use clap::ValueEnum;
 use rbacproof_audit::diff::Diff;
-use rbacproof_install::{Loader, Rollout, Selection, Target, is_chart};
+use rbacproof_install::{Change, Loader, Rollout, Target, is_chart, with_defaults_of};
 use rbacproof_project::NamedCheck;
 use rbacproof_rbac::Manifests;
 use rbacproof_source::{Diagnostic, Source, tree};
@@ -42,7 +42,7 @@ pub(crate) struct Args {
 
     /// Exit with 1 only for this kind of change [default: any]
     #[arg(long, value_enum, value_name = "CHANGE")]
-    fail_on: Option<Change>,
+    fail_on: Option<Failing>,
 
     /// The values for the old chart, in place of those of `--values`; repeatable
     #[arg(long, value_name = "FILE", conflicts_with = "since")]
@@ -64,7 +64,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Change {
+enum Failing {
     Gain,
     Danger,
 }
@@ -74,8 +74,8 @@ impl Args {
         let inputs = self.old.iter().chain(&self.new).chain(&self.existing);
         one_stdin(inputs.clone())?;
         let fail_on = self.fail_on.map_or(FailOn::Change, |it| match it {
-            Change::Gain => FailOn::Gain,
-            Change::Danger => FailOn::Danger,
+            Failing::Gain => FailOn::Gain,
+            Failing::Danger => FailOn::Danger,
         });
         self.review.answer(inputs, |reviewed| {
             let base = self.cluster.base()?;
@@ -97,21 +97,21 @@ impl Args {
         folder: Option<&Path>,
     ) -> Result<[Situations; 2], Diagnostic> {
         file::within(folder.unwrap_or(Path::new(".")), || {
-            let selection = Selection {
-                changed: Some(changed_since(revision)?),
-                ..Selection::default()
-            };
+            let (changed, checkout) = (changed_since(revision)?, Checkout::of(revision)?);
+            let mut old = file::within(&checkout.current(), || Change::of(&changed))?;
+            let mut new = Change::of(&changed)?;
+            old.reached.append(&mut new.reached);
+            new.reached.clone_from(&old.reached);
             let loader = self.cluster.charts.loader();
-            let read = || {
+            let read = |change| {
                 let mut installs = loader
                     .reader(base, self.namespace.as_deref())
-                    .found(Path::new("."), &selection)?;
+                    .reached_by(change)?;
                 let mut side = Situations::of_forms(&installs.all, Path::new(""));
                 side.causes.append(&mut installs.unread);
                 Ok(side)
             };
-            let checkout = Checkout::of(revision)?;
-            Ok([file::within(&checkout.current(), read)?, read()?])
+            Ok([file::within(&checkout.current(), || read(old))?, read(new)?])
         })
     }
 
@@ -283,7 +283,9 @@ fn diff(
                     .filter(|it| is_one_each || *name == UPGRADE && it.0.is_empty()))
                 .map_or(base, |it| &it.1)
         });
-        diff.include(Diff::between(old, new));
+        let [old, new] =
+            [[old, new], [new, old]].map(|[own, other]| with_defaults_of(base, own, other));
+        diff.include(Diff::between(&old, &new));
     }
     diff.include(Diff {
         causes: [&new.causes[..], &old.causes, &new.changed_unknowns(old)].concat(),

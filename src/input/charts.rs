@@ -42,6 +42,7 @@ impl Charts {
             chart,
             note: crate::console::note,
             progress: crate::console::progress,
+            ..Loader::default()
         }
     }
 }

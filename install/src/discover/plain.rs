@@ -55,7 +55,7 @@ impl File {
             has_applier: manifests
                 .others()
                 .iter()
-                .any(relevance::is_applied_by_controller),
+                .any(rbacproof_rbac::Other::is_applied_by_controller),
             is_whole: has_workload && has(true) && has(false),
         }))
     }

@@ -9,26 +9,7 @@ use walkdir::WalkDir;
 
 use crate::helm;
 
-/// The kinds that have a controller apply further objects under some account, by API group.
-const APPLIERS: [(&str, &str); 5] = [
-    ("kustomize.toolkit.fluxcd.io", "Kustomization"),
-    ("helm.toolkit.fluxcd.io", "HelmRelease"),
-    ("argoproj.io", "Application"),
-    ("argoproj.io", "ApplicationSet"),
-    ("policies.kyverno.io", "GeneratingPolicy"),
-];
 const KYVERNO: &str = "kyverno.io";
-
-/// Whether Flux, Argo CD or Kyverno will make calls because of this object.
-pub(crate) fn is_applied_by_controller(object: &Other) -> bool {
-    let generates = || {
-        let rules = object.body()?.get("spec")?.get("rules")?.as_seq()?;
-        let mut generators = rules.iter().filter_map(|rule| rule.get("generate"));
-        generators.find(|rule| !rule.is_null())
-    };
-    APPLIERS.contains(&(&object.api_group, &object.kind))
-        || (object.api_group == KYVERNO && generates().is_some())
-}
 
 /// The words of a file, whatever its encoding.
 pub(super) struct Words(String);
@@ -80,7 +61,7 @@ impl Words {
     fn has_applier(&self) -> bool {
         let is_here =
             |(group, kind): &(&str, &str)| self.has("apiVersion", group) && self.has("kind", kind);
-        APPLIERS.iter().any(is_here)
+        Other::APPLIERS.iter().any(is_here)
             || (self.has("apiVersion", KYVERNO) && self.has("generate", ""))
     }
 

@@ -1,21 +1,24 @@
 //! Finds the forms that are the roots of clusters. What their controllers apply is no form of its own.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use rbacproof_rbac::Other;
 use rbacproof_source::tree::tidy;
 use rbacproof_source::{Diagnostic, Source};
 use serde_json::Value;
 
 use super::{FormReader, Install, Recipe};
-use crate::discover::{self, Form, is_applied_by_controller, may_deliver};
+use crate::discover::{self, Form, may_deliver};
 use crate::gitops::{GitOps, Repository};
 
 /// The folder that `flux bootstrap` adds to the root of a cluster.
 const BOOTSTRAP: &str = "flux-system";
 
 /// The root of the cluster that was bootstrapped in `folder`, or that `folder` is the bootstrap of.
-fn bootstrapped(folder: &Path) -> Option<PathBuf> {
+pub(super) fn bootstrapped(folder: &Path) -> Option<PathBuf> {
     let folder = if folder.is_file() {
         folder.parent()?
     } else {
@@ -30,27 +33,52 @@ fn bootstrapped(folder: &Path) -> Option<PathBuf> {
     (has("gotk-sync.yaml") || has("gotk-components.yaml")).then(|| tidy(root))
 }
 
-/// The paths that the deliveries among some files name, as they are written.
-fn paths_named(files: &[PathBuf], root: &Path) -> Vec<PathBuf> {
-    let sources = Vec::from_iter(files.iter().flat_map(Source::read));
-    let lines = sources.iter().flat_map(|it| it.text().lines());
-    let values = lines.filter_map(|line| {
-        line.trim_start_matches([' ', '-'])
-            .split_once(": ")
-            .filter(|(key, _)| ["path", "chart"].contains(key))
-    });
-    let fixed = values.filter_map(|(_, value)| {
-        value
-            .trim_matches([' ', '"', '\''])
-            .trim_start_matches('/')
-            .split(['*', '{', '$'])
-            .next()
-            .filter(|it| !it.is_empty())
-    });
-    fixed
-        .map(|it| tidy(&root.join(it)))
-        .filter(|it| it.is_dir())
-        .collect()
+/// The generators of an ApplicationSet that are not worked out. No path in such a file is followed.
+const UNKNOWN_GENERATORS: [&str; 6] = [
+    "clusters:",
+    "merge:",
+    "scmProvider:",
+    "pullRequest:",
+    "clusterDecisionResource:",
+    "files:",
+];
+
+/// For each form that has deliveries, the folders that they name, as far as its files tell.
+pub(super) fn paths_named(forms: &[Form], root: &Path) -> Vec<Option<Vec<PathBuf>>> {
+    let in_file = |file: &PathBuf| {
+        let source = Source::read(file).ok().filter(|_| may_deliver(file))?;
+        let lines = source
+            .text()
+            .lines()
+            .map(|line| line.trim_start_matches([' ', '-']));
+        let is_unknown = source.text().contains("ApplicationSet")
+            && lines
+                .clone()
+                .any(|line| UNKNOWN_GENERATORS.iter().any(|it| line.starts_with(it)));
+        let values = lines.filter_map(|line| {
+            line.split_once(": ")
+                .filter(|(key, _)| !is_unknown && ["path", "chart"].contains(key))
+        });
+        let fixed = values.filter_map(|(_, value)| {
+            value
+                .trim_matches([' ', '"', '\''])
+                .trim_start_matches('/')
+                .split(['*', '{', '$'])
+                .next()
+                .filter(|it| !it.is_empty())
+        });
+        Some(Vec::from_iter(fixed.map(|it| tidy(&root.join(it)))))
+    };
+    let files = BTreeSet::from_iter(forms.iter().flat_map(Form::files));
+    let named: HashMap<_, _> = files
+        .into_par_iter()
+        .filter_map(|file| Some((file, in_file(file)?)))
+        .collect();
+    let of_form = |form: &Form| {
+        let own = Vec::from_iter(form.files().iter().filter_map(|it| named.get(it).cloned()));
+        (!own.is_empty()).then(|| own.concat())
+    };
+    forms.iter().map(of_form).collect()
 }
 
 impl FormReader<'_> {
@@ -76,7 +104,7 @@ impl FormReader<'_> {
                 .map_or(if is_below { ".".into() } else { root.clone() }, tidy),
             (depth, _) => tidy(&folder.join("../".repeat(depth))),
         };
-        Repository::new(&root, self.base, self.loader.progress)
+        Repository::new(&root, self.base, self.loader)
     }
 
     /// Every form in a folder, if one of them is a cluster. Otherwise nothing.
@@ -96,7 +124,7 @@ impl FormReader<'_> {
         }
         let forms = discover::find(folder).forms;
         let installs =
-            super::threads()?.install(|| self.read_all(forms, &self.repository_of(folder), None));
+            super::threads()?.install(|| self.read_all(forms, &self.repository_of(folder)));
         Ok(if installs.iter().any(Install::is_cluster) {
             installs
         } else {
@@ -105,46 +133,40 @@ impl FormReader<'_> {
     }
 
     /// Reads the roots of clusters first, and then the forms that those do not reach.
-    pub(super) fn read_all(
-        &self,
-        forms: Vec<Form>,
-        repository: &Repository,
-        changed: Option<&[PathBuf]>,
-    ) -> Vec<Install> {
+    pub(super) fn read_all(&self, mut forms: Vec<Form>, repository: &Repository) -> Vec<Install> {
+        for form in &mut forms {
+            if let Form::Kustomization(kustomization) = form {
+                kustomization.drops_schemas = true;
+                kustomization.builds = self.loader.builds.clone();
+            }
+        }
         let root = &repository.root;
-        let delivering: Vec<_> = forms
-            .par_iter()
-            .map(|form| Vec::from_iter(form.files().iter().filter(|it| may_deliver(it)).cloned()))
-            .collect();
-        let named = paths_named(
-            &Vec::from_iter(std::collections::BTreeSet::from_iter(delivering.concat())),
-            root,
-        );
+        let named = paths_named(&forms, root);
+        let all_named = BTreeSet::from_iter(named.iter().flatten().flatten().map(PathBuf::as_path));
         let is_named = |form: &Form| {
-            named
-                .iter()
-                .any(|it| form.path().starts_with(it) && *it != repository.root)
+            form.path()
+                .ancestors()
+                .any(|it| all_named.contains(it) && it != root)
         };
-        let is_changed =
-            |form: &Form| changed.is_none_or(|files| files.iter().any(|it| form.may_read(it)));
-        let mut forms = Vec::from_iter(
-            forms
-                .into_iter()
-                .zip(delivering)
-                .map(|(form, files)| (form, !files.is_empty())),
-        );
-        let reaches_cluster = forms
+        // Of forms that name each other, the one that names the most is likely the root.
+        let mut below = HashMap::<PathBuf, usize>::new();
+        forms
             .iter()
-            .any(|(form, delivers)| (*delivers || is_named(form)) && is_changed(form))
-            || changed.into_iter().flatten().any(|file| {
-                named
-                    .iter()
-                    .any(|it| file.starts_with(it) && *it != repository.root)
-            });
-        forms.retain(|(form, delivers)| {
-            is_changed(form)
-                || reaches_cluster && (*delivers || bootstrapped(form.path()).is_some())
-        });
+            .flat_map(|it| it.path().ancestors())
+            .for_each(|it| *below.entry(it.to_owned()).or_default() += 1);
+        let turns = Vec::from_iter(forms.iter().zip(&named).map(|(form, paths)| {
+            match paths {
+                Some(_) if !is_named(form) => Reverse(usize::MAX),
+                Some(paths) => Reverse(
+                    1 + BTreeSet::from_iter(paths)
+                        .into_iter()
+                        .filter_map(|it| below.get(it))
+                        .sum::<usize>(),
+                ),
+                None => Reverse(0),
+            }
+        }));
+        let mut forms = Vec::from_iter(forms.into_iter().zip(turns));
 
         let mut roots = Vec::from_iter(
             forms
@@ -171,15 +193,9 @@ impl FormReader<'_> {
                 .flat_map(|it| &it.gitops);
             !keeps_forms && others.any(|it| it.reaches(path))
         };
-        let waves: [&(dyn Fn(&Form, bool) -> bool + Sync); 3] = [
-            &|form, delivers| delivers && !is_named(form),
-            &|_, delivers| delivers,
-            &|_, _| true,
-        ];
-        for is_due in waves {
-            forms.retain(|(form, _)| !is_reached(&installs, form.path()));
-            let due =
-                Vec::from_iter(forms.extract_if(.., |(form, delivers)| is_due(form, *delivers)));
+        for turn in BTreeSet::from_iter(forms.iter().map(|(_, turn)| *turn)) {
+            let mut due = Vec::from_iter(forms.extract_if(.., |(_, own)| *own == turn));
+            due.retain(|(form, _)| !is_reached(&installs, form.path()));
             let read = due.par_iter().map(|(form, _)| {
                 let mut install = self.read(form, root);
                 self.follow(&mut install, repository);
@@ -215,7 +231,7 @@ impl FormReader<'_> {
     pub(crate) fn follow(&self, install: &mut Install, repository: &Repository) {
         let Some(own) = install
             .manifests
-            .take_if(|it| it.others().iter().any(is_applied_by_controller))
+            .take_if(|it| it.others().iter().any(Other::is_applied_by_controller))
         else {
             return;
         };

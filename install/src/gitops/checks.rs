@@ -350,8 +350,16 @@ impl GitOps {
             .problem
             .as_ref()
             .map(|_| "the objects are as they were read, in part".to_owned());
+        let is_defaulted = delivery.deliverer != Deliverer::Application
+            && how.user != controller
+            && delivery.text("/serviceAccountName").is_none();
         Check {
-            title: delivery.title(),
+            title: delivery.title()
+                + if is_defaulted {
+                    ", which names no `serviceAccountName`"
+                } else {
+                    ""
+                },
             span: delivery.span.clone(),
             draft,
             when: absent_role.or(elsewhere).or(in_part),

@@ -1,10 +1,15 @@
 //! What a default install of each controller grants, for a repository that does not hold the install itself.
 
-use rbacproof_rbac::{GROUP, Manifests};
-use rbacproof_source::Source;
+use std::borrow::Cow;
+
+use rbacproof_rbac::{GROUP, Manifest, Manifests};
+use rbacproof_source::{Source, Span};
 use serde_json::{Value, json};
 
 use super::{Deliverer, GitOps, argocd, body, flux, items, kyverno, text};
+
+/// How the name of an assumed install's text starts.
+const ASSUMED: &str = "<default ";
 
 /// What the background controller of Kyverno's chart 3.9 may write. It reads through `view`.
 const KYVERNO_WRITES: [(&str, &[&str]); 4] = [
@@ -182,8 +187,41 @@ pub(super) fn add(cluster: &mut GitOps) {
         cluster.assumed.push(name);
         cluster.root.extend(Manifests::from_sources_over(
             &cluster.base,
-            [Source::new(format!("<default {name}>"), text)],
+            [Source::new(format!("{ASSUMED}{name}>"), text)],
             None,
         ));
     }
+}
+
+/// Whether a place is in a default install that is assumed, and so in no file.
+pub fn is_assumed(span: &Span) -> bool {
+    span.file().starts_with(ASSUMED)
+}
+
+/// `own` with the default installs that only `other` assumes. That a controller gets work grants it nothing.
+pub fn with_defaults_of<'m>(
+    base: &Manifests,
+    own: &'m Manifests,
+    other: &Manifests,
+) -> Cow<'m, Manifests> {
+    let names = |side: &Manifests| {
+        Vec::from_iter(
+            side.sources()
+                .iter()
+                .map(Source::name)
+                .filter(|it| it.starts_with(ASSUMED))
+                .map(String::from),
+        )
+    };
+    let (known, mut absent) = (names(own), names(other));
+    absent.retain(|it| !known.contains(it));
+    if absent.is_empty() {
+        return Cow::Borrowed(own);
+    }
+    let is_absent = |span: &Span| absent.iter().any(|it| it == span.file());
+    let defaults = base.joined([other], |it| match it {
+        Manifest::Rbac(object) => object.origin.object.as_ref().is_some_and(is_absent),
+        Manifest::Other(object) => is_absent(&object.span),
+    });
+    Cow::Owned(defaults.joined([own], |it| !matches!(it, Manifest::Rbac(object) if defaults.rbac().iter().any(|it| it.kind == object.kind && it.name == object.name))))
 }

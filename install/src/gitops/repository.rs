@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Content, defaults};
 use crate::helm::lone_chart::LoneChart;
 use crate::kustomize::Kustomization;
-use crate::{Chart, helm};
+use crate::{Chart, Loader, helm};
 
 /// The branches that a checkout is taken to stand for, where nothing says which it is.
 const MAIN_BRANCHES: [&str; 4] = ["", "HEAD", "main", "master"];
@@ -22,7 +22,7 @@ const COMPONENTS: &str = "gotk-components.yaml";
 pub(crate) struct Repository<'a> {
     pub root: PathBuf,
     pub base: &'a Manifests,
-    pub progress: fn(&str),
+    pub loader: &'a Loader,
     /// The names under which its remotes have it.
     names: Vec<String>,
 }
@@ -38,7 +38,7 @@ pub(super) fn name_in(url: &str) -> String {
 
 impl<'a> Repository<'a> {
     /// `root` is where the paths of deliveries start.
-    pub(crate) fn new(root: &Path, base: &'a Manifests, progress: fn(&str)) -> Self {
+    pub(crate) fn new(root: &Path, base: &'a Manifests, loader: &'a Loader) -> Self {
         let config = fs::read_to_string(root.join(".git/config")).unwrap_or_default();
         let urls = config
             .lines()
@@ -46,7 +46,7 @@ impl<'a> Repository<'a> {
         Self {
             root: tidy(root),
             base,
-            progress,
+            loader,
             names: urls.filter(|it| it.contains(':')).map(name_in).collect(),
         }
     }
@@ -76,6 +76,7 @@ impl<'a> Repository<'a> {
         max_depth: usize,
     ) -> Kustomization {
         let mut kustomization = Kustomization::for_controller(folder, &self.root, keys, max_depth);
+        kustomization.builds = self.loader.builds.clone();
         let is_empty = |file: &&PathBuf| {
             file.ends_with(COMPONENTS)
                 && Source::read(file).is_ok_and(|it| !it.text().contains("apiVersion"))

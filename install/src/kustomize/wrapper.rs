@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::tool;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Wrapper {
     pub resources: Vec<PathBuf>,
     pub components: Vec<PathBuf>,
@@ -33,7 +33,11 @@ impl Wrapper {
     }
 
     /// Runs kustomize. Also gives what stands before each real path, since kustomize takes no absolute one.
-    pub(super) fn build(&self, is_restricted: bool) -> io::Result<(Output, String)> {
+    pub(super) fn build(
+        &self,
+        is_restricted: bool,
+        tracks_origins: bool,
+    ) -> io::Result<(Output, String)> {
         let folder = Folder::new()?;
         let is_name = |part: &Component| matches!(part, Component::Normal(_));
         let depth = fs::canonicalize(folder.path())?
@@ -49,7 +53,7 @@ impl Wrapper {
                     .to_string()
             }))
         };
-        let mut text = json!({"resources": entries(&self.resources), "components": entries(&self.components), "buildMetadata": ["originAnnotations"]});
+        let mut text = json!({"resources": entries(&self.resources), "components": entries(&self.components), "buildMetadata": Vec::from_iter(tracks_origins.then_some("originAnnotations"))});
         self.keys
             .iter()
             .for_each(|(key, value)| text[key] = value.clone());

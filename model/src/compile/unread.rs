@@ -45,7 +45,10 @@ pub(super) fn doubt_grants(
     span: &Span,
     notes: &mut Notes,
 ) {
-    if let Some(doubt) = open_grant(setup).or_else(|| absent_role(setup, bound, invariant)) {
+    if let Some(doubt) = open_grant(setup)
+        .or_else(|| granted_by_controller(setup))
+        .or_else(|| absent_role(setup, bound, invariant))
+    {
         notes.doubt(span, doubt);
     }
 }
@@ -57,6 +60,21 @@ fn open_grant(setup: &Setup) -> Option<Diagnostic> {
             .find(|(id, _)| warning.id() == Some(id))?;
         Some(unknown_grant(warning.message(), warning.span()).help(*help))
     })
+}
+
+/// An object for which a controller may write bindings. A live cluster shows those itself.
+fn granted_by_controller(setup: &Setup) -> Option<Diagnostic> {
+    let mut objects = setup.manifests.others().iter();
+    let object =
+        objects.find(|it| setup.manifests.cluster().is_none() && it.may_lead_to_grants())?;
+    let cause = format!(
+        "a controller may write bindings for {} `{}`",
+        object.kind, object.name
+    );
+    Some(
+        unknown_grant(&cause, Some(&object.span))
+            .help("put what it makes in its place, or read the cluster with `--cluster`"),
+    )
 }
 
 /// A binding of the invariant's user whose role may be installed elsewhere.

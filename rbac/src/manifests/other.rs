@@ -39,6 +39,15 @@ pub struct Other {
 }
 
 impl Other {
+    /// The kinds that have a controller apply further objects under some account, by API group.
+    pub const APPLIERS: [(&'static str, &'static str); 5] = [
+        ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+        ("helm.toolkit.fluxcd.io", "HelmRelease"),
+        ("argoproj.io", "Application"),
+        ("argoproj.io", "ApplicationSet"),
+        ("policies.kyverno.io", "GeneratingPolicy"),
+    ];
+
     /// An object that has only a name, and no text of its own.
     pub(super) fn new(resource: &Resource, namespace: &str, name: &str, span: Span) -> Self {
         Self {
@@ -60,6 +69,31 @@ impl Other {
     pub fn body(&self) -> Option<&Node> {
         let (document, offset) = self.written.as_ref()?;
         document.object_at(*offset)
+    }
+
+    /// Whether Flux, Argo CD or Kyverno will make calls because of it.
+    pub fn is_applied_by_controller(&self) -> bool {
+        let generates = || {
+            let rules = self.body()?.get("spec")?.get("rules")?.as_seq()?;
+            let mut generators = rules.iter().filter_map(|rule| rule.get("generate"));
+            generators.find(|rule| !rule.is_null())
+        };
+        Self::APPLIERS.contains(&(&self.api_group, &self.kind))
+            || (self.api_group == "kyverno.io" && generates().is_some())
+    }
+
+    /// Whether a controller may write roles or bindings because of it.
+    pub fn may_lead_to_grants(&self) -> bool {
+        let is_binder = matches!(
+            (&*self.api_group, &*self.kind),
+            ("rbacmanager.reactiveops.io", "RBACDefinition")
+                | ("capsule.clastix.io", "Tenant")
+                | (
+                    "kubernetes.crossplane.io" | "kubernetes.m.crossplane.io",
+                    "Object"
+                )
+        );
+        is_binder || self.is_applied_by_controller()
     }
 
     pub(crate) fn is_namespace(&self) -> bool {
