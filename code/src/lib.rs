@@ -15,9 +15,16 @@
 //! ```
 
 mod clients;
+mod comments;
 mod conditions;
+mod flow;
 mod go;
+mod groups;
+mod kubectl;
 mod needs;
+mod python;
+mod repository;
+mod rust;
 mod table;
 mod task;
 
@@ -26,6 +33,7 @@ pub use conditions::{
     Alternatives, Conditions, Evaluation, Formula, Formulas, Guard, Launch, NAMESPACE_FILE,
     NameExpression, Piece, Speller, SubjectId, Truth, Unknown,
 };
-pub use go::{Libraries, Repository, markers};
+pub use go::{Libraries, markers};
 pub use needs::{Action, Gap, Grantee, Need, Needs, Program, SOME_NAME, Site, Subject, Target};
+pub use repository::{Command, Repository};
 pub use task::{Answers, Ending, Node, Task};

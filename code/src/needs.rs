@@ -1,7 +1,7 @@
 //! What a program asks of the API server. These types know no language and no manifest.
 
 use rbacproof_model::Verb;
-use rbacproof_rbac::Rule;
+use rbacproof_rbac::{Catalog, Rule};
 use rbacproof_source::Span;
 
 use crate::table::Id;
@@ -10,13 +10,28 @@ use crate::{Alternatives, Conditions, Guard, NameExpression, SubjectId, Task};
 /// Stands for a name in `resourceNames` that is not known.
 pub const SOME_NAME: &str = "";
 
+pub(crate) const OWNERS_ARE_CHECKED: &str =
+    "the cluster enables OwnerReferencesPermissionEnforcement, as OpenShift does";
+
 /// An executable that a repository builds.
 #[derive(Debug)]
 pub struct Program {
-    /// From the repository's root, which is `.`.
+    /// Its folder in Go, and else its first file, from the repository's root, which is `.`.
     pub folder: String,
     /// The name that its build would give it.
     pub name: String,
+    /// Whether it is one workload's script, which no other can be running.
+    pub is_of_workload: bool,
+}
+
+impl Program {
+    pub(crate) fn new(folder: &str, name: &str) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            name: name.to_owned(),
+            is_of_workload: false,
+        }
+    }
 }
 
 /// All that a program asks of the API server, however it is started.
@@ -98,6 +113,27 @@ pub struct Need {
 }
 
 impl Need {
+    /// A call of the program's own, whose namespace and name are not known.
+    pub(crate) fn new(action: Action, target: Target, at: Span, guard: Guard) -> Self {
+        Self {
+            action,
+            target,
+            subresource: String::new(),
+            namespace: Vec::new(),
+            name: Vec::new(),
+            grantees: Vec::new(),
+            guard,
+            only_if: None,
+            is_tolerated: false,
+            is_controlled: false,
+            at,
+            caller: None,
+            library: None,
+            manifest: None,
+            set_aside: None,
+        }
+    }
+
     pub(crate) fn guards(&mut self) -> impl Iterator<Item = &mut Guard> {
         let of_grantees = self.grantees.iter_mut().flat_map(|it| {
             let names = it.namespace.iter_mut().chain(&mut it.name);
@@ -171,7 +207,7 @@ pub struct Subject {
     pub filters: Vec<Guard>,
 }
 
-/// A resource, as far as the source names it. It has a kind or a plural.
+/// A resource, as far as the source names it. It has a kind, a plural or a word.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Target {
     /// The API group.
@@ -184,9 +220,25 @@ pub struct Target {
     pub plural: Option<String>,
     /// Whether a marker says that it has no namespace.
     pub is_cluster_scoped: bool,
+    /// What kubectl would take for it: a plural, a singular or a short name, perhaps with its group.
+    pub word: Option<String>,
+    /// Whether it is none of Kubernetes' own.
+    pub is_custom: bool,
+    /// Whether the call is made only where the cluster serves the resource and the subresource.
+    pub is_optional: bool,
 }
 
 impl Target {
+    pub(crate) fn named(word: &str) -> Self {
+        match Catalog::shared().resolve(word) {
+            Some(known) => Self::resource(Some(&known.group), &known.plural),
+            None => Self {
+                word: Some(word.to_lowercase()),
+                ..Self::default()
+            },
+        }
+    }
+
     pub(crate) fn resource(group: Option<&str>, plural: &str) -> Self {
         Self {
             group: group.map(String::from),
@@ -205,7 +257,7 @@ impl Target {
 }
 
 /// Why a call site is not resolved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Gap {
     /// The object's kind is data.
     Kind,

@@ -85,6 +85,10 @@ impl<I: Id, T: Hash + Eq> Interner<I, T> {
         I::new(self.0.insert_full(row).0)
     }
 
+    pub(crate) fn find(&self, row: &T) -> Option<I> {
+        self.0.get_index_of(row).map(I::new)
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }

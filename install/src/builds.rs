@@ -34,6 +34,7 @@ type Variables = BTreeMap<String, String>;
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Build {
     /// The folder of the `main` package from the repository's root, `.` for the root.
+    /// Empty for an image that starts something else, such as a script.
     pub program: String,
     /// The file name of the executable, if a build file gives it.
     pub executable: Option<String>,
@@ -81,7 +82,7 @@ pub fn builds(root: &Path, files: &[PathBuf], programs: &[&str]) -> Vec<Build> {
 /// Joins the builds that differ only in their images, and drops an image that two programs claim.
 fn merge(builds: Vec<Build>) -> Vec<Build> {
     let mut owners = Programs::default();
-    for build in &builds {
+    for build in builds.iter().filter(|it| !it.program.is_empty()) {
         for image in &build.images {
             owners.add(image, Some(&build.program));
         }
@@ -89,7 +90,9 @@ fn merge(builds: Vec<Build>) -> Vec<Build> {
     let mut merged = BTreeMap::<Build, BTreeSet<String>>::new();
     for mut build in builds {
         let images = std::mem::take(&mut build.images).into_iter();
-        let images = images.filter(|image| owners.get(image).is_some());
+        let images = images
+            .filter(|image| build.program.is_empty() || owners.get(image).is_some())
+            .collect::<Vec<_>>();
         merged.entry(build).or_default().extend(images);
     }
     let whole = |(build, images)| Build {

@@ -37,7 +37,10 @@ pub(crate) fn run(command: &mut Command, input: &str) -> io::Result<Output> {
         if path.is_empty() {
             return Err(ErrorKind::NotFound.into());
         }
-        command.env("PATH", path);
+        // With `PATH` set, the standard library forks, which is slow in a large process.
+        if env::var_os("PATH").as_ref() != Some(path) {
+            command.env("PATH", path);
+        }
     }
     // Both are short-lived Go programs, which spend a third of their time on garbage by default.
     command.env("GOGC", env::var_os("GOGC").unwrap_or("400".into()));

@@ -6,7 +6,6 @@ use std::ops::{Deref, DerefMut};
 use jiff::Timestamp;
 use rbacproof_model::{Address, Call, Verb};
 use rbacproof_rbac::Request;
-use serde::Serialize;
 
 use crate::generated::{SOME, is_generated};
 
@@ -125,45 +124,6 @@ impl Observed {
             409 => self.verb != Verb::Create,
             _ => code >= 400,
         }
-    }
-}
-
-/// The parts of the path of a resource, under the names that an audit event's `objectRef` has.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Path<'a> {
-    pub api_group: &'a str,
-    pub namespace: &'a str,
-    pub resource: &'a str,
-    pub name: &'a str,
-    pub subresource: &'a str,
-}
-
-impl<'a> Path<'a> {
-    /// Follows the server's `RequestInfoFactory`. `None` for a URL that is not of a resource.
-    pub(crate) fn parse(path: &'a str) -> Option<Self> {
-        let parts: Vec<_> = path.trim_matches('/').split('/').collect();
-        let (api_group, rest) = match parts[..] {
-            ["api", _, ref rest @ ..] => ("", rest),
-            ["apis", group, _, ref rest @ ..] => (group, rest),
-            _ => return None,
-        };
-        let (namespace, rest) = match rest {
-            ["namespaces", namespace, inner @ ..]
-                if !matches!(inner, [] | ["status" | "finalize"]) =>
-            {
-                (*namespace, inner)
-            }
-            _ => ("", rest),
-        };
-        let part = |index| rest.get(index).copied().unwrap_or_default();
-        Some(Self {
-            api_group,
-            namespace,
-            resource: rest.first()?,
-            name: part(1),
-            subresource: part(2),
-        })
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod impersonation;
 pub(crate) mod json;
 pub(crate) mod kind;
 pub(crate) mod object;
+pub(crate) mod path;
 pub(crate) mod request;
 pub(crate) mod rule;
 pub(crate) mod selector;

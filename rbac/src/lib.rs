@@ -13,6 +13,7 @@ pub use api::impersonation::Impersonation;
 pub use api::json::DecodeError;
 pub use api::kind::{GROUP, Kind};
 pub use api::object::{Object, Origin};
+pub use api::path::ResourcePath;
 pub use api::request::Request;
 pub use api::rule::Rule;
 pub use api::selector::{Aggregation, Requirement, Selector};

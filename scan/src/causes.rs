@@ -114,16 +114,42 @@ pub(crate) fn of_source(
     findings: &mut ScanFindings,
 ) {
     let has_calls = findings.resolved_sites() > 0;
-    if !has_calls || scans.iter().any(|scan| !scan.unidentified.is_empty()) {
-        findings.causes.extend(foreign_clients(files));
+    // A workload's own script says nothing of what the others run.
+    let mut numbers = repository
+        .programs()
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !it.is_of_workload);
+    let has_program =
+        has_calls && numbers.any(|(number, _)| !repository.needs(number).sites.is_empty());
+    let mut clients = repository.unread_clients().to_vec();
+    if !has_program || scans.iter().any(|scan| !scan.unidentified.is_empty()) {
+        let mut files = files.to_vec();
+        files.sort_by_key(|file| file.components().count());
+        clients.extend(
+            files
+                .iter()
+                .filter_map(|file| ForeignClient::in_file(file))
+                .filter(|it| !repository.has_calls_in(it.language)),
+        );
     }
+    findings.causes.extend(foreign_clients(clients));
+    let is_of_script = |pair: &Pair| {
+        repository
+            .programs()
+            .iter()
+            .any(|it| it.is_of_workload && it.folder == pair.program)
+    };
     let unchecked =
         |message: &str| Cause::new(ids::NO_CALL_CHECKED, ".", &Diagnostic::error(message));
-    if !has_calls && repository.has_client() {
+    if !has_program && repository.has_client() {
         (findings.causes).push(unchecked(
             "the source has a Kubernetes client, but no call was read",
         ));
-    } else if has_calls && !scans.is_empty() && scans.iter().all(|scan| scan.pairs.is_empty()) {
+    } else if has_program
+        && !scans.is_empty()
+        && scans.iter().flat_map(|scan| &scan.pairs).all(is_of_script)
+    {
         findings.causes.push(unchecked(
             "no call was checked, since no program was paired with an account: list the pairs in `rbacproof.yaml`",
         ));
@@ -132,18 +158,16 @@ pub(crate) fn of_source(
     }
 }
 
-/// One cause for each language, at its first dependency file.
-fn foreign_clients(files: &[PathBuf]) -> Vec<Cause> {
+/// One cause for each language, at its first client.
+fn foreign_clients(clients: Vec<ForeignClient>) -> Vec<Cause> {
     let mut by_language = BTreeMap::new();
-    let mut files = files.to_vec();
-    files.sort_by_key(|file| file.components().count());
-    for client in files.iter().filter_map(|file| ForeignClient::in_file(file)) {
+    for client in clients {
         by_language.entry(client.language).or_insert(client.span);
     }
     let cause = |(language, span): (&str, rbacproof_source::Span)| {
         let error = Diagnostic::error(format!(
-            "`{}` is a Kubernetes client in {language}, and only Go is read",
-            span.text()
+            "`{}` is a Kubernetes client in {language}, whose calls are not read",
+            span.text().split(['(', '\n']).next().unwrap_or_default()
         ))
         .at(&span)
         .help("`rbacproof record` takes the calls from a running program in any language");

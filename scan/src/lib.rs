@@ -17,6 +17,7 @@ mod account;
 mod calls;
 mod causes;
 mod checker;
+mod commands;
 mod companions;
 mod edits;
 mod form;

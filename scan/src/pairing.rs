@@ -156,7 +156,7 @@ impl<'m, 'r> Form<'m, 'r> {
         let mut form = Self {
             cluster,
             programs,
-            runners: runner::all(cluster),
+            runners: runner::all(cluster, programs),
             bound: runner::bound_accounts(cluster),
             named: Vec::new(),
         };
@@ -232,7 +232,7 @@ impl<'m, 'r> Form<'m, 'r> {
             clue: best.0,
             reason,
             process,
-            is_sure: runner.has_own_image(self.programs) || best.0 == Clue::Path || fit.is_close(),
+            is_sure: runner.has_own_image(self.programs) || best.0 <= Clue::Path || fit.is_close(),
             is_guess: is_tie && !fit.is_close(),
         })
     }
@@ -302,6 +302,7 @@ impl<'m, 'r> Form<'m, 'r> {
             };
             let is_sidecar = named_in.contains(&&runner.workload) && runner.workload.is_some();
             if runner.may_run_any()
+                && runner.started.is_empty()
                 && !is_sidecar
                 && (taken.is_empty() || self.bound.contains(&runner.account))
             {
@@ -311,6 +312,22 @@ impl<'m, 'r> Form<'m, 'r> {
         }
 
         let mut all = merged(all);
+        for (index, runner) in self.runners.iter().enumerate() {
+            for script in runner
+                .started
+                .iter()
+                .filter(|it| self.programs.repository.programs()[**it].is_of_workload)
+            {
+                let reasons = vec![runner.reason(Clue::File, None)];
+                all.push(Paired {
+                    process: self.start(runner, *script),
+                    reasons,
+                    is_named: true,
+                    is_guess: false,
+                });
+                unnamed.retain(|other| *other != index);
+            }
+        }
         for pairing in pairings {
             if let Some(given) = self.given(pairing)? {
                 let has_args = |other: &Process| {
@@ -350,7 +367,7 @@ impl<'m, 'r> Form<'m, 'r> {
         let repository = self.programs.repository;
         let programs = repository.programs().iter().enumerate();
         let callers = programs.filter(|(number, it)| {
-            !is_for_people(it) && !repository.needs(*number).needs.is_empty()
+            !is_for_people(it) && !it.is_of_workload && !repository.needs(*number).needs.is_empty()
         });
         let callers = Vec::from_iter(callers.map(|(number, _)| number));
         let candidates = Vec::from_iter(

@@ -115,7 +115,9 @@ impl<'r> Process<'r> {
 
     /// Calls under a setting that is off do not count.
     pub(crate) fn fit(&self, cluster: Cluster) -> Fit {
-        let may_be_made = |need: &&Need| need.only_if.is_none() && self.may_hold(need.guard);
+        let may_be_made = |need: &&Need| {
+            need.only_if.is_none() && !need.target.is_optional && self.may_hold(need.guard)
+        };
         let distinct = FxHashSet::from_iter(
             self.needs
                 .needs

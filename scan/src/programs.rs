@@ -134,7 +134,7 @@ impl Scan {
         }
         for (number, program) in programs.repository.programs().iter().enumerate() {
             let needs = programs.repository.needs(number);
-            if paired.iter().all(|it| it.process.program != number) {
+            if !program.is_of_workload && paired.iter().all(|it| it.process.program != number) {
                 add_sites(&mut sites, cluster, needs, None);
                 if !needs.needs.is_empty() {
                     scan.unpaired.push(program.folder.clone());
@@ -190,7 +190,7 @@ fn add_sites<'r>(
     for need in needs
         .needs
         .iter()
-        .filter(|need| truth(need.guard) != Some(Truth::Never))
+        .filter(|need| truth(need.guard) != Some(Truth::Never) && !need.target.is_optional)
     {
         if !*is_resolved
             .entry(&need.target)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rbacproof_code::Target;
+use rbacproof_code::{Need, Target};
 use rbacproof_rbac::{Catalog, Manifests, plurals};
 
 /// A resource as RBAC knows it.
@@ -46,7 +46,49 @@ impl<'m> Resources<'m> {
         Self { catalog, in_rules }
     }
 
+    /// Whether a call is left out, since what it is for is not served.
+    pub(crate) fn skips(&self, need: &Need) -> bool {
+        let is_served = |it: Resolved| {
+            self.catalog.get(&it.group, &it.plural).is_some_and(|it| {
+                need.subresource.is_empty() || it.subresources.contains(&need.subresource)
+            })
+        };
+        need.target.is_optional && !self.resolve(&need.target).is_some_and(is_served)
+    }
+
+    /// A word that no CRD of the install has is a plural or a kind, if the rules know it as one.
+    fn named(&self, word: &str) -> Option<Resolved> {
+        if let Some(it) = self.catalog.resolve(word) {
+            return Some(Resolved {
+                group: it.group.clone(),
+                plural: it.plural.clone(),
+                is_namespaced: it.namespaced,
+            });
+        }
+        let (name, group) = word
+            .split_once('.')
+            .map_or((word, None), |(name, group)| (name, Some(group)));
+        let is_in_rules = |name: &String| {
+            self.in_rules
+                .iter()
+                .any(|it| it.0 == name && group.is_none_or(|own| own == it.1))
+        };
+        let plural = [name.to_owned()]
+            .into_iter()
+            .chain(plurals(name))
+            .find(is_in_rules)
+            .or((group.is_some() && name.ends_with('s')).then(|| name.to_owned()));
+        self.resolve(&Target {
+            group: group.map(String::from),
+            plural: Some(plural?),
+            ..Target::default()
+        })
+    }
+
     pub(crate) fn resolve(&self, target: &Target) -> Option<Resolved> {
+        if let Some(word) = &target.word {
+            return self.named(word);
+        }
         let guesses = target.kind.iter().flat_map(|kind| plurals(kind));
         let names = Vec::from_iter(target.plural.iter().cloned().chain(guesses));
         let group = target
@@ -93,7 +135,8 @@ impl<'m> Resources<'m> {
         let named = defined.chain(self.in_rules.iter().copied());
         // A built-in type would have had a known group, so only other groups are candidates.
         let may_be = |group: &str| {
-            target.kind.is_none() || Catalog::shared().iter().all(|known| known.group != group)
+            target.kind.is_none() && !target.is_custom
+                || Catalog::shared().iter().all(|known| known.group != group)
         };
         let groups = named.filter(|(plural, group)| {
             names.iter().any(|name| name == plural) && *group != "*" && may_be(group)

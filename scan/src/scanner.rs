@@ -13,7 +13,7 @@ use rbacproof_traces::{Acceptance, Answer, ScanFindings};
 
 use crate::edits::Editor;
 use crate::form::Wanted;
-use crate::{Pairing, Programs, Scan, causes, form};
+use crate::{Pairing, Programs, Scan, causes, commands, form};
 
 /// Warnings about manifests that do not bear on a scan, or that its wiring check gives in full.
 const IRRELEVANT: [&str; 4] = [
@@ -84,14 +84,25 @@ impl Scanner {
         self.reader(&self.base()?).given(paths)
     }
 
-    /// Checks one form's wiring, with no source.
+    /// Checks one form with no source: its wiring, and the kubectl that its containers run.
     ///
     /// # Errors
     ///
     /// If the namespace is not valid.
     pub fn manifests(&self, install: Install) -> Result<Scanned, Diagnostic> {
-        let mut run = self.start();
-        run.check(&[install], None, &[])?;
+        let (mut run, mut repository, installs) = (self.start(), Repository::default(), [install]);
+        commands::follow(&mut repository, &installs, Vec::new())?;
+        let programs = Programs {
+            repository: &repository,
+            builds: &[],
+            orders_all: false,
+            drafts: self.saves_protocol,
+        };
+        run.check(
+            &installs,
+            Some(programs).filter(|_| !repository.programs().is_empty()),
+            &[],
+        )?;
         Ok(run.finish(self))
     }
 
@@ -121,18 +132,19 @@ impl Scanner {
             &self.libraries,
             self.faults != Faults::NONE || self.saves_protocol,
         )?;
-        if self
-            .admission
-            .contains(&Plugin::OwnerReferencesPermissionEnforcement)
-        {
-            repository.enforce_owner_references();
-        }
         if !is_given {
             leave_out_carried(&mut installs, repository.carried());
         }
         let files = Vec::from_iter(rbacproof_install::files(root));
         let folders = Vec::from_iter(repository.programs().iter().map(|it| it.folder.as_str()));
         let builds = rbacproof_install::builds(root, &files, &folders);
+        let builds = commands::follow(&mut repository, &installs.all, builds)?;
+        if self
+            .admission
+            .contains(&Plugin::OwnerReferencesPermissionEnforcement)
+        {
+            repository.enforce_owner_references();
+        }
         let programs = Programs {
             repository: &repository,
             builds: &builds,

@@ -82,6 +82,7 @@ declare! {
     UNREAD_GO = "unread-go",
     UNREAD_LANGUAGE = "unread-language",
     UNREAD_MANIFESTS = "unread-manifests",
+    UNREAD_SOURCE = "unread-source",
     UNRENDERED = "unrendered",
     UNRENDERED_TEMPLATE = "unrendered-template",
 }

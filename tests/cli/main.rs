@@ -23,6 +23,7 @@ mod field_cases;
 mod fix;
 mod fix_write;
 mod formats;
+mod gitops;
 mod hints;
 mod incident;
 mod init;

@@ -19,6 +19,7 @@ mod handoffs;
 mod identity;
 mod informers;
 mod kinds;
+mod kubectl;
 mod members;
 mod metadata;
 mod owners;
@@ -29,8 +30,6 @@ mod schema;
 mod standard;
 mod tables;
 mod unknown;
-
-pub(crate) use owners::OWNERS_ARE_CHECKED;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::UstrMap;

@@ -86,7 +86,10 @@ pub(super) fn read(repository: &Repository, dockerfiles: &[String], found: &Foun
         let own = stage
             .map(|stage| stage.builds(repository, image))
             .unwrap_or_default();
-        done.extend((image.target.is_none() && !own.is_empty()).then_some(&image.file));
+        done.extend(
+            (image.target.is_none() && own.iter().any(|it| !it.program.is_empty()))
+                .then_some(&image.file),
+        );
         builds.extend(own);
     }
     for file in dockerfiles.iter().filter(|file| !done.contains(file)) {
@@ -394,7 +397,7 @@ impl Stage {
         Some(())
     }
 
-    /// One build for each executable in the stage.
+    /// One build for each executable in the stage, and one with no program if its entry point is something else.
     fn builds(&self, repository: &Repository, image: &Image) -> Vec<Build> {
         let entry_point = match self.entry_point.as_deref().unwrap_or_default() {
             [init, dashes, rest @ ..] if dashes == "--" && INITS.contains(&file_name(init)) => rest,
@@ -437,11 +440,21 @@ impl Stage {
                 .retain(|name, value| is_known(&name) && is_known(&&*value));
             Some(build)
         };
-        executables
+        let built = executables
             .0
             .iter()
-            .take_while(|_| repository.spend(self.scope.size()))
-            .filter_map(build)
-            .collect()
+            .take_while(|_| repository.spend(self.scope.size()));
+        let mut all = Vec::from_iter(built.filter_map(build));
+        if all.iter().all(|it| !it.is_entry_point) && known(command).is_some() {
+            let (name, program) = (command.to_owned(), Some(String::new()));
+            all.extend(build((&name, &program)).map(|it| Build {
+                is_entry_point: true,
+                images: image.names.clone(),
+                entry_arguments: entry.to_vec(),
+                default_arguments: default.to_vec(),
+                ..it
+            }));
+        }
+        all
     }
 }

@@ -121,6 +121,15 @@ fn may_do_anything(policy: &Policy, user: &str) -> bool {
     policy.allows(&User::named(user), &Request::resource("*", "*", "*"))
 }
 
+/// The condition of a refusal, if the user is bound to a role that is installed elsewhere.
+fn absent_role(policy: &Policy, user: &User, namespace: &str) -> Option<String> {
+    let binding = policy.dangling(user, namespace).next()?;
+    Some(format!(
+        "the role `{}`, which is not in the repository, does not grant it",
+        binding.role_ref.name
+    ))
+}
+
 impl GitOps {
     /// `all` is [`Self::manifests`].
     pub fn checks(&self, all: &Manifests) -> Checks {
@@ -337,12 +346,7 @@ impl GitOps {
         };
         let is_named = all.rbac().iter().any(|it| it.names(&user));
         let policy = existing.policy();
-        let absent_role = policy.dangling(&user, &how.namespace).next().map(|it| {
-            format!(
-                "the role `{}`, which is not in the repository, does not grant it",
-                it.role_ref.name
-            )
-        });
+        let absent_role = absent_role(&policy, &user, &how.namespace);
         let elsewhere = (!is_named && !user.service_account().is_some_and(is_made))
             .then(|| "the account is granted nothing outside the repository".to_owned());
         let in_part = delivery
@@ -420,7 +424,7 @@ impl GitOps {
                 draft
                     .goals
                     .push(("synced".to_owned(), Condition::done(&name, "cache")));
-                let absent_role = policy.dangling(&user, &namespace).next();
+
                 Some(Check {
                     title: "the cache of Argo CD, without which no Application is synced"
                         .to_owned(),
@@ -429,12 +433,7 @@ impl GitOps {
                     existing: self
                         .base
                         .joined([all], |it| matches!(it, Manifest::Rbac(_))),
-                    when: absent_role.map(|it| {
-                        format!(
-                            "the role `{}`, which is not in the repository, does not grant it",
-                            it.role_ref.name
-                        )
-                    }),
+                    when: absent_role(&policy, &user, &namespace),
                     labels: Vec::new(),
                     lists_every_kind: true,
                 })
@@ -481,7 +480,7 @@ impl GitOps {
                     existing: self
                         .base
                         .joined([all], |it| matches!(it, Manifest::Rbac(_))),
-                    when: None,
+                    when: absent_role(&all.policy(), &User::named(&controllers.0.user), ""),
                     labels: users
                         .iter()
                         .filter_map(|(name, it)| Some(((*it)?.user.clone(), kyverno::label(name))))

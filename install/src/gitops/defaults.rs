@@ -179,8 +179,16 @@ pub(super) fn add(cluster: &mut GitOps) {
         ));
     }
     if kyverno::policies(&all).next().is_some() && kyverno::controllers(&all).is_none() {
-        let (namespace, values) =
-            release(cluster, "kyverno").unwrap_or_else(|| ("kyverno".to_owned(), Value::Null));
+        // A binding of its account shows where it is installed.
+        let mut subjects = all.rbac().iter().flat_map(|it| &it.subjects);
+        let bound = subjects
+            .find(|it| it.name == "kyverno-background-controller" && !it.namespace.is_empty());
+        let (namespace, values) = release(cluster, "kyverno").unwrap_or_else(|| {
+            (
+                bound.map_or("kyverno", |it| &it.namespace).to_owned(),
+                Value::Null,
+            )
+        });
         texts.push(("Kyverno", kyverno(&namespace, &values)));
     }
     for (name, text) in texts {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::observed::Path;
+use rbacproof_rbac::ResourcePath;
 
 /// Where a record holds an event as text: CloudWatch Logs, its Insights, Azure Monitor's exports,
 /// and its table `AzureDiagnostics`.
@@ -99,7 +99,7 @@ fn from_cloud_audit(entry: &Value) -> Value {
         "verb": verb,
         "user": {"username": payload["authenticationInfo"]["principalEmail"].as_str().unwrap_or_default()},
         "userAgent": payload["requestMetadata"]["callerSuppliedUserAgent"].as_str().unwrap_or_default(),
-        "objectRef": Path::parse(&path),
+        "objectRef": ResourcePath::parse(&path),
         "responseStatus": {"code": code, "message": payload["status"]["message"]},
         "requestObject": payload["request"],
         "responseObject": payload["response"],

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rbacproof_rbac::GROUP;
 use serde_json::{Value, json};
 
-use crate::observed::{Observed, Path};
+use crate::observed::Observed;
 use crate::{audit_log, drift, generated};
 
 /// Whose request it is.
@@ -45,7 +45,7 @@ impl Exchange {
                 .find(|(key, _)| key == name)
                 .map(|(_, value)| value)
         };
-        let mut object = json!(Path::parse(&path));
+        let mut object = json!(rbacproof_rbac::ResourcePath::parse(&path));
         let is_named = object["name"] != "";
         let watches =
             option("watch").is_some_and(|on| !matches!(&*on.to_lowercase(), "false" | "0"));

@@ -145,7 +145,7 @@ fn distinct<'r>(
         let resource = resolved
             .entry(&need.target)
             .or_insert_with(|| cluster.resources.resolve(&need.target));
-        let Some(resource) = resource.clone() else {
+        let Some(resource) = resource.clone().filter(|_| !cluster.resources.skips(need)) else {
             continue;
         };
         let key = Key {

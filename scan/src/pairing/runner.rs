@@ -8,7 +8,7 @@ use rbacproof_source::tree::file_name;
 
 use crate::account::{Account, Cluster};
 use crate::process::Process;
-use crate::{Programs, launch};
+use crate::{Programs, commands, launch};
 
 /// What kubebuilder calls every project's program.
 const MANAGER: &str = "manager";
@@ -19,6 +19,8 @@ const ARCHITECTURE: &str = "-amd64";
 /// A reason to think that a container runs a program. The strongest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Clue {
+    /// The command names the program's file or module.
+    File,
     /// The image's path ends in the program's folder, as with `ko`.
     Path,
     /// A build file makes the image, with the program as its entry point.
@@ -51,6 +53,8 @@ pub(super) struct Runner {
     executable: String,
     /// Whether a shell script or `kubectl` runs there, which has to name any program that it starts.
     pub is_script: bool,
+    /// The Python programs and the scripts that its command starts.
+    pub started: Vec<usize>,
 }
 
 /// Whether a program is named like a command-line tool. Such a tool runs as its user, and not as a
@@ -89,7 +93,7 @@ pub(super) fn bound_accounts(cluster: Cluster) -> Vec<Account> {
     accounts.collect()
 }
 
-pub(super) fn all(cluster: Cluster) -> Vec<Runner> {
+pub(super) fn all(cluster: Cluster, programs: Programs) -> Vec<Runner> {
     let (mut runners, shared) = (Vec::new(), launch::of_cluster(cluster.manifests));
     for workload in cluster.manifests.workloads() {
         let account = Account::new(cluster, workload.namespace, workload.service_account);
@@ -125,6 +129,9 @@ pub(super) fn all(cluster: Cluster) -> Vec<Runner> {
                 image: container.image[..tag_starts.unwrap_or(container.image.len())].to_owned(),
                 executable,
                 is_script,
+                started: commands::of_container(cluster.manifests, &workload, container)
+                    .map(|it| programs.repository.started_by(&it).to_vec())
+                    .unwrap_or_default(),
             });
         }
     }
@@ -137,6 +144,7 @@ pub(super) fn all(cluster: Cluster) -> Vec<Runner> {
             image: String::new(),
             executable: String::new(),
             is_script: false,
+            started: Vec::new(),
         }));
     }
     runners
@@ -170,6 +178,15 @@ impl Runner {
     /// The strongest reason to think that the container runs this program.
     pub(super) fn clue(&self, programs: Programs, number: usize) -> Option<Clue> {
         let program = &programs.repository.programs()[number];
+        if program.is_of_workload
+            || self
+                .started
+                .iter()
+                .any(|it| !programs.repository.programs()[*it].is_of_workload)
+        {
+            return (!program.is_of_workload && self.started.contains(&number))
+                .then_some(Clue::File);
+        }
         let [executable, image, container] =
             [&*self.executable, self.image_name(), &self.container].map(plain);
         let folder = Some(file_name(&program.folder)).filter(|name| *name != "cmd");
@@ -300,6 +317,7 @@ impl Runner {
         );
         match (clue, build) {
             (Clue::Path, _) => format!("{workload} runs the image `{}`", self.image),
+            (Clue::File, _) => format!("the command of {workload} starts it"),
             (Clue::Command, _) => format!("{workload} runs `{executable}`"),
             (Clue::Manager, _) => {
                 format!("{workload} runs `{MANAGER}`, and the program starts a manager")

@@ -49,6 +49,12 @@ fn each_case_of_forms_gets_its_right_answer() {
     run_cases("tests/data/form-cases", 7);
 }
 
+#[test]
+#[ignore = "needs helm and kubectl"]
+fn each_case_of_gitops_gets_its_right_answer() {
+    run_cases("tests/data/gitops-cases", 7);
+}
+
 /// The runs of a case share a copy of its folder.
 fn run_cases(cases: &str, count: usize) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(cases);

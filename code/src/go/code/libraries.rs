@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 use super::files::{Files, is_for_pod};
 use super::head::Head;
 use super::module::Module;
-use crate::go::resources::is_version;
 use crate::go::syntax;
+use crate::groups::is_version;
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/go/models");
 

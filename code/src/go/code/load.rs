@@ -13,8 +13,8 @@ use super::module::{CLIENTS, Module};
 use super::{Code, File, Imported, Libraries, Library, MainPackage, Package, PackageId};
 use crate::go::library::is_known_by_path;
 use crate::go::manifests::Carried;
-use crate::go::resources::is_version;
 use crate::go::syntax::{self, Name};
+use crate::groups::is_version;
 
 /// The source of a library is read only if at most this many imports lead to it from the repository.
 const MAX_DEPTH: usize = 2;

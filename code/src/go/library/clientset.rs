@@ -10,8 +10,9 @@ use crate::conditions::Guard;
 use crate::go::engine::{
     Address, AddressId, Atom, Engine, Invocation, Named, Note, Origin, Place, Results, Value,
 };
-use crate::go::resources::{built_in_group, group_of_package, is_version};
+use crate::go::resources::group_of_package;
 use crate::go::syntax::Name;
+use crate::groups::{built_in_group, is_version};
 use crate::{Action, Gap, Target};
 
 /// The methods of a typed client, each with its verb and subresource.

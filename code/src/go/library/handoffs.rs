@@ -174,6 +174,9 @@ impl<'a> Engine<'a> {
         let Named::Library(_, name) = self.named(of) else {
             return;
         };
+        if name == "Container" {
+            self.note_container(literal, fields, at);
+        }
         for ((field, value), (_, source)) in fields.iter().zip(&literal.elements) {
             if name.starts_with("OwnerReference") {
                 self.owner_field(field, Some(source), *value, at);

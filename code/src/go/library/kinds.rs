@@ -9,8 +9,9 @@ use crate::go::engine::{
     Address, AddressId, Atom, Cell, Engine, Invocation, Named, Note, ObjectId, Place, Ref, TypeId,
     Value, Written,
 };
-use crate::go::resources::{group_of_package, starts_with_label};
+use crate::go::resources::group_of_package;
 use crate::go::syntax::{Name, Shape, Type, TypeDeclaration};
+use crate::groups::starts_with_label;
 use crate::{Gap, Target};
 
 /// The field in which an unstructured object's `GroupVersionKind` is kept here.

@@ -5,9 +5,7 @@ use rbacproof_model::Verb;
 use crate::Action;
 use crate::go::engine::{Atom, Engine, Note, Place, Value, variable_in};
 use crate::go::syntax::Expression;
-
-pub(crate) const OWNERS_ARE_CHECKED: &str =
-    "the cluster enables OwnerReferencesPermissionEnforcement, as OpenShift does";
+use crate::needs::OWNERS_ARE_CHECKED;
 
 impl<'a> Engine<'a> {
     /// Notes a reference to each of some owners. It counts if the present function has it block.

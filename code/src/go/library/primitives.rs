@@ -7,8 +7,8 @@ use super::runtime::Reads;
 use crate::conditions::{Guard, Operation, Term};
 use crate::go::engine::{Address, Atom, Engine, Invocation, Note, Results, Value};
 use crate::go::manifests::Depth;
-use crate::go::resources::built_in_group;
 use crate::go::syntax::{Expression, Statement};
+use crate::groups::built_in_group;
 use crate::{Action, Gap, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

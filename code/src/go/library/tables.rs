@@ -14,8 +14,8 @@ use super::{Handle, events, metadata, standard};
 use crate::SubjectId;
 use crate::conditions::Operation;
 use crate::go::engine::{AddressId, Atom};
-use crate::go::resources::is_version;
 use crate::go::syntax::Name;
+use crate::groups::is_version;
 
 /// The import path of what only models can call.
 const PRIMITIVES: &str = "rbacproof";
