@@ -85,6 +85,8 @@ struct Frame {
     variables: Vec<(Ustr, Value)>,
     result: Value,
     fate: Fate,
+    /// Whether the present path has failed. It then gives no value.
+    has_failed: bool,
 }
 
 /// The analysis of one program.

@@ -139,7 +139,7 @@ impl Python {
         })
     }
 
-    /// The entries that the source itself suggests: all of kopf's handlers as one, or else each script.
+    /// The entries that the source itself suggests: kopf's handlers, as one for each folder at the top, or else each script.
     pub(crate) fn likely_entries(&self) -> Vec<Entry> {
         let with = |words: &[&str]| {
             let files = (0..).zip(&self.code.files);
@@ -161,11 +161,17 @@ impl Python {
                     function: None,
                 })
                 .collect(),
-            files => vec![Entry {
-                files,
-                is_main: false,
-                function: None,
-            }],
+            files => {
+                let top = |file: &u32| self.code.name_of(*file).split_once('/').map(|it| it.0);
+                files
+                    .chunk_by(|a, b| top(a) == top(b))
+                    .map(|it| Entry {
+                        files: it.to_vec(),
+                        is_main: false,
+                        function: None,
+                    })
+                    .collect()
+            }
         }
     }
 

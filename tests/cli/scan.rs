@@ -3,6 +3,8 @@
 mod adopt;
 mod cases;
 mod forms;
+mod kubectl;
+mod languages;
 mod needs;
 mod stuck;
 mod unread;

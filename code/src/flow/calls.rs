@@ -22,6 +22,8 @@ pub(crate) struct Arguments {
     /// Whether there may be others, so that no default is sure to be used.
     pub has_more: bool,
     pub types: Vec<Value>,
+    /// All that the callee, or the receiver of a method, may be.
+    pub callee: Value,
 }
 
 impl Arguments {
@@ -110,7 +112,10 @@ impl<'c> Machine<'c> {
             Expression::Member(object, name, _) => (self.peek(object), Some(*name)),
             other => (self.peek(other), None),
         };
-        let mut arguments = Arguments::default();
+        let mut arguments = Arguments {
+            callee: callee.clone(),
+            ..Arguments::default()
+        };
         for (name, argument) in &call.arguments {
             let value = match argument {
                 Expression::Closure(parameters, body) if method.is_some() => {
@@ -122,10 +127,30 @@ impl<'c> Machine<'c> {
                     });
                     self.closure(parameters, body, &element.or_data())
                 }
+                // A helper that is given a client, an object and a closure, as `finalizer` is, hands that object on.
+                Expression::Closure(parameters, body) => {
+                    let has_api = arguments
+                        .at(0)
+                        .atoms()
+                        .any(|it| matches!(it, Atom::Api(..)));
+                    let object = arguments
+                        .positional()
+                        .last()
+                        .filter(|_| has_api)
+                        .cloned()
+                        .unwrap_or_default()
+                        .only(|it| matches!(it, Atom::Object(..)));
+                    self.closure(parameters, body, &object.or_data())
+                }
                 _ => self.evaluate(argument),
             };
+            if *name == "*" && matches!(Vec::from_iter(value.atoms())[..], [Atom::Record(_)]) {
+                arguments.all.extend(self.entries(&value));
+            } else {
+                arguments.all.push((*name, value));
+            }
+            // A dictionary may have gained entries since it was written.
             arguments.has_more |= *name == "*";
-            arguments.all.push((*name, value));
         }
         arguments
             .types
@@ -153,7 +178,14 @@ impl<'c> Machine<'c> {
     }
 
     fn call_library(&mut self, call: &Invocation) -> Value {
-        self.language.call(self, call).unwrap_or_default().or_data()
+        let is_null = self.term_of(call.callee) == Some(crate::conditions::Term::Null);
+        self.language.call(self, call).unwrap_or_else(|| {
+            if is_null {
+                Value::default()
+            } else {
+                Value::data()
+            }
+        })
     }
 
     fn call_method(
@@ -199,6 +231,7 @@ impl<'c> Machine<'c> {
             let function = code.function(method);
             let takes_them = function.role != Role::Getter
                 && (arguments.has_more
+                    || function.rest[0].is_some()
                     || arguments.positional().count() < function.parameters.len());
             match class {
                 Some(class) if takes_them && receiver == Atom::Data && self.is_live(class) => {
@@ -294,6 +327,31 @@ impl<'c> Machine<'c> {
             variables: bind(function, receiver, arguments),
             fate,
         };
+        let taken = function.parameters.len().saturating_sub(usize::from(
+            receiver.is_some() && function.role != Role::Plain,
+        ));
+        let is_taken = |name: &Ustr| function.parameters.iter().any(|it| it.names.contains(name));
+        for (index, name) in function
+            .rest
+            .iter()
+            .enumerate()
+            .filter_map(|(index, it)| Some((index, (*it)?)))
+        {
+            let given = arguments.all.iter().filter(|(own, _)| {
+                if index == 0 {
+                    own.is_empty()
+                } else {
+                    !own.is_empty() && !is_taken(own)
+                }
+            });
+            let rest = self.record(
+                given
+                    .skip(if index == 0 { taken } else { 0 })
+                    .cloned()
+                    .collect(),
+            );
+            key.variables.push((name, rest));
+        }
         let count = self.contexts.counts.get(&item).copied().unwrap_or_default();
         if count >= MAX_CONTEXTS && !self.contexts.known.contains_key(&key) {
             let is_kept =
@@ -338,6 +396,7 @@ impl<'c> Machine<'c> {
             variables: key.variables.clone(),
             result: Value::default(),
             fate: key.fate,
+            has_failed: false,
         };
         let outer = mem::replace(&mut self.frame, frame);
         for parameter in &function.parameters {

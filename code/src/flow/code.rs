@@ -37,6 +37,8 @@ pub(crate) struct Code {
     bases: Index<Item, Item>,
     heirs: Index<Item, Item>,
     fields: Index<Ustr, Item>,
+    /// The traits that are implemented for a library's type, or for any.
+    extensions: Vec<Item>,
 }
 
 fn all<'i, K: Eq + std::hash::Hash, V>(index: &'i Index<K, V>, key: &K) -> &'i [V] {
@@ -67,13 +69,17 @@ impl Code {
         code.files = files;
         for number in 0..code.files.len() {
             for (heir, base) in code.files[number].bases.clone() {
-                if let [Some(heir), Some(base)] =
-                    [heir, base].map(|it| code.nearest(code.classes_named(it), number as u32))
-                {
+                let both =
+                    [heir, base].map(|it| code.nearest(code.classes_named(it), number as u32));
+                if let [None, Some(base)] = both {
+                    code.extensions.push(base);
+                } else if let [Some(heir), Some(base)] = both {
                     code.bases.entry(heir).or_default().push(base);
                     code.heirs.entry(base).or_default().push(heir);
                 }
             }
+        }
+        for number in 0..code.files.len() {
             (1..code.files[number].functions.len())
                 .for_each(|index| code.add_function(item(number, index)));
         }
@@ -92,13 +98,18 @@ impl Code {
             return self.functions.entry(name).or_default().push(item);
         };
         let class = self.nearest(self.classes_named(owner), item.file);
-        self.methods.entry(name).or_default().push((class, item));
+        self.methods
+            .entry(name)
+            .or_default()
+            .push((class.filter(|it| !self.extensions.contains(it)), item));
         if let Some(class) = class {
             self.own_methods
                 .entry((class, name))
                 .or_default()
                 .push(item);
-            if is_hook || of_trait.is_some_and(|it| self.classes_named(it).is_empty()) {
+            if is_hook
+                || of_trait.is_some_and(|it| it != "Default" && self.classes_named(it).is_empty())
+            {
                 self.hooks.entry(class).or_default().push(item);
             }
         }

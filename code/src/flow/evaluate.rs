@@ -124,8 +124,9 @@ impl<'c> Machine<'c> {
             }
             Expression::Try(parts) => {
                 let (before, here) = (self.frame.variables.clone(), self.frame.here);
+                let had_failed = self.frame.has_failed;
                 self.evaluate(&parts[0]);
-                self.frame.here = here;
+                (self.frame.here, self.frame.has_failed) = (here, had_failed);
                 let after = self.frame.variables.clone();
                 self.merge([before, after], [Guard::TRUE; 2]);
                 self.branch([Guard::TRUE; 2], [&parts[1], &Expression::Data]);
@@ -153,7 +154,10 @@ impl<'c> Machine<'c> {
                 self.frame.here = Guard::FALSE;
             }
             Expression::Skip => self.frame.here = Guard::FALSE,
-            Expression::Fail(inner) => drop(self.evaluate(inner)),
+            Expression::Fail(inner) => {
+                self.evaluate(inner);
+                self.frame.has_failed = true;
+            }
             _ => {}
         }
     }
@@ -161,7 +165,15 @@ impl<'c> Machine<'c> {
     /// Adds to the result of the present function.
     pub(super) fn give(&mut self, value: &Value) {
         let mut result = mem::take(&mut self.frame.result);
-        self.add(&mut result, value, self.frame.here);
+        self.add(
+            &mut result,
+            value,
+            if self.frame.has_failed {
+                Guard::FALSE
+            } else {
+                self.frame.here
+            },
+        );
         self.frame.result = result;
     }
 
@@ -219,25 +231,34 @@ impl<'c> Machine<'c> {
     }
 
     fn branch(&mut self, outcomes: [Guard; 2], arms: [&'c Expression; 2]) -> Value {
-        let (here, before) = (self.frame.here, self.frame.variables.clone());
-        let starts = outcomes.map(|it| self.circuit.and(here, it));
-        self.frame.here = starts[0];
-        let (first, first_end) = (
-            self.evaluate(arms[0]),
-            mem::replace(&mut self.frame.here, starts[1]),
+        let (here, before) = (self.frame.here, mem::take(&mut self.frame.variables));
+        let (starts, had_failed) = (
+            outcomes.map(|it| self.circuit.and(here, it)),
+            mem::take(&mut self.frame.has_failed),
         );
-        let of_first = mem::replace(&mut self.frame.variables, before);
-        let (second, second_end) = (self.evaluate(arms[1]), self.frame.here);
-        let of_second = mem::take(&mut self.frame.variables);
+        let mut run = |arm: usize, variables| {
+            (self.frame.here, self.frame.variables) = (starts[arm], variables);
+            let value = self.evaluate(arms[arm]);
+            (
+                value,
+                self.frame.here,
+                mem::take(&mut self.frame.has_failed),
+                mem::take(&mut self.frame.variables),
+            )
+        };
+        let (first, first_end, first_fails, of_first) = run(0, before.clone());
+        let (second, second_end, second_fails, of_second) = run(1, before);
 
-        let ends = [first_end, second_end];
-        let goes_on = [0, 1].map(|arm| {
-            if ends[arm] == Guard::FALSE {
-                Guard::FALSE
-            } else {
-                outcomes[arm]
-            }
-        });
+        let (ends, fails) = ([first_end, second_end], [first_fails, second_fails]);
+        let goes_on =
+            [0, 1].map(
+                |arm| match (ends[arm] == Guard::FALSE || fails[arm], fails[1 - arm]) {
+                    (true, _) => Guard::FALSE,
+                    (false, true) => Guard::TRUE,
+                    (false, false) => outcomes[arm],
+                },
+            );
+        self.frame.has_failed = had_failed || goes_on == [Guard::FALSE; 2] && fails.contains(&true);
         self.frame.here = if ends == starts {
             here
         } else {
@@ -282,7 +303,9 @@ impl<'c> Machine<'c> {
                 } else {
                     (is_true, is_false)
                 };
+                let had_failed = self.frame.has_failed;
                 let second = self.under(goes_on, |it| it.evaluate(&parts[1]));
+                self.frame.has_failed = had_failed;
                 // The value of `name or default` is a name.
                 let is_flag =
                     |atom| atom == Atom::Data || matches!(self.term_of(atom), Some(Term::Bool(_)));
@@ -340,8 +363,10 @@ impl<'c> Machine<'c> {
                 .variables
                 .extend(parameter.names.iter().map(|name| (*name, value.clone())));
         }
+        let had_failed = self.frame.has_failed;
         let last = self.evaluate(body);
         self.give(&last);
+        self.frame.has_failed = had_failed;
         self.frame.variables.truncate(before.len());
         let after = mem::take(&mut self.frame.variables);
         self.merge([before, after], [Guard::TRUE; 2]);
@@ -373,6 +398,14 @@ impl<'c> Machine<'c> {
             entries
                 .iter()
                 .for_each(|(name, value)| self.store(Owner::Class(class), *name, value));
+            for default in self
+                .code
+                .method(&[class], "default".into())
+                .iter()
+                .filter(|_| entries.iter().any(|it| it.0.ends_with("default()")))
+            {
+                self.invoke(*default, None, &Arguments::default());
+            }
             return made;
         }
         made = made.only(|it| matches!(it, Atom::Object(..)));
@@ -389,7 +422,7 @@ impl<'c> Machine<'c> {
                     let item = if key.is_empty() {
                         item
                     } else {
-                        machine.text(&key)
+                        machine.key(key)
                     };
                     machine.add(&mut all, &item, Guard::TRUE);
                 }
@@ -410,13 +443,9 @@ impl<'c> Machine<'c> {
                     for (own, item) in machine.records[id]
                         .clone()
                         .into_iter()
-                        .filter(|(own, _)| name.is_none_or(|it| it == *own))
+                        .filter(|(own, _)| *own == "*" || name.is_none_or(|it| it == *own))
                     {
-                        let own = if own.is_empty() {
-                            Value::data()
-                        } else {
-                            machine.text(&own)
-                        };
+                        let own = machine.key(own);
                         let [is_chosen, _] = machine.compare(Operation::Equal, key, &own);
                         machine.add(&mut all, &item, is_chosen);
                     }
@@ -439,6 +468,7 @@ impl<'c> Machine<'c> {
             }
             Atom::Record(_) => self.entry(&object.into(), &crate::conditions::plain_key(&name)),
             Atom::Data => self.field_of_any(name),
+            _ if self.term_of(object) == Some(Term::Null) => return Value::default(),
             _ => Value::default(),
         };
         if !own.is_empty() {

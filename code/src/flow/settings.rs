@@ -190,11 +190,7 @@ impl Machine<'_> {
             _ if operation == Operation::Contains && matches!(left, Atom::Record(_)) => {
                 let mut all = fixed(false);
                 for (key, item) in self.entries(&left.into()) {
-                    let item = if key.is_empty() {
-                        item
-                    } else {
-                        self.text(&key)
-                    };
+                    let item = if key.is_empty() { item } else { self.key(key) };
                     let [equal, differs] = self.outcomes(&item, |machine, item| {
                         machine.compare_atoms(Operation::Equal, right, item, is_decided)
                     });
@@ -240,15 +236,15 @@ impl Machine<'_> {
             return Some(self.text(result.first()?.as_str()?));
         }
         let (term, nothing) = (self.setting(atom)?, self.circuit.terms.intern(Term::Null));
-        Some(if self.is_discovered(term) {
-            atom.into()
+        // Each part of the cluster's answer is an unknown of its own.
+        let term = if self.is_discovered(term) {
+            self.circuit.terms.setting(term)?
         } else {
-            self.apply(operation, term, nothing)
-        })
+            term
+        };
+        Some(self.apply(operation, term, nothing))
     }
-}
 
-impl Machine<'_> {
     /// An option of a parser of arguments: its flag, or else its variable, or else its default.
     pub(crate) fn option(
         &mut self,

@@ -42,6 +42,8 @@ pub(crate) struct Function {
     pub role: Role,
     pub generics: Vec<Ustr>,
     pub parameters: Vec<Parameter>,
+    /// The names of `*args` and `**kwargs`.
+    pub rest: [Option<Ustr>; 2],
     pub returns: Option<Path>,
     pub body: Expression,
     /// Whether a library may call it on any instance.

@@ -183,6 +183,15 @@ impl Machine<'_> {
         }
     }
 
+    /// The key of an entry. One that is no constant is `*`.
+    pub(super) fn key(&mut self, key: Ustr) -> Value {
+        if key.is_empty() || key == "*" {
+            Value::data()
+        } else {
+            self.text(&key)
+        }
+    }
+
     /// The entries of each record that a value may be.
     pub(crate) fn entries(&self, value: &Value) -> Vec<(Ustr, Value)> {
         let records = value.atoms().filter_map(|atom| match atom {

@@ -426,11 +426,26 @@ impl Lower {
         let returns = inner
             .child_by_field_name("return_type")
             .map(|it| self.declared(it));
+        let written = inner
+            .child_by_field_name("parameters")
+            .map(children)
+            .unwrap_or_default();
+        let starred = |stars: &str| {
+            written.iter().find_map(|it| {
+                self.text(*it)
+                    .split(':')
+                    .next()?
+                    .strip_prefix(stars)
+                    .filter(|it| !it.is_empty() && !it.starts_with('*'))
+                    .map(Ustr::from)
+            })
+        };
         let function = Function {
             name,
             owner,
             role,
             parameters,
+            rest: ["*", "**"].map(starred),
             returns,
             body,
             is_hook,

@@ -120,13 +120,10 @@ pub(super) fn call(
             .is_some_and(|it| machine.target(it).kind.as_deref() == Some("Event"))
     };
     match (call.callee, &*method) {
-        (Atom::Api(of, namespace), _) => request(
-            machine,
-            of,
-            &namespace.map_or(Atom::Data, Atom::Term).into(),
-            &method,
-            call,
-        ),
+        (Atom::Api(of, _), _) => {
+            let namespace = namespaces(machine, &arguments.callee, of);
+            request(machine, of, &namespace, &method, call)
+        }
         (Atom::Handler(_, Some(of), _), "run") => {
             let mut given = Arguments::unknown();
             given.all.push((
@@ -172,13 +169,7 @@ pub(super) fn call(
             } else {
                 &path
             })),
-            "get" | "list" => request(
-                machine,
-                arguments.types.first().and_then(type_in),
-                &Value::data(),
-                name,
-                call,
-            ),
+            "get" | "list" => request(machine, None, &Value::data(), name, call),
             "list_api_groups" | "list_api_group_resources" | "list_core_api_resources" => {
                 Some(machine.discovered())
             }
@@ -186,11 +177,21 @@ pub(super) fn call(
             _ if name.starts_with("request") => unknown_kind(machine, at),
             _ => None,
         },
-        (Atom::Data, name) if has_parameters && !call.may_be_own && is_method(name) => {
+        (Atom::Data | Atom::Object(..), name)
+            if has_parameters && !call.may_be_own && is_method(name) =>
+        {
             request(machine, None, &Value::data(), name, call)
         }
         _ => of_event(machine, call.callee, &method),
     }
+}
+
+/// The namespaces that a value's clients for one type may be for. A call is made in one of them.
+fn namespaces(machine: &mut Machine, clients: &Value, of: Option<Type>) -> Value {
+    machine.map(clients, |_, atom| match atom {
+        Atom::Api(own, namespace) if own == of => namespace.map_or(Atom::Data, Atom::Term).into(),
+        _ => Value::default(),
+    })
 }
 
 fn unknown_kind(machine: &mut Machine, at: Place) -> Option<Value> {
@@ -317,9 +318,10 @@ fn on_apis(machine: &mut Machine, call: &Invocation, work: impl Fn(&mut Machine,
         unknown_kind(machine, call.at);
     }
     machine.map(&known, |machine, atom| {
-        if let Atom::Api(Some(of), namespace) = atom {
+        if let Atom::Api(Some(of), _) = atom {
             let need = machine.need(machine.span(call.at), Action::Informer, machine.target(of));
-            let namespace = machine.names(&namespace.map_or(Atom::Data, Atom::Term).into());
+            let namespace = namespaces(machine, &known, Some(of));
+            let namespace = machine.names(&namespace);
             work(machine, Need { namespace, ..need });
         }
         Value::default()
@@ -365,15 +367,17 @@ fn request(
 ) -> Option<Value> {
     let ((verb, subresource), arguments) = (meaning(method)?, call.arguments);
     let body = arguments.positional().last().cloned().unwrap_or_default();
+    let inferred = if verb.has_body() {
+        type_in(&body)
+    } else {
+        arguments.types.first().and_then(type_in)
+    };
     let named = if subresource == "*" {
         machine.only_text(&arguments.at(0)).map(|it| it.as_str())
     } else {
         Some(subresource)
     };
-    let (Some(of), Some(part)) = (
-        of.or(type_in(&body).filter(|_| verb.has_body() && subresource.is_empty())),
-        named,
-    ) else {
+    let (Some(of), Some(part)) = (of.or(inferred.filter(|_| subresource.is_empty())), named) else {
         return unknown_kind(machine, call.at);
     };
     let name = if verb.is_on_collection() || method == "create" {

@@ -165,6 +165,12 @@ impl Rust {
         if *name == "None" {
             return machine.term(Term::Null);
         }
+        let extensions = |owner: Option<&Ustr>| {
+            let methods = code.methods_named(*name).iter().filter(|(class, it)| {
+                class.is_none() && (owner.is_none() || code.function(*it).owner.as_ref() == owner)
+            });
+            Vec::from_iter(methods.map(|it| it.1))
+        };
         let functions = match before.last() {
             Some(owner) if owner.starts_with(char::is_uppercase) => {
                 let owner = Path {
@@ -188,6 +194,11 @@ impl Rust {
                             )
                             .copied(),
                         );
+                        let all = if all.is_empty() {
+                            extensions(None)
+                        } else {
+                            all
+                        };
                         // A variant, or a function that a macro derives.
                         if all.is_empty() {
                             return object;
@@ -195,7 +206,8 @@ impl Rust {
                         all
                     }
                     Some(Atom::Api(of, _)) => {
-                        return Atom::Handler(*name, of, crate::flow::tree::Place::default()).into();
+                        return Atom::Handler(*name, of, crate::flow::tree::Place::default())
+                            .into();
                     }
                     Some(Atom::Object(..))
                         if ["default", "new"].contains(&name.as_str())
@@ -205,14 +217,7 @@ impl Rust {
                     }
                     // A type parameter that is not known may be any type with such a function.
                     Some(Atom::Data) => code.methods_named(*name).iter().map(|it| it.1).collect(),
-                    _ => code
-                        .methods_named(*name)
-                        .iter()
-                        .filter(|it| {
-                            it.0.is_none() && code.function(it.1).owner.as_ref() == before.last()
-                        })
-                        .map(|it| it.1)
-                        .collect(),
+                    _ => extensions(before.last().filter(|it| machine.variable(**it).is_none())),
                 }
             }
             _ => Vec::from_iter(

@@ -136,6 +136,12 @@ impl Lower {
             "function_item" => self.function(node),
             "mod_item" => body().into_iter().for_each(|it| self.items(it)),
             "ERROR" => self.items(node),
+            "macro_definition"
+                if self.text(node).contains("Api<") || self.text(node).contains("Api::") =>
+            {
+                let at = self.place(node.child_by_field_name("name").unwrap_or(node));
+                self.file.likely_calls.push(at);
+            }
             "use_declaration" => node
                 .child_by_field_name("argument")
                 .into_iter()

@@ -39,6 +39,11 @@ fn each_case_of_place_and_order_gets_its_right_answer() {
 }
 
 #[test]
+fn each_case_of_languages_gets_its_right_answer() {
+    run_cases("tests/data/language-cases", 5);
+}
+
+#[test]
 fn each_case_of_libraries_gets_its_right_answer() {
     run_cases("tests/data/library-cases", 10);
 }

@@ -48,6 +48,13 @@ impl Lower {
                 }
             }
             "subscript" => Expression::Index(pair(self, ["value", "subscript"])),
+            "call"
+                if ["sys.exit(", "exit("]
+                    .iter()
+                    .any(|it| self.text(node).starts_with(it)) =>
+            {
+                Expression::Fail(self.call(node).into())
+            }
             "call" => self.call(node),
             "binary_operator" if self.name(node.child_by_field_name("operator")) == "+" => {
                 Expression::Join((pair(self, ["left", "right"]) as Box<[_]>).into())
@@ -82,7 +89,7 @@ impl Lower {
                     Expression::Text(key) => (key, self.field(it, "value")),
                     key => (
                         "*".into(),
-                        Expression::data_of(vec![key, self.field(it, "value")]),
+                        Expression::Block(vec![key, self.field(it, "value")]),
                     ),
                 };
                 Expression::Record(None, children(node).into_iter().map(entry).collect())
@@ -136,7 +143,9 @@ impl Lower {
                 self.name(it.child_by_field_name("name")),
                 self.field(it, "value"),
             ),
-            "list_splat" | "dictionary_splat" => ("*".into(), self.lower(it)),
+            "list_splat" | "dictionary_splat" => {
+                ("*".into(), Expression::Block(self.all(children(it))))
+            }
             _ => (Ustr::default(), self.lower(it)),
         };
         let arguments = nodes

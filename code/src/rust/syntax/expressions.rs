@@ -91,10 +91,25 @@ impl Lower {
                     start.unwrap_or_else(|| self.field(node, "condition")),
                     self.field(node, "body"),
                 ]);
-                self.repeated(since, body)
+                let ends = node.kind() != "loop_expression" || self.text(node).contains("break");
+                // A loop that does not end has no value.
+                Expression::Block(vec![
+                    self.repeated(since, body),
+                    if ends {
+                        Expression::Data
+                    } else {
+                        Expression::Fail(Expression::Data.into())
+                    },
+                ])
             }
             "return_expression" if self.text(node).starts_with("return Err") => {
                 Expression::Fail(Expression::data_of(self.all(node)).into())
+            }
+            "call_expression"
+                if ["Err", "std::process::exit", "process::exit", "exit"]
+                    .contains(&self.text(node.named_child(0)?)) =>
+            {
+                Expression::Fail(self.call(node).into())
             }
             "return_expression" => Expression::Return(Expression::Block(self.all(node)).into()),
             "break_expression" | "continue_expression" => {
@@ -138,16 +153,22 @@ impl Lower {
                 [start, check].into_iter().chain(names).collect(),
             ));
         }
-        let value = self.field(node, "value");
+        let mut value = self.field(node, "value");
         Some(match pattern.kind() {
             "_" if !self.text(node).ends_with("?;") => {
                 Expression::Caught(Fate::Dropped, value.into())
             }
-            "identifier" => Expression::Declare(
-                self.names_in(pattern),
-                self.declared(node, "type"),
-                value.into(),
-            ),
+            "identifier" => {
+                let declared = self.declared(node, "type");
+                // The type of the result tells what `get` and `list` are for.
+                if let Expression::Call(call) = &mut value
+                    && matches!(call.callee, Expression::Member(..))
+                    && call.types.is_empty()
+                {
+                    call.types.extend(declared.clone());
+                }
+                Expression::Declare(self.names_in(pattern), declared, value.into())
+            }
             _ => self.bind(pattern, value),
         })
     }

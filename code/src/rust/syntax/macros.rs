@@ -12,6 +12,12 @@ const MAX_NESTING: usize = 8;
 
 const FAILING: [&str; 5] = ["bail", "panic", "unreachable", "todo", "unimplemented"];
 
+/// The common macros that only print or compare their arguments, and are not worth parsing.
+#[rustfmt::skip]
+const ONLY_READING: [&str; 15] = [
+    "trace", "debug", "info", "warn", "error", "println", "eprintln", "write", "writeln", "anyhow", "ensure", "matches", "json", "env", "include_str",
+];
+
 impl Lower {
     pub(super) fn invocation(&mut self, node: Node) -> Expression {
         let name = self.name(node.child_by_field_name("macro"));
@@ -19,10 +25,11 @@ impl Lower {
         let Some(tokens) = children(node).pop() else {
             return Expression::Data;
         };
-        let is_worth_it = ["vec", "format", "pin"].contains(&name)
-            || name.contains("join")
-            || name.contains("select")
-            || self.text(tokens).contains(".await");
+        let only_reads = ONLY_READING.contains(&name)
+            || FAILING.contains(&name)
+            || name.contains("assert")
+            || name.ends_with("span");
+        let is_worth_it = !only_reads || self.text(tokens).contains(".await");
         let mut parts = if is_worth_it {
             self.parsed(tokens, name.contains("select"))
         } else {

@@ -36,7 +36,7 @@ impl Lower {
     }
 
     fn hold(node: Node, value: Expression, is_variable: bool) -> (Expression, Subject) {
-        let name = format!("%{}", node.start_byte()).into();
+        let name = format!("%{}-{}", node.start_byte(), node.end_byte()).into();
         (
             Expression::Declare(vec![name], None, value.into()),
             Subject { name, is_variable },
@@ -134,6 +134,10 @@ impl Lower {
                     Expression::Data
                 },
             ),
+            // The events of kube's `finalizer`.
+            ("tuple_struct_pattern", "Apply" | "Cleanup", [_, inner]) => {
+                (self.matched(*inner, subject).0, Expression::Data)
+            }
             ("tuple_struct_pattern", "Err", _) => (
                 unknown(self),
                 if subject.is_variable {
@@ -147,13 +151,33 @@ impl Lower {
                     .children(&mut pattern.walk())
                     .filter(|it| !["(", ")", ","].contains(&it.kind()))
                     .collect::<Vec<_>>();
-                let parts = positions.into_iter().enumerate().map(|(index, it)| {
-                    self.bind(
-                        it,
-                        Expression::Member(value().into(), index.to_string().into(), at),
-                    )
-                });
-                (parts.collect(), Expression::Data)
+                let (mut names, mut all) = (Vec::new(), Expression::Bool(true));
+                if positions
+                    .iter()
+                    .any(|it| it.kind() == "remaining_field_pattern")
+                {
+                    (names, all) = (unknown(self), Expression::Data);
+                }
+                for (index, part) in positions
+                    .iter()
+                    .enumerate()
+                    .take_while(|(_, it)| it.kind() != "remaining_field_pattern")
+                {
+                    let member =
+                        || Expression::Member(value().into(), index.to_string().into(), at);
+                    let (start, inner) = Self::hold(*part, member(), false);
+                    let (own, test) = self.matched(*part, &inner);
+                    names.extend([start].into_iter().chain(own));
+                    all = Expression::And(
+                        [
+                            all,
+                            Expression::Block(vec![Self::hold(*part, member(), false).0, test]),
+                        ]
+                        .into(),
+                        self.place(*part),
+                    );
+                }
+                (names, all)
             }
             (
                 "struct_pattern" | "tuple_struct_pattern" | "scoped_identifier" | "identifier",
