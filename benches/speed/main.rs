@@ -1,4 +1,4 @@
-//! How fast and how small a check is: `cargo bench --bench speed [-- controller|commands|search]`.
+//! How fast and how small a check is: `cargo bench --bench speed [-- controller|commands|search|growth [ROW]]`.
 //!
 //! It needs GNU `time`, and for `search` also `spin` and a C compiler. Each contestant is a whole
 //! process, timed in turn with its peers so that a busy machine slows them all alike.
@@ -12,6 +12,7 @@
 
 mod commands;
 mod controller;
+mod growth;
 mod process;
 mod search;
 #[path = "../../tests/oracles/verifier.rs"]
@@ -24,10 +25,16 @@ fn main() {
         Some("controller") => controller::bench(),
         Some("commands") => commands::bench(),
         Some("search") => search::bench(),
+        Some("growth") => growth::bench(
+            args.get(1)
+                .filter(|it| !it.starts_with("--"))
+                .map_or("", String::as_str),
+        ),
         _ => {
             controller::bench();
             commands::bench();
             search::bench();
+            growth::bench("");
         }
     }
 }

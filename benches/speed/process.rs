@@ -18,7 +18,7 @@ pub(crate) fn measure(program: &str, args: &[&str]) -> Measurement {
     let output = command.output().unwrap();
     let time = started.elapsed();
     let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(matches!(output.status.code(), Some(0 | 1)), "{stderr}");
+    assert!(matches!(output.status.code(), Some(0 | 1 | 3)), "{stderr}");
     let kilobytes: usize = stderr.lines().last().unwrap().parse().unwrap();
     Measurement {
         time,

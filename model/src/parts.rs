@@ -1,5 +1,6 @@
 //! Cuts a model into parts that can be searched one at a time. `docs/how-it-works/proofs.md` has the argument.
 
+mod control;
 mod cut;
 mod footprint;
 mod grants;
@@ -7,18 +8,19 @@ mod run;
 mod slice;
 mod tenants;
 mod trial;
+mod values;
 
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Model;
 use crate::machine::reduction::Eager;
-use cut::Cut;
+use cut::{Cut, is_about_waits_of};
 use footprint::Footprints;
 pub use run::Lasso;
-pub use slice::{Detour, Slice};
+pub use slice::{Detour, Pace, Slice};
 pub use trial::Trial;
 
 /// The smallest thing that a search can prove.
@@ -44,6 +46,8 @@ pub enum Question {
     Done(usize),
     /// In the end, the object in this slot exists. Other parts can then count on its stand-in.
     Made(usize),
+    /// This task does not wait for ever at this position. Other parts can then let it pass.
+    Passes(usize, usize),
 }
 
 /// Questions that depend on the same tasks, and so share one search.
@@ -59,7 +63,7 @@ pub struct Part {
 pub struct Precision {
     /// The tasks that no stand-in may replace.
     tasks: BTreeSet<usize>,
-    /// Whether the slice's tasks keep every step, and their caches catch up.
+    /// Whether the slice's tasks keep every step and every read, and their caches catch up.
     is_exact: bool,
 }
 
@@ -82,8 +86,16 @@ impl<'m> Parts<'m> {
     /// or shares one, even if no property depends on it.
     pub fn list(&self) -> Vec<Part> {
         let footprints = &self.footprints;
-        let smallest =
-            |questions: &[Question]| Cut::new(footprints, questions, &|_| true, &BTreeSet::new());
+        // A wait's part comes before those of the tasks that end the wait, so it cannot count on their proofs.
+        let smallest = |questions: &[Question]| {
+            let is_wait = matches!(questions, [Question::Passes(..)]);
+            Cut::new(
+                footprints,
+                questions,
+                &|it| !(is_wait && matches!(it, Question::Done(_))),
+                &Precision::default(),
+            )
+        };
         let tasks = 0..footprints.program().tasks.len();
         let mut groups: IndexMap<BTreeSet<usize>, Vec<Question>> = IndexMap::new();
         let mut add = |questions: Vec<Question>| {
@@ -96,13 +108,30 @@ impl<'m> Parts<'m> {
         for question in footprints.properties() {
             add(vec![question]);
         }
-        let parts = groups.into_values().enumerate().map(|(own, questions)| {
-            let relied_on = smallest(&questions).relied_on(footprints);
-            let after: BTreeSet<_> = relied_on.iter().map(|task| part_of[*task]).collect();
-            let after = after.into_iter().filter(|other| *other != own).collect();
-            Part { questions, after }
-        });
-        parts.collect()
+        let mut lists = Vec::from_iter(groups.into_values());
+        // A wait has a part only if another counts on it.
+        let (mut parts, mut part_of_wait) = (Vec::new(), FxHashMap::default());
+        while let Some(questions) = lists.get(parts.len()).cloned() {
+            let cut = smallest(&questions);
+            let mut after =
+                BTreeSet::from_iter(cut.relied_on(footprints).iter().map(|task| part_of[*task]));
+            for &(task, position) in cut
+                .passed
+                .iter()
+                .filter(|(task, _)| !is_about_waits_of(&questions, *task))
+            {
+                after.insert(*part_of_wait.entry((task, position)).or_insert_with(|| {
+                    lists.push(vec![Question::Passes(task, position)]);
+                    lists.len() - 1
+                }));
+            }
+            after.remove(&parts.len());
+            parts.push(Part {
+                questions,
+                after: after.into_iter().collect(),
+            });
+        }
+        parts
     }
 
     /// What has to be searched to answer the questions of `part`, given those that are `proved`.
@@ -112,9 +141,12 @@ impl<'m> Parts<'m> {
         proved: &FxHashSet<Question>,
         precision: &Precision,
     ) -> Slice<'_> {
-        let may_shorten = |task| !precision.is_exact && proved.contains(&Question::Done(task));
-        let footprints = &self.footprints;
-        let cut = Cut::new(footprints, &part.questions, &may_shorten, &precision.tasks);
+        let cut = Cut::new(
+            &self.footprints,
+            &part.questions,
+            &|it| proved.contains(&it),
+            precision,
+        );
         Slice::new(self, cut, &part.questions, proved, precision)
     }
 }

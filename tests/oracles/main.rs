@@ -17,3 +17,4 @@ mod random;
 mod sparse;
 mod spin;
 mod verifier;
+mod waking;

@@ -10,6 +10,7 @@ use crate::controllers::with_controllers;
 use crate::frameworks::framed_cases;
 use crate::random::series_of;
 use crate::sparse::sparse;
+use crate::waking::waking;
 
 const MAX_STATES: usize = 8_000;
 
@@ -121,6 +122,19 @@ fn no_cut_changes_a_verdict_where_kubernetes_own_controllers_have_work() {
     }
     println!("{tally:?}");
     assert!(tally.cut > tally.compared / 10, "{tally:?}");
+}
+
+#[test]
+fn no_cut_changes_a_verdict_where_tasks_wake_each_other_or_tear_down() {
+    let mut tally = Tally::default();
+    for (seed, (protocol, setup)) in seeds(0..300).filter_map(|seed| Some((seed, waking(seed)?))) {
+        tally.compare(&setup, &format!("seed {seed}: {protocol}"));
+    }
+    println!("{tally:?}");
+    assert!(
+        tally.cut > tally.compared / 5 && tally.proved.min(tally.violated) > tally.cut / 2,
+        "{tally:?}"
+    );
 }
 
 #[test]

@@ -131,6 +131,21 @@ impl Snapshots {
             .get_or_init(|| self.serve(program, state, exchange, &exchange.facts_in(state, stale)))
     }
 
+    /// The reply under the first policy, for facts that no state need have. `None` if it is unknown, or changes the policy.
+    pub(crate) fn probe(&self, exchange: &Exchange, facts: &[bool]) -> Option<Reply> {
+        let policy = &self.all[0].policy;
+        let mut authorizer = |it: &RequiredPermission| policy.allows(&it.user, &it.request);
+        let mut handling = Handling {
+            exchange,
+            facts,
+            policy: policy.clone(),
+            archive: &self.archive,
+            authorizer: &mut authorizer,
+        };
+        let reply = handling.reply();
+        (reply.unknown.is_none() && handling.policy == *policy).then_some(reply)
+    }
+
     /// Serves the call once for each way in which the authorizer can lag.
     #[cold]
     fn serve(

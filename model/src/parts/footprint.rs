@@ -3,7 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Question;
+use super::control::Control;
 use super::grants::Grants;
+use super::values::Values;
 use crate::machine::change::Change;
 use crate::machine::program::{Exchange, Op, Program};
 use crate::machine::state::{Field, Test};
@@ -36,13 +38,15 @@ pub(super) enum Cause {
     Call(usize),
     /// The call at `position` creates the object in `slot`. Nothing deletes that, so it happens once.
     Creation { position: usize, slot: usize },
+    /// The call at this position wakes a task, which it can do only once in a run.
+    WakeUp(usize),
 }
 
 impl Cause {
     pub(super) fn created(self) -> Option<usize> {
         match self {
             Self::Creation { slot, .. } => Some(slot),
-            Self::Progress | Self::Call(_) => None,
+            Self::Progress | Self::Call(_) | Self::WakeUp(_) => None,
         }
     }
 }
@@ -52,9 +56,13 @@ pub(super) struct Footprints<'m> {
     grants: Grants,
     /// By task and position: all that decides whether the step is enabled, and its answer.
     reads: Vec<Vec<Vec<Cell>>>,
+    controls: FxHashMap<Step, Control>,
     writes: FxHashMap<Cell, Vec<Write>>,
     /// The slots whose objects can be created, and never go.
     lasting: Vec<bool>,
+    values: Values,
+    /// The field that wakes each task that can run again.
+    woken: FxHashSet<Field>,
     /// See [`Program::history`].
     pub history: FxHashSet<Field>,
     /// The slot of each namespace.
@@ -67,13 +75,20 @@ impl<'m> Footprints<'m> {
         let grants = Grants::new(model);
         let tasks = program.tasks.iter();
         let reads = tasks.map(|task| task.ops.iter().map(|op| reads(op, &grants)).collect());
-        let slots = program.slots.iter().enumerate();
+        let (slots, values) = (program.slots.iter().enumerate(), Values::new(model));
         let mut footprints = Self {
             model,
             reads: reads.collect(),
             grants,
+            controls: FxHashMap::default(),
             writes: FxHashMap::default(),
-            lasting: lasting(program),
+            lasting: program
+                .slots
+                .iter()
+                .map(|it| !values.is_ever_cleared(it.present))
+                .collect(),
+            values,
+            woken: program.tasks.iter().filter_map(|it| it.woken).collect(),
             history: program.history.iter().copied().collect(),
             namespaces: (slots.filter(|(_, slot)| slot.address.is_namespace()))
                 .map(|(number, slot)| (slot.address.name.as_str(), number))
@@ -81,6 +96,7 @@ impl<'m> Footprints<'m> {
         };
         for task in 0..program.tasks.len() {
             footprints.add_writes(task);
+            footprints.add_controls(task);
         }
         footprints.add_permissions();
         footprints
@@ -118,6 +134,34 @@ impl<'m> Footprints<'m> {
         }
     }
 
+    fn add_controls(&mut self, number: usize) {
+        let task = &self.program().tasks[number];
+        for (position, op) in task.ops[..task.done()].iter().enumerate() {
+            let reads_grants = self
+                .reads((number, position))
+                .iter()
+                .any(|it| matches!(it, Cell::Rbac(_)));
+            let writes_grants = op.exchange.iter().any(|it| {
+                self.grants
+                    .changed_by(&it.call)
+                    .into_iter()
+                    .next()
+                    .is_some()
+            });
+            if !reads_grants
+                && !writes_grants
+                && let Some(control) = Control::of(self.model, op, &self.values)
+            {
+                self.controls.insert((number, position), control);
+            }
+        }
+    }
+
+    /// Absent for a step that needs all its reads.
+    pub(super) fn control(&self, step: Step) -> Option<&Control> {
+        self.controls.get(&step)
+    }
+
     /// The field of a `can` is written by each call that can change whether it is allowed.
     fn add_permissions(&mut self) {
         for (field, user, request) in &self.program().permissions {
@@ -134,12 +178,34 @@ impl<'m> Footprints<'m> {
         for change in changes {
             match change {
                 Change::Set(field, _) => self.add(Cell::Field(*field), task, cause, outer),
+                Change::When(test, _) if !self.values.may_hold(test) => {}
                 Change::When(test, inner) => {
                     let conditions: Vec<_> = outer.iter().copied().chain(fields(test)).collect();
+                    let cause = match cause {
+                        Cause::Call(position) if self.wakes_once(test, inner, changes) => {
+                            Cause::WakeUp(position)
+                        }
+                        other => other,
+                    };
                     self.add_changes(inner, task, cause, &conditions);
                 }
             }
         }
+    }
+
+    /// Whether `inner` only wakes tasks, under a test of a mark that the changes `around` it set, and nothing clears.
+    fn wakes_once(&self, test: &Test, inner: &[Change], around: &[Change]) -> bool {
+        let Test::Is(mark, 0) = test else {
+            return false;
+        };
+        let only_wakes = inner
+            .iter()
+            .all(|it| matches!(it, Change::Set(field, 1) if self.woken.contains(field)));
+        only_wakes
+            && !self.values.is_ever_cleared(*mark)
+            && around
+                .iter()
+                .any(|it| matches!(it, Change::Set(field, 1) if field == mark))
     }
 
     fn add(&mut self, cell: Cell, task: usize, cause: Cause, conditions: &[Field]) {
@@ -229,7 +295,9 @@ impl<'m> Footprints<'m> {
                 let copies = Vec::from_iter(fields(&slot.exists()).map(Cell::Field));
                 related.map(Cell::Rbac).chain(copies).collect()
             }
-            Question::Done(task) => vec![Cell::Field(program.tasks[task].position)],
+            Question::Done(task) | Question::Passes(task, _) => {
+                vec![Cell::Field(program.tasks[task].position)]
+            }
             Question::Made(slot) => vec![Cell::Field(program.slots[slot].present)],
         }
     }
@@ -249,7 +317,7 @@ impl<'m> Footprints<'m> {
     }
 }
 
-fn fields(test: &Test) -> impl Iterator<Item = Field> + use<> {
+pub(super) fn fields(test: &Test) -> impl Iterator<Item = Field> + use<> {
     test.literals().into_iter().map(|(field, ..)| field)
 }
 
@@ -265,15 +333,4 @@ fn reads(op: &Op, grants: &Grants) -> Vec<Cell> {
     cells.sort_unstable();
     cells.dedup();
     cells
-}
-
-/// For each slot: whether its object, once there, stays.
-fn lasting(program: &Program) -> Vec<bool> {
-    let by_calls = program.exchanges().flat_map(|(_, it)| it.changes.writes());
-    let by_passes = (program.tasks.iter()).flat_map(|task| Change::writes(&task.end_pass));
-    let cleared: FxHashSet<_> = (by_calls.chain(by_passes))
-        .filter_map(|(field, value)| (value == 0).then_some(field))
-        .collect();
-    let slots = program.slots.iter();
-    slots.map(|slot| !cleared.contains(&slot.present)).collect()
 }

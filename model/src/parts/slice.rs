@@ -4,6 +4,7 @@ mod extension;
 mod stand_in;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,8 +14,9 @@ use super::cut::Cut;
 use super::footprint::{Cell, Footprints};
 use super::{Parts, Precision, Question};
 use crate::machine::reduction::Eager;
-use crate::machine::state::{Packing, SNAPSHOT};
+use crate::machine::state::{Field, Packing, SNAPSHOT};
 use crate::{Action, Fault, InjectedFaults, Leftover, Model, Move, State, System, names};
+pub use extension::Pace;
 use stand_in::StandIn;
 
 /// Some tasks of a model, with stand-ins for others. It has every run that the model has, as far
@@ -26,6 +28,8 @@ pub struct Slice<'a> {
     precision: Precision,
     members: Vec<Member>,
     stand_ins: Vec<StandIn<'a>>,
+    /// The fields of the members that a task outside may wake.
+    woken: Vec<Field>,
     eager: Eager,
     packing: Packing,
     /// The bits of a packed state that stay set, so that no cache ever catches up.
@@ -60,6 +64,8 @@ pub enum Detour {
         /// Which of the steps that it replaces.
         way: usize,
     },
+    /// A task outside the slice wakes one in it. The number tells which.
+    WakeUp(usize),
 }
 
 impl<'a> Slice<'a> {
@@ -105,6 +111,9 @@ impl<'a> Slice<'a> {
             } else {
                 parts.eager.among(&model.program, &cut.tasks)
             },
+            woken: Vec::from_iter(BTreeSet::from_iter(
+                cut.wake_ups.values().flatten().map(|it| it.woken),
+            )),
             sticky: packing.mask(history),
             packing,
             whole: RefCell::new(model.initial()),
@@ -143,6 +152,7 @@ impl<'a> Slice<'a> {
                 let task = &program.tasks[task];
                 state.get(task.position) == task.done()
             }
+            Question::Passes(task, position) => state.get(program.tasks[task].position) != position,
             Question::Made(slot) => state.is_set(program.slots[slot].present),
         })
     }
@@ -156,17 +166,23 @@ impl<'a> Slice<'a> {
     /// The precision of a slice that is closer to the model, unless this one has only real runs.
     pub fn refined(&self) -> Option<Precision> {
         let mut precision = self.precision.clone();
-        if self.sticky.is_some() || self.members.iter().any(Member::is_shortened) {
+        if self.sticky.is_some()
+            || !self.cut.blind.is_empty()
+            || self.members.iter().any(Member::is_shortened)
+        {
             precision.is_exact = true;
             return Some(precision);
         }
         // An object that the slice can make by itself is the less likely cause, and has many makers.
         let is_suspect = |it: &&StandIn<'_>| self.cut.is_made_outside(it.slot);
         let mut suspects = Vec::from_iter(self.stand_ins.iter().filter(is_suspect));
-        if suspects.is_empty() {
+        precision.is_exact = false;
+        if suspects.is_empty() && !self.woken.is_empty() {
+            precision.tasks.extend(self.cut.wake_ups.keys());
+            return Some(precision);
+        } else if suspects.is_empty() {
             suspects.push(self.stand_ins.first()?);
         }
-        precision.is_exact = false;
         (precision.tasks).extend(suspects.iter().map(|stand_in| stand_in.ways[0].0));
         Some(precision)
     }
@@ -237,6 +253,16 @@ impl<'a> Slice<'a> {
         (self.pending(member, whole)).find(|number| self.stand_ins[*number].is_certain)
     }
 
+    fn is_let_pass(&self, whole: &State, task: usize) -> bool {
+        self.cut
+            .passed
+            .contains(&(task, whole.get(self.model.program.tasks[task].position)))
+    }
+
+    fn is_enabled(&self, whole: &State, task: usize) -> bool {
+        self.model.is_enabled(whole, task) || self.is_let_pass(whole, task)
+    }
+
     /// The member whose step needs no other successor.
     fn eager_member(&self, state: &State) -> Option<usize> {
         if self.eager.is_empty() {
@@ -258,7 +284,7 @@ impl<'a> Slice<'a> {
         let mut actors: SmallVec<[usize; 4]> = SmallVec::new();
         for member @ &Member { task, .. } in &self.members {
             makers.extend(self.pending(member, whole));
-            if self.due(member, whole).is_some() && model.is_enabled(whole, task) {
+            if self.due(member, whole).is_some() && self.is_enabled(whole, task) {
                 detours.push(Detour::Action(Action::Step(task)));
             }
             model.fault_choices(whole, task, |injected| {
@@ -274,6 +300,11 @@ impl<'a> Slice<'a> {
         }
         let restarts = actors.into_iter().map(|actor| Fault::Restart { actor });
         detours.extend(restarts.map(|restart| Detour::Action(Action::Fault(restart))));
+        detours.extend(
+            (0..self.woken.len())
+                .filter(|it| !whole.is_set(self.woken[*it]))
+                .map(Detour::WakeUp),
+        );
         for stand_in in makers {
             let ways = 0..self.stand_ins[stand_in].ways.len();
             detours.extend(ways.map(|way| Detour::Make { stand_in, way }));
@@ -284,6 +315,7 @@ impl<'a> Slice<'a> {
     fn take(&self, whole: &mut State, detour: Detour) {
         match detour {
             Detour::Make { stand_in, way } => whole.change(self.stand_ins[stand_in].ways[way].1),
+            Detour::WakeUp(number) => whole.set(self.woken[number], 1),
             Detour::Action(Action::Step(task)) => {
                 self.model.advance(whole, task, InjectedFaults::default());
             }
@@ -305,7 +337,7 @@ impl<'a> Slice<'a> {
         if let Some(stand_in) = self.due(mover, whole) {
             self.take(whole, Detour::Make { stand_in, way: 0 });
         } else {
-            self.model.is_enabled(whole, mover.task).then_some(())?;
+            self.is_enabled(whole, mover.task).then_some(())?;
             step.refused = (self
                 .model
                 .advance(whole, mover.task, InjectedFaults::default()))

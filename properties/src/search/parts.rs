@@ -199,7 +199,7 @@ fn property(question: Question) -> Option<(PropertyKind, usize)> {
         Question::Goal { number, .. } => Some((PropertyKind::Goal, number)),
         Question::Invariant { number, .. } => Some((PropertyKind::Invariant, number)),
         Question::Leftover(_) => Some((PropertyKind::Leftovers, 0)),
-        Question::Done(_) | Question::Made(_) => None,
+        Question::Done(_) | Question::Made(_) | Question::Passes(..) => None,
     }
 }
 

@@ -7,17 +7,36 @@ use crate::parts::Lasso;
 use crate::parts::run::Runner;
 use crate::{Action, Fault, InjectedFaults, State, System};
 
+/// When the tasks that wake a slice's tasks run, in a run of the whole model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// As soon as they can, so that no late wake-up rescues a task that gives up.
+    Early,
+    /// Only when a wake-up is needed.
+    Late,
+}
+
 impl Slice<'_> {
+    /// The paces that are worth trying.
+    pub fn paces(&self) -> &'static [Pace] {
+        if self.woken.is_empty() {
+            &[Pace::Late]
+        } else {
+            &[Pace::Early, Pace::Late]
+        }
+    }
+
     /// A way for the whole model to do what `actions` do in the slice. Real tasks do the work of
     /// the stand-ins, and may do more: the caller must check what the run shows.
     pub fn extend_path(
         &self,
         actions: &[Action<Detour>],
+        pace: Pace,
         permit: &dyn Fn() -> bool,
     ) -> Option<Vec<Action>> {
         let mut plain = |_: &State, _| InjectedFaults::default();
         let mut runner = Runner::new(self.model, permit, &mut plain);
-        self.follow(&mut runner, actions)?;
+        self.follow(&mut runner, actions, pace)?;
         Some(runner.actions)
     }
 
@@ -26,11 +45,12 @@ impl Slice<'_> {
         &self,
         way_in: &[Action<Detour>],
         cycle: &[Action<Detour>],
+        pace: Pace,
         permit: &dyn Fn() -> bool,
     ) -> Option<Lasso> {
         let mut plain = |_: &State, _| InjectedFaults::default();
         let mut runner = Runner::new(self.model, permit, &mut plain);
-        self.follow(&mut runner, way_in)?;
+        self.follow(&mut runner, way_in, pace)?;
         let cycle = cycle.iter().map(|action| match action {
             Action::Step(member) => Some(self.members[*member].task),
             Action::Fault(_) => None,
@@ -65,12 +85,32 @@ impl Slice<'_> {
         detours.collect()
     }
 
-    fn follow(&self, runner: &mut Runner<'_>, actions: &[Action<Detour>]) -> Option<()> {
+    fn follow(
+        &self,
+        runner: &mut Runner<'_>,
+        actions: &[Action<Detour>],
+        pace: Pace,
+    ) -> Option<()> {
+        let wakers = Vec::from_iter(self.cut.wake_ups.keys().copied());
         let outsiders = Vec::from_iter(self.outsiders());
         let script = self.spell_out(actions);
         for (done, detour) in script.iter().enumerate() {
             (self.members.iter()).for_each(|it| self.catch_up(runner, it, &outsiders));
+            if let Some(task) = detour
+                .task()
+                .filter(|it| self.is_let_pass(&runner.state, *it))
+            {
+                runner.bring_about(&[&outsiders], &|state| self.model.is_enabled(state, task));
+            }
+            if pace == Pace::Early {
+                runner.bring_about(&[&wakers], &|_| false);
+            }
             match *detour {
+                Detour::WakeUp(number) => runner
+                    .bring_about(&[&wakers, &outsiders], &|state| {
+                        state.is_set(self.woken[number])
+                    })
+                    .unwrap_or_default(),
                 // A task that had to help a maker may be past this step.
                 Detour::Action(action) => runner.act(action).unwrap_or_default(),
                 Detour::Make { stand_in, way } => {
@@ -102,7 +142,9 @@ impl Detour {
             Self::Action(Action::Step(task) | Action::Fault(Fault::Call { task, .. })) => {
                 Some(task)
             }
-            Self::Action(Action::Fault(Fault::Restart { .. })) | Self::Make { .. } => None,
+            Self::Action(Action::Fault(Fault::Restart { .. }))
+            | Self::Make { .. }
+            | Self::WakeUp(_) => None,
         }
     }
 }

@@ -118,26 +118,43 @@ impl Solver<'_> {
         run: &Run<Detour>,
         evidence: &mut Vec<Evidence>,
     ) -> bool {
-        let claim = claim_of(self.claims, question);
-        let Some(claim) = claim.filter(|_| is_open(self.claims, question, self.until)) else {
-            return true;
+        // A task that waits for ever mostly breaks a goal, and then the larger parts that count on it need no search.
+        let is_wait = matches!(question, Question::Passes(..));
+        let own =
+            claim_of(self.claims, question).filter(|_| is_open(self.claims, question, self.until));
+        let goals = self
+            .claims
+            .iter()
+            .filter(|it| is_wait && it.kind == PropertyKind::Goal && it.counterexample.is_none());
+        let claims = Vec::from_iter(own.into_iter().chain(goals));
+        let refutes = |it: &Evidence| {
+            claims
+                .iter()
+                .any(|claim| it.against(self.model, claim).is_some())
         };
-        let refutes = |it: &Evidence| it.against(self.model, claim).is_some();
-        if evidence.iter().any(refutes) {
+        if claims.is_empty() || evidence.iter().any(refutes) {
             return true;
         }
         let permit = &|| self.options.permit(0, self.model.bytes(0)).is_ok();
-        let extended = if claim.kind == PropertyKind::Invariant {
-            slice.extend_path(&run.actions, permit).map(Evidence::Path)
-        } else {
-            let start = run.loops_from.unwrap_or(run.actions.len());
-            let (way_in, cycle) = run.actions.split_at(start);
+        let extend = |pace| {
+            if claims[0].kind == PropertyKind::Invariant {
+                return slice
+                    .extend_path(&run.actions, pace, permit)
+                    .map(Evidence::Path);
+            }
+            let (way_in, cycle) = run
+                .actions
+                .split_at(run.loops_from.unwrap_or(run.actions.len()));
             slice
-                .extend_lasso(way_in, cycle, permit)
+                .extend_lasso(way_in, cycle, pace, permit)
                 .map(Evidence::Fair)
         };
-        let confirmed = extended.filter(refutes);
-        let is_settled = confirmed.is_some();
+        let confirmed = slice
+            .paces()
+            .iter()
+            .filter_map(|pace| extend(*pace))
+            .find(refutes);
+        let is_settled = confirmed.is_some() || is_wait;
         evidence.extend(confirmed);
         is_settled
     }
