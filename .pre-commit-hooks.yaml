@@ -16,7 +16,7 @@
   <<: *check
   id: rbacproof-scan
   name: rbacproof scan
-  description: Find the permissions that the Go code needs and the manifests lack
+  description: Find the permissions that the code needs and the manifests lack
   entry: rbacproof scan
 - {<<: *scan, id: rbacproof-scan-system, language: system}
 

@@ -21,7 +21,7 @@ use crate::{console, file};
 /// The most warnings that are shown in full without `--all`.
 const MAX_WARNINGS: usize = 2;
 
-/// Find the permissions that an operator's Go code needs and its manifests lack
+/// Find the permissions that an operator's code needs and its manifests lack
 #[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
   rbacproof scan

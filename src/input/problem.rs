@@ -122,7 +122,7 @@ impl Problem {
 
     pub(crate) fn read_protocol(&self) -> Result<Protocol, Diagnostic> {
         let Some(protocol) = &self.protocol else {
-            return Err(Diagnostic::error("this needs `--protocol`").help("with no protocol, `rbacproof scan` reads the calls from Go source and checks the wiring"));
+            return Err(Diagnostic::error("this needs `--protocol`").help("with no protocol, `rbacproof scan` reads the calls from the source and checks the wiring"));
         };
         protocol::read(protocol, &self.parameters)
     }
