@@ -87,6 +87,9 @@ pub(crate) struct Kustomization {
     pub builds: Builds,
 }
 
+/// What keeps a part of a kustomization from being built, and whether the objects that were built may differ too.
+type Shortfall = (Diagnostic, bool);
+
 impl Kustomization {
     pub(crate) fn read(folder: &Path) -> Self {
         let folder = tidy(folder);
@@ -346,10 +349,8 @@ impl Kustomization {
         plain
     }
 
-    /// As much of it as can be built, and what keeps the rest from being built. The flag says whether objects may differ too.
-    pub(crate) fn render_in_part(
-        &self,
-    ) -> Result<(Vec<Source>, Option<(Diagnostic, bool)>), Diagnostic> {
+    /// As much of it as can be built.
+    pub(crate) fn render_in_part(&self) -> Result<(Vec<Source>, Option<Shortfall>), Diagnostic> {
         let error = match self.render() {
             Ok(sources) => return Ok((sources, None)),
             Err(error) => error,

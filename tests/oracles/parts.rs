@@ -32,6 +32,8 @@ fn options(reduction: bool) -> Options {
 
 #[derive(Debug, Default)]
 struct Tally {
+    /// Whether to leave every violation to the parts.
+    skips_first_run: bool,
     compared: usize,
     /// Protocols in which no search had all the tasks.
     cut: usize,
@@ -46,7 +48,11 @@ impl Tally {
         if whole.stop.is_some() {
             return;
         }
-        let parted = check(setup, &options(true)).unwrap();
+        let in_parts = Options {
+            first_run: !self.skips_first_run,
+            ..options(true)
+        };
+        let parted = check(setup, &in_parts).unwrap();
         assert_eq!(verdicts(&parted), verdicts(&whole), "{name}");
         if setup.tenants == 1 {
             assert_counterexamples_are_real(&parted, &whole.model);
@@ -126,13 +132,16 @@ fn no_cut_changes_a_verdict_where_kubernetes_own_controllers_have_work() {
 
 #[test]
 fn no_cut_changes_a_verdict_where_tasks_wake_each_other_or_tear_down() {
-    let mut tally = Tally::default();
-    for (seed, (protocol, setup)) in seeds(0..300).filter_map(|seed| Some((seed, waking(seed)?))) {
+    let mut tally = Tally {
+        skips_first_run: true,
+        ..Tally::default()
+    };
+    for (seed, (protocol, setup)) in seeds(0..600).filter_map(|seed| Some((seed, waking(seed)?))) {
         tally.compare(&setup, &format!("seed {seed}: {protocol}"));
     }
     println!("{tally:?}");
     assert!(
-        tally.cut > tally.compared / 5 && tally.proved.min(tally.violated) > tally.cut / 2,
+        tally.cut > tally.compared / 5 && tally.proved.min(tally.violated) > tally.cut / 4,
         "{tally:?}"
     );
 }

@@ -53,7 +53,13 @@ pub(crate) fn waking(seed: u64) -> Option<(String, Setup)> {
         ["exists", "gone"].map(|claim| (format!("{claim}-{it}"), step(claim, &child(it))))
     });
     let actor = |tasks: Value, reliable| json!({"as": "admin", "groups": ["system:masters"], "reliable": reliable, "tasks": tasks});
-    let goals = Map::from_iter(done.chain(objects));
+    // With one goal, a counterexample to another cannot make up for a false proof.
+    let goals = if writer.one_in(2) {
+        Vec::from_iter(done)
+    } else {
+        objects.collect()
+    };
+    let goals = Map::from_iter(writer.0.choice(goals));
     let protocol = json!({"protocol": "waking", "actors": {"user": actor(json!({"go": first}), true), "op": actor(tasks.into(), false)}, "goals": goals});
     let protocol = serde_json::to_string_pretty(&protocol).unwrap();
     let mut setup = Setup::new(

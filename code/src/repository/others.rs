@@ -14,6 +14,9 @@ use crate::python::{Entry, Python};
 use crate::rust::Rust;
 use crate::{ForeignClient, Program, comments};
 
+/// A command, what a shell does when it runs it, and the name of its first script.
+type Started<'a> = (CommandKey, &'a Command, (Analysis, Option<String>));
+
 /// The files under `root`, from there, but for Go and for what is left out. An image often holds what lies in `scripts`.
 pub(super) fn files(root: &Path) -> Vec<PathBuf> {
     let inner = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
@@ -85,11 +88,7 @@ impl Repository {
         );
     }
 
-    /// `scripts` has each command, as a shell runs it.
-    pub(super) fn add_started(
-        &mut self,
-        scripts: Vec<(CommandKey, &Command, (Analysis, Option<String>))>,
-    ) {
+    pub(super) fn add_started(&mut self, scripts: Vec<Started>) {
         let mut lines = Vec::new();
         for (key, command, (mut analysis, script)) in scripts {
             lines.extend(

@@ -120,8 +120,10 @@ impl FormReader<'_> {
                 lacks_objects: copy.has_dependencies(),
             },
         };
-        (install.recipe, install.assumed) =
-            (Recipe::Chart(repaired.chart, Some(copy)), repaired.assumed);
+        (install.recipe, install.assumed) = (
+            Recipe::Chart(repaired.chart.into(), Some(copy)),
+            repaired.assumed,
+        );
         Some(loss)
     }
 }

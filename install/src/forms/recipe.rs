@@ -21,7 +21,7 @@ pub type Edits = BTreeMap<PathBuf, String>;
 
 pub(super) enum Recipe {
     /// With the copy that renders in its place, if it does not itself.
-    Chart(Chart, Option<LoneChart>),
+    Chart(Box<Chart>, Option<LoneChart>),
     Kustomization(Box<Kustomization>),
     Files(Vec<PathBuf>),
     Texts(Vec<Source>),
@@ -30,7 +30,7 @@ pub(super) enum Recipe {
 impl Recipe {
     pub(super) fn of(form: &Form, loader: &Loader) -> Self {
         match form {
-            Form::Chart(path) => Self::Chart(loader.chart_at(path), None),
+            Form::Chart(path) => Self::Chart(loader.chart_at(path).into(), None),
             Form::Kustomization(own) => Self::Kustomization(own.clone()),
             Form::Bundle { files, .. } | Form::Plain { files, .. } => Self::Files(files.clone()),
         }

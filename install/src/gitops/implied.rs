@@ -214,9 +214,7 @@ impl Implied<'_> {
             self.add(
                 object,
                 kind,
-                kind.is_namespaced()
-                    .then_some(namespace)
-                    .unwrap_or_default(),
+                if kind.is_namespaced() { namespace } else { "" },
                 text(&manifest, "/metadata/name").unwrap_or(&object.name),
                 manifest.clone(),
             );

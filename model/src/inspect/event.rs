@@ -72,6 +72,15 @@ impl Event {
             .map(|(_, step)| step)
     }
 
+    /// Notes the answer, if the call is an access review.
+    pub(crate) fn answer_review(&mut self, is_allowed: bool) {
+        if let Some(review) = &mut self.review {
+            review.allowed = Some(is_allowed);
+            let answer = if is_allowed { "allowed" } else { "not allowed" };
+            self.detail = Some(format!("{} is {answer}", review.user.name()));
+        }
+    }
+
     /// The identity that the actor calls as.
     pub fn caller(&self) -> User {
         User::with_all_groups(&self.user, self.groups.clone())
@@ -243,8 +252,6 @@ impl Narrator<'_> {
         event.call = Some(self.shown_call(call));
         event.informs = matches!(exchange.purpose, Purpose::Informer);
         if let Purpose::Review { user, requests, .. } = &exchange.purpose {
-            let is_answered = injected.error.is_none()
-                && matches!(reply.outcome, Outcome::Success | Outcome::Denied);
             let shown = |request: &Request| {
                 let named = request.clone().named(self.shown(&request.name));
                 named.in_namespace(self.shown(&request.namespace))
@@ -253,7 +260,7 @@ impl Narrator<'_> {
             event.review = Some(Review {
                 user: User::with_all_groups(self.shown(user.name()), groups.collect()),
                 requests: requests.iter().map(shown).collect(),
-                allowed: is_answered.then_some(reply.outcome == Outcome::Success),
+                allowed: None,
             });
         }
         event
@@ -287,15 +294,8 @@ impl Narrator<'_> {
                 revocations.map(|(address, step)| (address.renamed(names::shown), step.clone())),
             );
         }
-        if let (Purpose::Review { user, .. }, Outcome::Success | Outcome::Denied) =
-            (&exchange.purpose, reply.outcome)
-        {
-            let answer = if reply.outcome == Outcome::Success {
-                "allowed"
-            } else {
-                "not allowed"
-            };
-            event.detail = Some(format!("{} is {answer}", names::shown(user.name())));
+        if matches!(reply.outcome, Outcome::Success | Outcome::Denied) {
+            event.answer_review(reply.outcome == Outcome::Success);
         }
         if let (Purpose::Informer, Some(slot), Outcome::NotFound) =
             (&exchange.purpose, exchange.slot, reply.outcome)

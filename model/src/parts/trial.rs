@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::run::Runner;
 use crate::api::reply::Outcome;
+use crate::machine::program::Purpose;
 use crate::machine::snapshot::Answer;
 use crate::machine::system::CallError;
 use crate::{Action, Event, InjectedFaults, Model, Need, RequiredPermission, State, System, names};
@@ -14,7 +15,7 @@ use crate::{Action, Event, InjectedFaults, Model, Need, RequiredPermission, Stat
 /// The run in turns, with one permission withheld.
 #[derive(Clone)]
 pub struct Trial {
-    /// The first step that asks for the permission as it goes without it, if that is a plain call.
+    /// The first step that asks for the permission as it goes without it, if that is a plain call or a review.
     pub refusal: Option<Event>,
     /// Whether the run then misses a goal. If not, some other run still may.
     pub misses_a_goal: bool,
@@ -22,6 +23,13 @@ pub struct Trial {
 
 /// The permissions that a step asks for and that can be withheld, with their numbers.
 type Asked = Vec<(usize, RequiredPermission)>;
+
+/// Where the run in turns first asks for a permission. Up to there, a run without it is the same.
+struct FirstAsked {
+    state: State,
+    fails: bool,
+    refusal: Option<Event>,
+}
 
 impl Model {
     /// A trial for each of `count` permissions that the run in turns asks for. `number` says which
@@ -50,20 +58,26 @@ impl Model {
             }));
         };
 
-        let mut firsts: Vec<Option<(RequiredPermission, Option<Event>)>> = vec![None; count];
+        let mut firsts = Vec::from_iter((0..count).map(|_| None));
         let mut note = |state: &State, task| {
             with_asked(state, task, &mut |asked| {
                 for (number, lack) in asked {
-                    let refusal = || self.tell_refusal(state, task, lack);
-                    let is_plain = lack.need == Need::Call;
-                    firsts[*number].get_or_insert_with(|| (lack.clone(), is_plain.then(refusal)));
+                    firsts[*number].get_or_insert_with(|| {
+                        let fails = self.fails_without(state, task, lack);
+                        let is_plain = fails && matches!(lack.need, Need::Call | Need::Review);
+                        FirstAsked {
+                            state: state.clone(),
+                            fails,
+                            refusal: is_plain.then(|| self.tell_refusal(state, task, lack)),
+                        }
+                    });
                 }
             });
             InjectedFaults::default()
         };
         Runner::new(self, permit, &mut note).close(&tasks, &[]);
 
-        let trial = |withheld: usize| {
+        let trial = |withheld: usize, from: State| {
             let mut is_exact = true;
             let mut refuse = |state: &State, task| {
                 let mut injected = InjectedFaults::default();
@@ -71,19 +85,21 @@ impl Model {
                     for (_, lack) in asked.iter().filter(|(number, _)| *number == withheld) {
                         // To the task, a plain 403 is like any error that has no effect.
                         injected.error = Some(CallError::BeforeEffect);
-                        is_exact &= lack.refuses_the_call();
+                        is_exact &= self.fails_without(state, task, lack);
                     }
                 });
                 injected
             };
-            let lasso = Runner::new(self, permit, &mut refuse).close(&tasks, &[]);
+            let mut runner = Runner::new(self, permit, &mut refuse);
+            runner.state = from;
+            let lasso = runner.close(&tasks, &[]);
             let mut goals = 0..self.program.goals.len();
             is_exact && lasso.is_some_and(|it| goals.any(|goal| !self.meets(&it.entry, goal)))
         };
         let trials = firsts.into_iter().enumerate().map(|(number, first)| {
-            first.map(|(lack, refusal)| Trial {
-                misses_a_goal: lack.refuses_the_call() && permit() && trial(number),
-                refusal,
+            first.map(|first: FirstAsked| Trial {
+                misses_a_goal: first.fails && permit() && trial(number, first.state),
+                refusal: first.refusal,
             })
         });
         trials.collect()
@@ -120,17 +136,36 @@ impl Model {
         events
     }
 
-    fn tell_refusal(&self, state: &State, task: usize, lack: &RequiredPermission) -> Event {
-        let status = self.policy(state).refusal(&lack.user, &lack.request);
+    /// Whether, without the permission, the next step of `task` goes on as after an error.
+    fn fails_without(&self, state: &State, task: usize, lack: &RequiredPermission) -> bool {
         let op = self.program.tasks[task].op(state);
-        Event {
-            code: Some(status.code),
-            message: names::shown(&status.message),
+        let insists = op
+            .exchange
+            .iter()
+            .any(|it| matches!(it.purpose, Purpose::Review { insists: true, .. }));
+        lack.refuses_the_call()
+            || lack.need == Need::Review
+                && insists
+                && op.jump(Outcome::Denied) == op.jump(Outcome::Failure)
+    }
+
+    fn tell_refusal(&self, state: &State, task: usize, lack: &RequiredPermission) -> Event {
+        let mut event = Event {
             lacks: vec![lack.clone()],
             writes: false,
-            continuation: op.jump(Outcome::Failure).continuation,
+            continuation: self.program.tasks[task]
+                .op(state)
+                .jump(Outcome::Failure)
+                .continuation,
             ..self.tell(state, Action::Step(task))
+        };
+        if lack.need == Need::Review {
+            event.answer_review(false);
+        } else {
+            let status = self.policy(state).refusal(&lack.user, &lack.request);
+            (event.code, event.message) = (Some(status.code), names::shown(&status.message));
         }
+        event
     }
 }
 

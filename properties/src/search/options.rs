@@ -22,6 +22,8 @@ pub struct Options {
     /// A model of up to this many states is searched whole, which gives the shortest
     /// counterexamples. A larger one is checked in parts, if `reduction` is on.
     pub whole_states: usize,
+    /// Whether to try one run before the parts are searched. On by default. Tests of the parts turn it off, since it would hide their faults.
+    pub first_run: bool,
     /// Whether to look for missing permissions. On by default.
     pub diagnosis: bool,
     /// Whether leftovers violate a property of their own.
@@ -42,6 +44,7 @@ impl Default for Options {
         Self {
             reduction: true,
             whole_states: WHOLE_STATES,
+            first_run: true,
             diagnosis: true,
             strict: false,
             max_states: None,

@@ -49,7 +49,9 @@ impl Outcome {
     ) {
         self.parts.clear();
         (self.sightings, self.states, self.stop) = (Sightings::default(), 0, None);
-        self.try_in_turns(model, options);
+        if options.first_run {
+            self.try_in_turns(model, options);
+        }
         if let Some(stop) = options.should_stop() {
             self.stop = Some(stop);
             return;

@@ -2,7 +2,9 @@
 
 use indexmap::IndexSet;
 use rbacproof_model::{Continuation, FaultKind, Faults};
-use rbacproof_properties::{Effect, Findings, Judgement, PropertyKind, Run, Stop};
+use rbacproof_properties::{
+    DEFAULT_MAX_STATES, Effect, Findings, Judgement, PropertyKind, Run, Stop,
+};
 use rbacproof_rbac::{Object, RoleRef};
 use rbacproof_source::{Span, closest, some_of};
 
@@ -260,26 +262,39 @@ fn tangle(findings: &Findings) -> Option<String> {
     ))
 }
 
+/// Each task of a part multiplies its states by ten or so. With more than these, no bound that fits in memory helps.
+const FEW_TASKS: usize = 4;
+
 fn smaller_search(findings: &Findings, stop: Stop) -> Vec<String> {
     let setup = findings.model.setup();
+    let is_exploding = findings
+        .parts
+        .iter()
+        .any(|it| it.stop.is_some() && it.tasks.len() > FEW_TASKS);
     let more = match stop {
+        Stop::States(DEFAULT_MAX_STATES..) | Stop::Memory if is_exploding => None,
         Stop::States(_) | Stop::Memory => {
-            "Raise `--max-states`: a state takes about 150 bytes, more with many tenants."
+            Some("raise `--max-states`: a state takes about 150 bytes, more with many tenants.")
         }
-        Stop::Timeout => "Allow more time with `--timeout`.",
-        Stop::Interrupt => "Let it run to the end.",
+        Stop::Timeout => Some("allow more time with `--timeout`."),
+        Stop::Interrupt => Some("let it run to the end."),
     };
-    let mut advice = vec![more];
+    let mut advice = Vec::from_iter(more);
     if findings.model.tenants().len() > 1 {
-        advice.push("Or check fewer `--tenants`: most collisions show with two.");
+        advice.push("check fewer `--tenants`: most collisions show with two.");
     }
     if setup.faults.each().count() > 1 {
-        advice.push("Or check the kinds of `--faults` one at a time.");
+        advice.push("check the kinds of `--faults` one at a time.");
     }
     advice.push(if findings.parts.is_empty() {
-        "Or split the protocol, and leave out tasks that no goal depends on."
+        "split the protocol, and leave out tasks that no goal depends on."
     } else {
-        "Or untie the tasks: they are checked apart if one only reads what another makes and nothing deletes."
+        "untie the tasks: they are checked apart if one only reads what another makes and nothing deletes."
     });
-    advice.into_iter().map(str::to_owned).collect()
+    let (initial, rest) = advice[0].split_at(1);
+    let others = advice[1..].iter().map(|it| format!("Or {it}"));
+    [initial.to_uppercase() + rest]
+        .into_iter()
+        .chain(others)
+        .collect()
 }

@@ -130,7 +130,7 @@ impl Libraries {
         paths.retain(|path| path.is_file() && tree::resolve(boundary, path).is_some());
         paths.sort();
         let read = |path: &PathBuf| {
-            Source::read_as(path, &format!("{import}/{}", path.file_name()?.to_str()?)).ok()
+            Source::read_as(path, format!("{import}/{}", path.file_name()?.to_str()?)).ok()
         };
         let mut sources = Vec::from_iter(paths.iter().filter_map(read));
         sources.retain(|source| Head::read(source.text()).is_read(source.name()));

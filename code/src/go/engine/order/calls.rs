@@ -176,8 +176,8 @@ impl<'e, 'a> Walk<'e, 'a> {
         };
         let is_running =
             |edge: &&&Edge| self.frames.iter().any(|frame| frame.context == edge.callee);
-        if edges.iter().any(|it| matters(&it))
-            && !edges.iter().any(|it| is_running(&it))
+        if edges.iter().any(matters)
+            && !edges.iter().any(is_running)
             && self.frames.len() < MAX_DEPTH
         {
             for edge in edges {
