@@ -5,6 +5,7 @@ pub(crate) mod constraint;
 use indexmap::IndexSet;
 use rbacproof_rbac::{Object, Policy, Release, Request, Rule, User};
 use rbacproof_source::Span;
+use rustc_hash::FxHashMap;
 
 use super::Means;
 use constraint::Constraint;
@@ -60,6 +61,8 @@ pub(crate) struct Holder<'a> {
     pub user: User,
     pub release: Release,
     pub held: Vec<Held<'a>>,
+    /// The positions in `held` of each scope's rules.
+    by_scope: FxHashMap<Scope<'a>, Vec<usize>>,
     /// The bindings that name the user, those that grant nothing included.
     pub bindings: Vec<&'a Object>,
     /// Set if the identity is only taken on for some requests.
@@ -76,10 +79,12 @@ impl<'a> Holder<'a> {
                 ..held
             })
         });
+        let held = Vec::from_iter(held);
         Self {
             user,
             release: policy.release(),
-            held: held.collect(),
+            by_scope: by_scope(&held),
+            held,
             bindings,
             constraint: None,
         }
@@ -95,17 +100,32 @@ impl<'a> Holder<'a> {
 
     /// The same identity once it has bound itself to one more role, whose rules it tries first.
     pub(crate) fn with(&self, role: &'a Object, scope: Scope<'a>) -> Self {
+        let held = Vec::from_iter(rules_of(role, scope).chain(self.held.iter().copied()));
         Self {
-            held: (rules_of(role, scope).chain(self.held.iter().copied())).collect(),
+            by_scope: by_scope(&held),
+            held,
             ..self.clone()
         }
+    }
+
+    /// The rules that count everywhere in `scope`, in the order of `held`.
+    fn within(&self, scope: Scope<'_>) -> impl Iterator<Item = &Held<'a>> {
+        let mut scopes = vec![Scope::Cluster, Scope::AnyNamespace, scope];
+        scopes.retain(|it| it.contains(scope));
+        scopes.dedup();
+        let lists = scopes.iter().filter_map(|it| self.by_scope.get(it));
+        let mut positions = Vec::from_iter(lists.flatten().copied());
+        positions.sort();
+        positions.into_iter().map(|it| &self.held[it])
     }
 
     /// The grant that allows the request everywhere in `scope`.
     pub(crate) fn can(&self, request: Request, scope: Scope<'_>) -> Option<Means> {
         let is_barred = (self.constraint.as_ref()).is_some_and(|it| !it.allows(&request, scope));
-        let mut held = (self.held.iter()).filter(|held| !(is_barred && held.is_constrained));
-        let held = held.find(|held| held.scope.contains(scope) && held.rule.allows(&request))?;
+        let mut held = self
+            .within(scope)
+            .filter(|held| !(is_barred && held.is_constrained));
+        let held = held.find(|held| held.rule.allows(&request))?;
         Some(Means {
             request: request.in_namespace(scope.namespace()),
             role: held.role.to_string(),
@@ -127,15 +147,13 @@ impl<'a> Holder<'a> {
 
     /// The names that its rules are limited to.
     pub(crate) fn names(&self, scope: Scope<'_>) -> IndexSet<&'a String> {
-        let held = self.held.iter().filter(|held| held.scope.contains(scope));
-        let rules = held.map(|held| held.rule);
+        let rules = self.within(scope).map(|held| held.rule);
         let rules = rules.chain(self.constraint.iter().flat_map(Constraint::rules));
         rules.flat_map(|rule| &rule.resource_names).collect()
     }
 
     pub(crate) fn has_same(&self, other: &Held<'_>) -> bool {
-        let mut held = self.held.iter();
-        held.any(|held| held.scope.contains(other.scope) && held.rule == other.rule)
+        self.within(other.scope).any(|held| held.rule == other.rule)
     }
 
     /// Any namespace, and then each one in which it holds something of its own.
@@ -147,6 +165,14 @@ impl<'a> Holder<'a> {
             .chain(own.filter(|scope| *scope != Scope::Cluster))
             .collect()
     }
+}
+
+fn by_scope<'a>(held: &[Held<'a>]) -> FxHashMap<Scope<'a>, Vec<usize>> {
+    let mut positions = FxHashMap::<_, Vec<_>>::default();
+    for (position, it) in held.iter().enumerate() {
+        positions.entry(it.scope).or_default().push(position);
+    }
+    positions
 }
 
 /// Anybody in the group, with the groups that must come with it.

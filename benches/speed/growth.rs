@@ -249,6 +249,9 @@ fn accounts(size: usize) -> Files {
         [
             plain("ServiceAccount", "ops", &name),
             binding("ops", "runs", ("ServiceAccount", &name)),
+            // With nothing of its own, an account is not worth becoming.
+            role(&name, [("example.com".to_owned(), name.clone(), "get")]),
+            binding("ops", &name, ("ServiceAccount", &name)),
         ]
     });
     vec![file(

@@ -134,7 +134,7 @@ impl Address {
 
     /// Whether it is of this resource.
     pub fn is(&self, api_group: &str, resource: &str) -> bool {
-        self.api_group == api_group && self.resource == resource
+        self.resource == resource && self.api_group == api_group
     }
 
     /// Whether a Namespace lives here.
@@ -154,9 +154,9 @@ impl Address {
 
     /// Whether `other` is in the collection at this address. No namespace takes in all of them.
     pub fn collects(&self, other: &Self) -> bool {
-        other.is(&self.api_group, &self.resource)
+        (self.name.is_empty() || self.name == other.name)
+            && other.is(&self.api_group, &self.resource)
             && (self.namespace.is_empty() || self.namespace == other.namespace)
-            && (self.name.is_empty() || self.name == other.name)
     }
 
     /// The CRD that would define its resource.

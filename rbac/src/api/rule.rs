@@ -88,10 +88,11 @@ impl Rule {
         if request.is_url() {
             return self.has_verb(&request.verb) && self.has_url(&request.url);
         }
-        self.has_resource(&request.resource)
+        // The group comes last: it tells the fewest rules apart, and comparing empty strings is slow on some processors.
+        self.has_name(Some(&request.name))
+            && self.has_resource(&request.resource)
             && self.has_verb(&request.verb)
             && self.has_group(&request.api_group)
-            && self.has_name(Some(&request.name))
     }
 
     pub(crate) fn has_verb(&self, verb: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Bindings to absent roles, rules for absent resources, and labels that nothing selects.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::is_alike;
 use crate::api::rule::{ANY, OTHER_VERBS};
@@ -9,7 +9,7 @@ use crate::hint::{Context, Mistake};
 use crate::query::miss::{is_typo_of, misspells_resource};
 use crate::{Impersonation, Kind, Object, Release, Request, Resource, RoleRef, Rule};
 
-/// The most absent roles that are examined. With more, the manifests are only a part of a larger install.
+/// The most absent roles for which one with a like name is sought. With more, the manifests are only a part of a larger install.
 const MAX_ABSENT_ROLES: usize = 100;
 
 /// Many charts set this label for a role that only OpenShift has.
@@ -20,12 +20,25 @@ pub(super) fn mistakes(context: Context<'_>) -> Vec<Mistake<'_>> {
     let bound: FxHashSet<_> = objects.iter().filter_map(Object::role_key).collect();
     let is_dangling =
         |own: &&Object| own.kind.is_binding() && context.policy.role_of(own).is_none();
-    let dangling = objects.iter().filter(is_dangling).take(MAX_ABSENT_ROLES);
-    let mut mistakes = Vec::from_iter(dangling.map(|binding| {
+    let roles = Vec::from_iter(context.policy.objects().filter(|it| !it.kind.is_binding()));
+    let mut by_name = FxHashMap::<&str, Vec<_>>::default();
+    for role in &roles {
+        by_name.entry(&role.name).or_default().push(*role);
+    }
+    let dangling = objects.iter().filter(is_dangling).enumerate();
+    let mut mistakes = Vec::from_iter(dangling.map(|(number, binding)| {
         let is_idle = |role: &Object| {
             !bound.contains(&role.key()) && !context.policy.is_aggregation_source(role)
         };
-        absent_role(context, binding, is_idle)
+        let namesakes = by_name
+            .get(&*binding.role_ref.name)
+            .map_or(&[][..], Vec::as_slice);
+        let candidates = if number < MAX_ABSENT_ROLES {
+            &roles
+        } else {
+            namesakes
+        };
+        absent_role(context, binding, candidates, is_idle)
     }));
     // Each label that a selector asks for. An expression asks for its key with any value.
     let mut asked = FxHashSet::default();
@@ -49,15 +62,11 @@ pub(super) fn mistakes(context: Context<'_>) -> Vec<Mistake<'_>> {
 fn absent_role<'a>(
     context: Context<'a>,
     binding: &'a Object,
+    candidates: &[&'a Object],
     is_idle: impl Fn(&Object) -> bool,
 ) -> Mistake<'a> {
     let name = &binding.role_ref.name;
-    let roles = || {
-        context
-            .policy
-            .objects()
-            .filter(|role| !role.kind.is_binding())
-    };
+    let roles = || candidates.iter().copied();
     let in_reach =
         || roles().filter(|role| role.namespace.is_empty() || role.namespace == binding.namespace);
     let is_own = |role: &Object| role.origin.object.is_some();
