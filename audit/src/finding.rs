@@ -188,6 +188,8 @@ pub enum Target {
     NamespaceAdmin(String),
     /// All that a user holds.
     User(String),
+    /// All that each of many ServiceAccounts in this namespace holds.
+    Accounts(String),
     /// All that a group holds.
     Group(String),
     /// The rules of a role.
@@ -233,6 +235,7 @@ impl Target {
             Self::NamespaceAdmin(namespace) if namespace.is_empty() => "admin-in-any".to_owned(),
             Self::NamespaceAdmin(namespace) => format!("admin-in:{namespace}"),
             Self::User(name) => name.clone(),
+            Self::Accounts(namespace) => format!("accounts-in:{namespace}"),
             Self::Group(name) => format!("group:{name}"),
             Self::Role { role, namespace } => match namespace.as_deref() {
                 None => slug(role),
@@ -256,6 +259,7 @@ impl fmt::Display for Target {
             Self::ClusterAdmin => f.write_str("become cluster-admin"),
             Self::NamespaceAdmin(_) => write!(f, "get every permission {}", self.place()),
             Self::User(name) => write!(f, "act as {name}"),
+            Self::Accounts(namespace) => write!(f, "act as many ServiceAccounts in {namespace}"),
             Self::Group(name) => write!(f, "act as a member of {name}"),
             Self::Role { role, .. } => write!(f, "get {role} {}", self.place()),
             Self::AnyRuleIn(role) => write!(f, "give any permission to the holders of {role}"),

@@ -2,7 +2,7 @@
 
 mod graph;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::algo::{astar, dijkstra};
 use petgraph::graph::{EdgeReference, NodeIndex};
@@ -18,6 +18,9 @@ use super::{Finding, Hop, Means, Substance, Target, Technique};
 
 /// The cost of a move that has a precondition. It is high, so that any unconditional path is shorter.
 const ASSUMING: u32 = 1000;
+
+/// With more accounts of one namespace in reach of one move, they are one finding. Each of them could else name all the others.
+const MANY_ACCOUNTS: usize = 20;
 
 type Edge<'g, 'a> = EdgeReference<'g, Option<Move<'a>>>;
 
@@ -112,10 +115,11 @@ impl Walk<'_, '_> {
         if let Some(path) = path_to(&is_admin) {
             return vec![path];
         }
-        let mut ends: Vec<_> = dijkstra(&open, self.start, None, cost)
-            .into_keys()
-            .collect();
-        ends.retain(|end| *end != self.start && self.gains_at(*end));
+        let costs = dijkstra(&open, self.start, None, cost);
+        let mut ends = Vec::from_iter(costs.keys().copied().filter(|end| *end != self.start));
+        ends.sort_unstable();
+        let folded = self.fold_accounts(&mut ends, |end| costs[&end] == 1);
+        ends.retain(|end| self.gains_at(*end));
         // An identity may be reached both with and without a constraint. The unconstrained one counts.
         let is_constrained = |end: NodeIndex| {
             edges[end]
@@ -126,10 +130,49 @@ impl Walk<'_, '_> {
         ends.sort_unstable_by_key(|end| (is_constrained(*end), *end));
         let mut seen = FxHashSet::default();
         ends.retain(|end| seen.insert(&edges[*end].target) || !is_constrained(*end));
-        let paths = ends.into_iter();
-        paths
-            .filter_map(|end| path_to(&|node| node == end))
-            .collect()
+        let to_many = folded.into_iter().filter_map(|(namespace, end)| {
+            let mut hops = path_to(&|node| node == end)?;
+            hops.last_mut()?.target = Target::Accounts(namespace);
+            Some(hops)
+        });
+        let paths = ends
+            .into_iter()
+            .filter_map(|end| path_to(&|node| node == end));
+        to_many.chain(paths).collect()
+    }
+
+    /// Takes out of `ends` the accounts that are near, in each namespace that has many of them. Gives those namespaces, each with an example.
+    fn fold_accounts(
+        &self,
+        ends: &mut Vec<NodeIndex>,
+        is_near: impl Fn(NodeIndex) -> bool,
+    ) -> Vec<(String, NodeIndex)> {
+        let mut near = BTreeMap::<&str, Vec<_>>::new();
+        for &end in ends.iter().filter(|it| is_near(**it)) {
+            let node = &self.graph.edges[end];
+            if let (Some(Target::User(_)), Some(holder)) = (&node.target, &node.holder)
+                && let (Some((namespace, _)), None) =
+                    (holder.user.service_account(), &holder.constraint)
+            {
+                near.entry(namespace).or_default().push(end);
+            }
+        }
+        let (mut folded, mut gone) = (Vec::new(), FxHashSet::default());
+        for (namespace, accounts) in near.into_iter().filter(|(_, it)| it.len() > MANY_ACCOUNTS) {
+            let gains = Vec::from_iter(
+                accounts
+                    .iter()
+                    .copied()
+                    .filter(|it| self.gains_at(*it))
+                    .take(MANY_ACCOUNTS + 1),
+            );
+            if gains.len() > MANY_ACCOUNTS {
+                folded.push((namespace.to_owned(), gains[0]));
+                gone.extend(accounts);
+            }
+        }
+        ends.retain(|it| !gone.contains(it));
+        folded
     }
 
     /// Whether the node has a permission that neither the starting identity nor every ServiceAccount holds.

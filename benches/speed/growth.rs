@@ -342,7 +342,7 @@ fn tenants(size: usize) -> Files {
 fn python(size: usize) -> Files {
     let function = |it| {
         format!(
-            "def work{it}(name, items):\n    total = 0\n    for item in items:\n        if item.get('kind') == name:\n            total += len(item['parts'])\n        else:\n            print(f'skipped {{item}}')\n    core.read_node(name)\n    return total\nwork{it}('a', load())\n"
+            "def work{it}(name, items):\n    total = 0\n    for item in items:\n        if item.get('kind') == name:\n            total += len(item['parts'])\n        else:\n            print(f'skipped {{item}}')\n    core.read_namespace(name)\n    return total\nwork{it}('a', load())\n"
         )
     };
     let modules = (0..size / 1000).map(|it| {
@@ -371,11 +371,11 @@ fn python(size: usize) -> Files {
 fn rust(size: usize) -> Files {
     let function = |it| {
         format!(
-            "fn work{it}(api: &Api<Node>, items: &[Item]) {{\n    let mut total = 0;\n    for item in items {{\n        if item.kind == \"a\" {{\n            total += item.parts.len();\n        }}\n    }}\n    api.get(name);\n    work{}(api, items);\n}}\n",
+            "fn work{it}(api: &Api<Pod>, items: &[Item]) {{\n    let mut total = 0;\n    for item in items {{\n        if item.kind == \"a\" {{\n            total += item.parts.len();\n        }}\n    }}\n    api.get(name);\n    work{}(api, items);\n}}\n",
             it + 1
         )
     };
-    let uses = "use kube::Api;\nuse k8s_openapi::api::core::v1::Node;\n";
+    let uses = "use kube::Api;\nuse k8s_openapi::api::core::v1::Pod;\n";
     let modules =
         (0..size / 1000).map(|it| lines(&format!("src/part{it}.rs"), uses, 100, function, ""));
     let main = lines(

@@ -69,10 +69,12 @@ impl Missing {
             namespace,
             verb,
             resource,
+            name,
             ..
         } = &self.permission;
         // This is asked of every pair, so the cheap tests come first.
-        (*resource == other.resource || resource.starts_with('*'))
+        (name.is_empty() || *name == other.name)
+            && (*resource == other.resource || resource.starts_with('*'))
             && (*verb == other.verb || verb == "*")
             && self.user == user
             && (namespace.is_empty() || *namespace == other.namespace)

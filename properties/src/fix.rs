@@ -8,6 +8,7 @@ mod drafts;
 mod placement;
 mod remarks;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rbacproof_model::{Faults, Setup};
@@ -155,10 +156,10 @@ impl Fixer<'_> {
         }
         // `kubectl apply` refuses a Role in a namespace that is not there yet.
         let (model, tenants) = (&self.first.model, self.first.model.tenants());
+        let mut made = BTreeSet::from_iter(grants.iter().map(|it| it.permission.namespace.clone()));
+        made.retain(|it| model.creates_namespace(it) && !tenants.contains(it));
         for Missing { permission, .. } in &mut grants {
-            if model.creates_namespace(&permission.namespace)
-                && !tenants.contains(&permission.namespace)
-            {
+            if made.contains(&permission.namespace) {
                 permission.namespace.clear();
             }
         }

@@ -241,3 +241,21 @@ fn a_role_from_elsewhere_is_unknown_until_it_is_accepted() {
         "{accepted:#?}"
     );
 }
+
+#[test]
+fn a_broken_binding_is_found_behind_many_doubtful_ones() {
+    let doubtful = String::from_iter((0..150).map(|it| {
+        binding(
+            "eve",
+            &format!("team-{it}"),
+            "ClusterRole",
+            "from-elsewhere",
+        )
+    }));
+    let broken = binding("eve", "shop", "Role", "view");
+    let output = run_with_input(&["audit", "-"], &(doubtful + &broken));
+    assert!(
+        output.code == 1 && output.stdout.contains("role-ref-kind"),
+        "{output:#?}"
+    );
+}

@@ -368,3 +368,18 @@ fn a_refused_owner_is_of_the_kind_that_its_line_gives() {
     let elsewhere = format!("controllerGroup=a.example controllerKind=Mouse\n{error}");
     assert!(needs(&elsewhere).is_empty());
 }
+
+#[test]
+fn each_of_many_distinct_refusals_is_granted() {
+    let line = |it| refusal("lock", "shop").replace("leases", &format!("things{it}")) + "\n";
+    let output = why(&String::from_iter((0..30).map(line)), "", &[]);
+    for number in 0..30 {
+        let resource = format!("things{number}");
+        let (_, fix) = output.stdout.split_once("kind: Role").unwrap();
+        assert!(
+            fix.split(|it: char| !it.is_alphanumeric())
+                .any(|it| it == resource),
+            "{fix}"
+        );
+    }
+}

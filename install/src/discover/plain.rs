@@ -33,7 +33,10 @@ impl File {
     fn read(path: &Path) -> Result<Option<Self>, Diagnostic> {
         let read = Source::read(path).and_then(|source| {
             let parse = || Manifests::from_sources([super::as_v1(&source)], None);
-            source.text().contains("apiVersion").then(parse).transpose()
+            let text = source.text();
+            let is_worth_it = relevance::names_a_version(text)
+                || text.contains("apiVersion") && relevance::matters(path);
+            is_worth_it.then(parse).transpose()
         });
         let manifests = match read {
             Ok(Some(manifests)) => manifests,

@@ -76,6 +76,20 @@ pub(super) fn matters(file: &Path) -> bool {
     Words::of_file(file).is_none_or(|words| words.is_manifest() && words.matter())
 }
 
+/// Whether a text names an API version, as each object does. A large file of data is not worth parsing.
+pub(super) fn names_a_version(text: &str) -> bool {
+    memchr::memmem::find_iter(text.as_bytes(), "apiVersion").any(|at| {
+        let value = text[at + "apiVersion".len()..]
+            .trim_start_matches(|it: char| "\"':".contains(it) || it.is_whitespace());
+        let value = value
+            .split(|it: char| "\"',}".contains(it) || it.is_whitespace())
+            .next()
+            .unwrap_or_default();
+        // An anchor, an alias, a tag or a comment hides the value.
+        value.starts_with(['v', '&', '*', '!', '#', '|', '>']) || value.contains("/v")
+    })
+}
+
 /// Whether a file may have an object that Flux, Argo CD or Kyverno acts on.
 pub(crate) fn may_deliver(file: &Path) -> bool {
     let has_group = |bytes: Vec<u8>| {
@@ -115,4 +129,28 @@ pub(super) fn chart_matters(chart: &Path) -> bool {
                 || (path.is_file() && helm::is_chart(path))
                 || (is_template && may_render(path))
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_named_by_a_value_and_not_by_the_word() {
+        for text in [
+            "apiVersion: v1",
+            "apiVersion :\r\n  'apps/v1'",
+            r#"{"apiVersion":"v1"}"#,
+            "apiVersion: *same",
+        ] {
+            assert!(names_a_version(text), "{text}");
+        }
+        for text in [
+            "apiVersion",
+            r#"{"apiVersion": 7}"#,
+            "apiVersion: 2024-01-01",
+        ] {
+            assert!(!names_a_version(text), "{text}");
+        }
+    }
 }

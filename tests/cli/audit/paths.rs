@@ -364,3 +364,26 @@ fn a_grant_to_a_namespaces_accounts_goes_to_any_pod_there() {
         &[("ci", &["create - pods"], &["workload cluster-admin"])],
     );
 }
+
+#[test]
+fn many_accounts_of_one_namespace_are_one_finding() {
+    let clerks = |count| {
+        String::from_iter((0..count).map(|it| {
+            grant(
+                &format!("clerk-{it}"),
+                &format!("shop:clerk-{it}"),
+                "shop",
+                &["get - services"],
+            )
+        }))
+    };
+    let eve = grant("own", "eve", "shop", &["create batch jobs"]);
+    assert_eq!(ids(&audit(&(clerks(20) + &eve))).len(), 20);
+    assert_eq!(
+        ids(&audit(&(clerks(21) + &eve))),
+        ["workload/eve/accounts-in:shop"]
+    );
+    // The way to cluster-admin is never folded.
+    let admin = binding("shop:clerk-7", "", "ClusterRole", "cluster-admin");
+    assert!(ids(&audit(&(clerks(21) + &eve + &admin))).contains(&"workload/eve/cluster-admin"));
+}

@@ -239,7 +239,11 @@ fn step(number: usize, hop: &Hop) -> Row {
 }
 
 fn action(hop: &Hop) -> String {
-    let (who, role) = (hop.target.id(), hop.role.as_deref().unwrap_or_default());
+    let who = match &hop.target {
+        Target::Accounts(namespace) => format!("a ServiceAccount in {namespace}"),
+        other => other.id(),
+    };
+    let role = hop.role.as_deref().unwrap_or_default();
     match (hop.technique, &hop.target) {
         (Technique::Holds, _) => "holds every permission".to_owned(),
         (Technique::Escalate, Target::AnyRuleIn(_)) => format!("writes any rule into {role}"),
