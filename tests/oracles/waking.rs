@@ -107,8 +107,9 @@ impl Writer {
             let mut steps = vec![match self.0.u8(..5) {
                 // It has work only if it is woken after its neighbour has had its turn.
                 0 | 1 => with(self.read(&other), "onFound", json!([make])),
-                2 => with(
-                    self.read(&own),
+                // Each wake-up undoes the pass before it.
+                2 | 3 => with(
+                    with(self.read(&own), "onNotFound", json!([make])),
                     "onFound",
                     json!([self.call("delete", &own)]),
                 ),
@@ -125,10 +126,10 @@ impl Writer {
                 2 => self.call("patch", PARENT),
                 _ => self.call("updateStatus", PARENT),
             });
-            (
-                format!("r{number}"),
-                rerun(PARENT, vec![with(self.read(PARENT), "onFound", steps)]),
-            )
+            // After the user is done, only its neighbours can wake it.
+            let mut pass = Vec::from_iter(self.one_in(2).then(|| json!({"after": "user.go"})));
+            pass.push(with(self.read(PARENT), "onFound", steps));
+            (format!("r{number}"), rerun(PARENT, pass))
         };
         (0..count).map(task).collect()
     }
