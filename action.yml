@@ -1,13 +1,13 @@
 name: rbacproof
-description: Prove that a Kubernetes controller's onboarding finishes under its RBAC manifests
+description: Find the permissions that a Kubernetes controller needs and its manifests lack
 branding:
   icon: check-circle
   color: green
 
 inputs:
   command:
-    description: "`check`, `scan`, `audit`, `can-install` or `diff`"
-    default: check
+    description: "`check`, `scan`, `audit`, `can-install` or `diff`. The default is `check` if there is a protocol or a project's checks, and else `scan`"
+    required: false
   manifests:
     description: Files, folders or charts, one on each line; for `diff`, the old and the new. Without them, `check` runs rbacproof.yaml and `scan` finds its own
     required: false
@@ -27,7 +27,7 @@ inputs:
     description: Tells this check's alerts from those of another use of the action
     default: rbacproof
   binary:
-    description: An rbacproof that is already installed. Without it, the action builds its own
+    description: An rbacproof that is already installed. Without it, the action downloads that of its tag, or else builds one
     required: false
 
 outputs:
@@ -41,9 +41,17 @@ outputs:
 runs:
   using: composite
   steps:
+    - id: download
+      if: inputs.binary == ''
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/.github/action/download"'
+      env:
+        TAG: ${{ github.action_ref }}
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
+
     # A branch or a tag can move, so the cache goes by the content of the source.
     - id: source
-      if: inputs.binary == ''
+      if: inputs.binary == '' && steps.download.outputs.found != 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
@@ -52,13 +60,13 @@ runs:
         echo "hash=$hash" >>"$GITHUB_OUTPUT"
 
     - id: cache
-      if: inputs.binary == ''
+      if: steps.source.outputs.hash
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/rbacproof
         key: rbacproof-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
 
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.source.outputs.hash && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
@@ -67,7 +75,7 @@ runs:
         cargo "+$rust" install --locked --no-default-features --path . --root "$RUNNER_TEMP/rbacproof"
 
     # Saved here, and not after the job, which fails whenever a goal is violated.
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.source.outputs.hash && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/rbacproof

@@ -14,6 +14,10 @@ concurrency:
 
 jobs:
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        checks: [quick, slow]
     runs-on: ubuntu-24.04
     # .ci/run installs Debian's packages. This is also the oldest Rust that is supported.
     container: rust:1.95-bookworm
@@ -31,7 +35,14 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup component add clippy rustfmt
       - run: git config --global --add safe.directory '*'
-      - run: .ci/run
+      - uses: actions/cache@v4
+        with:
+          path: |
+            /usr/local/cargo/registry
+            target
+          key: cargo-1.95-${{ matrix.checks }}-${{ hashFiles('Cargo.lock') }}
+          restore-keys: cargo-1.95-${{ matrix.checks }}-
+      - run: .ci/run ${{ matrix.checks }}
 
   action:
     runs-on: ubuntu-24.04

@@ -37,10 +37,22 @@ jobs:
         run: '"$BINARY" --version | grep -F "rbacproof ${GITHUB_REF_NAME#v} "'
       - run: .ci/smoke "$BINARY"
       - run: .github/archive "$BINARY" "rbacproof-$GITHUB_REF_NAME-$TARGET.tar.gz"
+      # A static binary runs with either C library.
+      - run: pipx run --spec "$(cat .ci/requirements.txt)" maturin build --target "$TARGET" --out . --compatibility manylinux_2_17 musllinux_1_1
+        if: runner.os == 'Linux'
+        env:
+          CC_aarch64_unknown_linux_musl: musl-gcc
+          RUSTUP_TOOLCHAIN: stable
+      - run: pipx run --spec "$(cat .ci/requirements.txt)" maturin build --target "$TARGET" --out .
+        if: runner.os != 'Linux'
+        env:
+          RUSTUP_TOOLCHAIN: stable
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: "*.tar.gz"
+          path: |
+            *.tar.gz
+            *.whl
           if-no-files-found: error
 
   draft:
@@ -49,11 +61,15 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
+      - run: sha256sum -- *.tar.gz *.whl >SHA256SUMS
+      - run: .github/krew "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_REF_NAME" <SHA256SUMS >krew.yaml
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz *.whl SHA256SUMS krew.yaml
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

@@ -20,7 +20,7 @@ pub use api::call::{Call, Propagation};
 use api::names;
 pub use api::reply::{Need, RequiredPermission};
 pub use api::verb::Verb;
-pub use export::actors::{Actors, ActorsState};
+pub use export::actors::{Actors, ActorsState, ReadableAction};
 pub use inspect::authorization::{GrantingRule, StepPermission};
 pub use inspect::contents::Holding;
 pub use inspect::event::{Event, FaultKind, Review, WaitingTask};

@@ -12,6 +12,7 @@ use rbacproof_rbac::Release;
 use rbacproof_scan::{Libraries, Scanned, Scanner};
 use rbacproof_source::{Diagnostic, Source, ids, tree, unreadable};
 use rbacproof_traces::{Acceptance, Answer, Roots};
+use walkdir::WalkDir;
 
 use super::output::{Review, acceptances};
 use crate::exit::Exit;
@@ -277,7 +278,21 @@ fn roots(scanned: &Path, given: &[PathBuf]) -> Roots {
             .map(Path::to_owned)
             .unwrap_or_default()
     };
+    let files = WalkDir::new(scanned)
+        .max_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter(|it| it.file_type().is_file());
+    let mut names = Vec::from_iter(files.map(|it| it.file_name().to_string_lossy().into_owned()));
+    names.sort_by_key(|it| {
+        (
+            !["go.mod", "Cargo.toml", "pyproject.toml", "README.md"].contains(&it.as_str()),
+            it.starts_with('.'),
+        )
+    });
     Roots {
+        main_file: names.into_iter().next(),
         folder: from_root(&real),
         others: given
             .iter()

@@ -1,10 +1,12 @@
-//! The script behind the GitHub Action, run as a runner would run it.
+//! The scripts behind the GitHub Action, run as a runner would run them.
 
 #![cfg(unix)]
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+
+use serde_json::json;
 
 use crate::support::{Folder, Output, finish};
 
@@ -20,15 +22,9 @@ fn step_of(
     args: &str,
 ) -> (Output, String, String) {
     let protocol = if command == "check" { "fission" } else { "" };
-    let [outputs, summary] = ["outputs", "summary"].map(|name| runner.path().join(name));
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut script = Command::new(root.join(".github/action/check"));
+    let mut script = script("check", runner);
     script
-        .current_dir(root.join("examples/fission"))
-        .env("RUNNER_TEMP", runner.path())
-        .env("GITHUB_OUTPUT", &outputs)
-        .env("GITHUB_STEP_SUMMARY", &summary)
-        .env("RBACPROOF", env!("CARGO_BIN_EXE_rbacproof"))
+        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fission"))
         .envs([("MANIFESTS", manifests), ("ARGS", args)])
         .envs([
             ("COMMAND", command),
@@ -36,8 +32,25 @@ fn step_of(
             ("BASELINE", ""),
         ]);
     let output = finish(&mut script, "");
-    let read = |path| fs::read_to_string(path).unwrap_or_default();
-    (output, read(outputs), read(summary))
+    (output, read(runner, "outputs"), read(runner, "summary"))
+}
+
+fn script(name: &str, runner: &Folder) -> Command {
+    let mut script = Command::new(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(".github/action")
+            .join(name),
+    );
+    script
+        .env("RUNNER_TEMP", runner.path())
+        .env("GITHUB_OUTPUT", runner.path().join("outputs"))
+        .env("GITHUB_STEP_SUMMARY", runner.path().join("summary"))
+        .env("RBACPROOF", env!("CARGO_BIN_EXE_rbacproof"));
+    script
+}
+
+fn read(folder: &Folder, name: &str) -> String {
+    fs::read_to_string(folder.path().join(name)).unwrap_or_default()
 }
 
 #[test]
@@ -116,4 +129,143 @@ fn it_runs_the_other_commands() {
         let sarif = fs::read_to_string(format!("{}/report.sarif", reports.trim_end()));
         assert!(sarif.unwrap().contains(r#""level": "error""#), "{command}");
     }
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn with_no_command_it_scans_unless_there_is_something_to_check() {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/scan");
+    let project = json!({"version": 1, "checks": {"named": {"command": "scan", "path": example}}})
+        .to_string();
+    for (project, args, title) in [
+        ("", example, "rbacproof scan: 2 missing"),
+        (
+            "version: 1\n# checks: none\nscan: {leaveOut: []}",
+            example,
+            "rbacproof scan: 2 missing",
+        ),
+        (&project, "", "named"),
+        ("", "--protocol fission /dev/null", "invocable"),
+    ] {
+        let runner = Folder::with(&Vec::from_iter(
+            (!project.is_empty()).then_some(("rbacproof.yaml", project)),
+        ));
+        let mut script = script("check", &runner);
+        script.current_dir(runner.path()).env("ARGS", args);
+        let output = finish(
+            script.envs(["COMMAND", "MANIFESTS", "PROTOCOL", "BASELINE"].map(|it| (it, ""))),
+            "",
+        );
+        let summary = read(&runner, "summary");
+        assert!(
+            output.code == 1 && summary.contains(title),
+            "{summary}\n{output:#?}"
+        );
+    }
+}
+
+const ARCHIVE: &str = "rbacproof-v1.2.3-x86_64-unknown-linux-musl.tar.gz";
+
+/// A folder with the archive and the sums of the release `v1.2.3`. Its binary only prints a word.
+fn release() -> Folder {
+    let folder = Folder::with(&[("binary", "#!/bin/sh\necho released\n")]);
+    let commands =
+        format!(r#"chmod +x binary && "$0" ./binary {ARCHIVE} && sha256sum {ARCHIVE} >SHA256SUMS"#);
+    let mut pack = Command::new("bash");
+    pack.args([
+        "-c",
+        &commands,
+        concat!(env!("CARGO_MANIFEST_DIR"), "/.github/archive"),
+    ]);
+    assert_eq!(finish(pack.current_dir(folder.path()), "").code, 0);
+    folder
+}
+
+/// Runs the download against a server on loopback.
+fn download(release: &Folder, tag: &str, runner: &Folder) -> Output {
+    let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let mut script = script("download", runner);
+    let url = format!("http://{}", server.server_addr());
+    script.envs([
+        ("RUNNER_OS", "Linux"),
+        ("RUNNER_ARCH", "X64"),
+        ("TAG", tag),
+        ("RELEASES", &url),
+        ("no_proxy", "*"),
+    ]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for request in server.incoming_requests() {
+                let file = request
+                    .url()
+                    .strip_prefix("/v1.2.3/")
+                    .and_then(|it| fs::read(release.path().join(it)).ok());
+                let code = if file.is_some() { 200 } else { 404 };
+                request
+                    .respond(
+                        tiny_http::Response::from_data(file.unwrap_or_default())
+                            .with_status_code(code),
+                    )
+                    .unwrap();
+            }
+        });
+        let output = finish(&mut script, "");
+        server.unblock();
+        output
+    })
+}
+
+#[test]
+#[ignore = "needs bash, curl and openssl"]
+fn the_binary_of_a_tag_is_downloaded_and_any_other_is_left_to_the_build() {
+    let release = release();
+    for (tag, outputs) in [
+        ("v1.2.3", "found=true\n"),
+        ("v9.9.9", ""),
+        ("main", ""),
+        ("", ""),
+    ] {
+        let runner = Folder::with(&[]);
+        let output = download(&release, tag, &runner);
+        assert_eq!(
+            (output.code, &*read(&runner, "outputs")),
+            (0, outputs),
+            "{output:#?}"
+        );
+        assert_eq!(
+            read(&runner, "rbacproof/bin/rbacproof").contains("released"),
+            tag == "v1.2.3"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs bash, curl and openssl"]
+fn an_archive_that_does_not_match_its_sum_is_refused() {
+    for (file, text) in [(ARCHIVE, "changed"), ("SHA256SUMS", "")] {
+        let (release, runner) = (release(), Folder::with(&[]));
+        fs::write(release.path().join(file), text).unwrap();
+        let output = download(&release, "v1.2.3", &runner);
+        assert!(
+            output.code == 1 && output.stdout.contains("does not have the sum"),
+            "{output:#?}"
+        );
+        assert!(!runner.path().join("rbacproof").exists());
+    }
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn the_krew_manifest_has_each_archive_with_its_sum() {
+    let sums = read(&release(), "SHA256SUMS");
+    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.github/krew"));
+    let output = finish(
+        script.args(["https://example.com/r", "v1.2.3"]),
+        &format!("{sums}0 other.whl\n"),
+    );
+    let platform = format!(
+        "  platforms:\n    - selector: {{matchLabels: {{os: linux, arch: amd64}}}}\n      uri: https://example.com/r/releases/download/v1.2.3/{ARCHIVE}\n      sha256: \"{}\"\n      bin: rbacproof\n",
+        &sums[..64]
+    );
+    assert!(output.stdout.ends_with(&platform), "{output:#?}");
 }

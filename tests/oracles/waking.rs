@@ -54,12 +54,12 @@ pub(crate) fn waking(seed: u64) -> Option<(String, Setup)> {
     });
     let actor = |tasks: Value, reliable| json!({"as": "admin", "groups": ["system:masters"], "reliable": reliable, "tasks": tasks});
     // With one goal, a counterexample to another cannot make up for a false proof.
-    let goals = if writer.one_in(2) {
-        Vec::from_iter(done)
-    } else {
-        objects.collect()
-    };
-    let goals = Map::from_iter(writer.0.choice(goals));
+    let mut goals = Vec::from_iter(done);
+    if writer.one_in(2) {
+        goals = objects.collect();
+    }
+    let count = if writer.one_in(4) { goals.len() } else { 1 };
+    let goals = Map::from_iter(writer.0.choose_multiple(goals, count));
     let protocol = json!({"protocol": "waking", "actors": {"user": actor(json!({"go": first}), true), "op": actor(tasks.into(), false)}, "goals": goals});
     let protocol = serde_json::to_string_pretty(&protocol).unwrap();
     let mut setup = Setup::new(

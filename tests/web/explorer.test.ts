@@ -171,3 +171,25 @@ test("a busy port is a clear error", async (t) => {
   assert.ok(stderr.includes(`cannot listen on 127.0.0.1:${port}: the port is in use`), stderr);
   assert.match(stderr, /--port 0/);
 });
+
+test("a counterexample comes in one request, and ends with why it fails", async (t) => {
+  const page = await visit(t, stage(2));
+  const requests: string[] = [];
+  page.on("request", (request) => requests.push(request.url()));
+  await page.getByRole("link", { name: "follow the run that breaks it" }).click();
+  await page.locator("#ending", { hasText: /router.route is not done.*repeat for ever/ }).waitFor();
+  assert.equal(requests.filter((url) => !url.endsWith("/.status")).length, 2);
+  assert.deepEqual(await page.locator("#path .repeats").allInnerTexts(), [
+    "router.route: list namespaces → 403",
+    "router.route gets an error, and tries again",
+  ]);
+  assert.ok((await page.locator("#path li", { hasText: "→ 404" }).count()) > 0);
+  assert.equal(await page.locator("#path .bad", { hasNotText: "→ 403" }).count(), 0);
+  assert.equal(await page.locator("#path li:not(.bad)", { hasText: "→ 403" }).count(), 0);
+});
+
+test("the focus stays on the choices", async (t) => {
+  const page = await visit(t, stage(2));
+  await page.locator("#choices a").first().press("Enter");
+  await page.locator("#choices a:focus", { hasText: "gets its answer" }).waitFor();
+});

@@ -372,3 +372,47 @@ test("names stay text", async (t) => {
   assert.equal(await page.locator("script").count(), 1);
   assert.ok(shown.includes("\\u{1b}[2J\\u{202e}"));
 });
+
+test("the heads of the lanes stay in view, and the details keep their room", async (t) => {
+  const page = await report(t, stage(3), { viewport: { width: 1280, height: 600 } });
+  await page.evaluate(() => {
+    document.querySelector(".inspector")?.scrollIntoView();
+    scrollBy(0, 100 - innerHeight);
+  });
+  for (let clicks = 0; clicks < 22; clicks++) {
+    await press(page, "Next step");
+  }
+  assert.ok(await isOnScreen(page, ".lanes"));
+  const details = await page.locator(".inspector").boundingBox();
+  assert.ok(details && Math.min(details.height, 600 - details.y) > 240);
+});
+
+test("a project's page leads to the next failure, and back to the index", async (t) => {
+  const check = (number: number): object => ({
+    manifests: stage(number)
+      .slice(0, 2)
+      .map((path) => root + path),
+    protocol: "fission",
+  });
+  const project = { version: 1, checks: { a: check(1), b: check(3), c: check(2) } };
+  const page = await report(t, [], {}, folder(t, { "rbacproof.yaml": JSON.stringify(project) }));
+  for (const id of ["#check-1", "#check-3", "#check-1", "#check-3"]) {
+    await press(page, "Next failure");
+    assert.ok(await isOnScreen(page, `${id} > summary:focus`), id);
+  }
+  await page.getByRole("link", { name: "All checks" }).click();
+  assert.ok(await isOnScreen(page, "#index"));
+});
+
+test("paper is light, whichever theme was chosen", { skip }, async (t) => {
+  const page = await report(t, stage(0), { colorScheme: "light" });
+  await press(page, "Switch between light and dark");
+  await page.emulateMedia({ media: "print" });
+  const scheme = (): string => getComputedStyle(document.documentElement).colorScheme;
+  assert.equal(await page.evaluate(scheme), "light");
+});
+
+test("a diff is headed Changed", async (t) => {
+  const line = "diff examples/fission/stage-2.yaml examples/fission/stage-3.yaml";
+  assert.equal((await text(await answer(t, line, {}), ".verdict")).trim(), "Changed");
+});

@@ -6,6 +6,7 @@ pub(crate) mod baseline;
 pub(crate) mod changes;
 pub(crate) mod evidence;
 pub(crate) mod finding;
+mod location;
 pub(crate) mod outcome;
 pub(crate) mod remedy;
 pub mod rules;
@@ -16,10 +17,11 @@ pub(crate) mod wording;
 use rbacproof_model::{Continuation, FaultKind};
 use rbacproof_properties::{Effect, PropertyKind, Verdict};
 use rbacproof_rbac::Request;
-use rbacproof_source::{Span, json};
+use rbacproof_source::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::location::Location;
 use crate::{Decision, Fix, Hint, NeededPermission, ObjectHistory};
 
 /// The version of the JSON form.
@@ -309,36 +311,4 @@ pub struct Assumption {
     pub what: String,
     /// The steps and goals that rest on it.
     pub steps: Vec<Location>,
-}
-
-/// A place in a file. Lines and columns count from one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Location {
-    /// The file, as it was named.
-    pub file: String,
-    /// The line.
-    pub line: usize,
-    /// The column.
-    pub column: usize,
-}
-
-impl Location {
-    /// The start of a line.
-    pub(crate) fn of_line(file: &str, line: usize) -> Self {
-        Self {
-            file: file.to_owned(),
-            line,
-            column: 1,
-        }
-    }
-}
-
-impl From<&Span> for Location {
-    fn from(span: &Span) -> Self {
-        Self {
-            file: span.file().to_owned(),
-            line: span.line(),
-            column: span.column(),
-        }
-    }
 }

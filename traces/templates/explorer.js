@@ -1,7 +1,7 @@
 // Walks through the states that the server describes. A run is the number of each choice made,
 // as in `/0/2/1`, and an address adds the input that the run belongs to: `#/steps/0/2/1@INPUT`.
 
-/** @typedef {{action?: string, outcome?: string, state?: string, actionIndex: number}} Step */
+/** @typedef {{action?: string, fails?: boolean, outcome?: string, state?: string, actionIndex: number}} Step */
 /** @typedef {[expectation: string, name: string, run: string | null]} Property */
 /** @typedef {{model: string, unique_state_count: number, properties: Property[]}} Status */
 
@@ -50,6 +50,17 @@ function item(run, text) {
 
 /**
  * @param {string} run
+ * @param {Step} step its last one
+ * @returns {HTMLLIElement}
+ */
+function stepItem(run, step) {
+  const entry = item(run, step.action);
+  entry.classList.toggle("bad", step.fails === true);
+  return entry;
+}
+
+/**
+ * @param {string} run
  * @returns {Promise<Step[]>} what can follow it, and nothing if there is no such run
  */
 async function stepsAfter(run) {
@@ -65,21 +76,15 @@ async function stepsAfter(run) {
  * @returns {Promise<Map<string, Step>>} each of its steps, by the run that ends in it
  */
 async function follow(run) {
-  const steps = new Map();
-  let done = "";
-  for (const choice of run.split("/").slice(1)) {
-    const step = (await stepsAfter(done)).find((next) => String(next.actionIndex) === choice);
-    if (!step) {
-      break;
-    }
-    done += `/${choice}`;
-    steps.set(done, step);
-  }
-  return steps;
+    /** @type {Step[]} */
+  const steps = await (await fetch(`/.run${run}`)).json();
+  const choices = run.split("/");
+  return new Map(steps.map((step, index) => [choices.slice(0, index + 2).join("/"), step]));
 }
 
 /** Shows the run that the address names. */
 async function show() {
+  write("#busy", "Following the run…");
   await poll();
   const address = location.hash;
   const [, wanted = START, owner = input] = address.match(/^#\/steps([/\d]+)(?:@(.*))?$/) ?? [];
@@ -95,17 +100,31 @@ async function show() {
   history.replaceState(null, "", `#/steps${selected}@${input}`);
   write("#notice", exists ? undefined : OTHER_INPUT);
   write("#state .message", steps.get(selected)?.outcome);
+  part("#state .message").className = `message ${steps.get(selected)?.fails ? "bad" : "plain"}`;
   write("#state .state", steps.get(selected)?.state);
-  const choices = next.map((step) => item(`${selected}/${step.actionIndex}`, step.action));
+  const focused = document.activeElement?.closest("#choices, #path")?.id;
+  const choices = next.map((step) => stepItem(`${selected}/${step.actionIndex}`, step));
   part("#choices ul").replaceChildren(...choices);
   part("#choices .dim").hidden = choices.length > 0;
   showRun(steps);
+  write("#busy", undefined);
+  // The link that had the focus is gone.
+  const choice = choices.length > 0 ? "#choices a" : "#choices h2";
+  if (focused) {
+    part(focused === "path" ? "#path [aria-current]" : choice).focus({ preventScroll: true });
+  }
 }
 
 /** @param {Map<string, Step>} steps */
 function showRun(steps) {
   const list = part("#path ol");
-  const items = [...steps].map(([run, step]) => item(run, step.action));
+  const items = [...steps].map(([run, step]) => stepItem(run, step));
+  const link = document.querySelector(`#verdicts [data-ending][href="#/steps${farthest}"]`);
+  const { ending, loopsFrom } = link instanceof HTMLElement ? link.dataset : {};
+  for (const entry of items.slice(Number(loopsFrom) || items.length)) {
+    entry.classList.add("repeats");
+  }
+  write("#ending", ending);
   list.replaceChildren(...items);
   const current = items[[...steps.keys()].indexOf(selected)];
   current?.firstElementChild?.setAttribute("aria-current", "step");
@@ -142,7 +161,11 @@ async function poll() {
  * @param {() => Promise<unknown>} work
  * @returns {() => Promise<unknown>} the same, but it says so if the server does not answer
  */
-const online = (work) => () => work().catch(() => write("#notice", STOPPED));
+const online = (work) => () =>
+  work().catch(() => {
+    write("#busy", undefined);
+    write("#notice", STOPPED);
+  });
 
 addEventListener("hashchange", online(show));
 part("#search button").addEventListener(

@@ -10,6 +10,9 @@ const KEYS = { ArrowLeft: "previous", ArrowRight: "next" };
  */
 const DIAGRAM_KEYS = { ArrowUp: "previous", ArrowDown: "next", Home: "first", End: "last" };
 
+/** The share of the window's height that the details of a step get at least. */
+const MIN_ROOM = 0.4;
+
 /**
  * @param {ParentNode} parent
  * @param {string} selector
@@ -109,6 +112,10 @@ class Stepper {
   /** Keeps the buttons where they are on the screen, though a step scrolls the page. */
   holdStill() {
     if (this.inspector && !this.inspector.hasAttribute("style")) {
+      // Held at the foot of the window, the details would have no room.
+      if (innerHeight - this.inspector.getBoundingClientRect().top < innerHeight * MIN_ROOM) {
+        this.root.scrollIntoView();
+      }
       const { top, bottom } = this.inspector.getBoundingClientRect();
       this.inspector.style.setProperty("--above", `${top}px`);
       this.inspector.style.setProperty("--below", `${innerHeight - bottom}px`);
@@ -200,9 +207,9 @@ for (const fix of all(document, ".fix")) {
 }
 
 document.querySelector("[data-theme]")?.addEventListener("click", () => {
-  const { style } = document.documentElement;
+  const { dataset } = document.documentElement;
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  style.colorScheme = (style.colorScheme || preferred) === "dark" ? "light" : "dark";
+  dataset.scheme = (dataset.scheme ?? preferred) === "dark" ? "light" : "dark";
 });
 
 // A link to a check opens it.
@@ -212,6 +219,18 @@ for (const link of all(document, ".index a")) {
   });
 }
 document.getElementById(location.hash.slice(1))?.setAttribute("open", "");
+
+// From the last failure, the button goes round to the first.
+document.querySelector("[data-next-failure]")?.addEventListener("click", () => {
+  const failures = all(document, ".check[data-fails]");
+  const isAtEnd = scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
+  const focused = failures.findIndex((check) => check.contains(document.activeElement));
+  const below = failures.find((check) => check.getBoundingClientRect().top > 1);
+  const next = (isAtEnd && focused >= 0 ? failures[focused + 1] : below) ?? failures[0];
+  next?.setAttribute("open", "");
+  next?.querySelector("summary")?.focus({ preventScroll: true });
+  next?.scrollIntoView();
+});
 
 // Nobody can open a check or a table on paper.
 addEventListener("beforeprint", () => {

@@ -14,6 +14,7 @@ use stateright::actor::{
     Actor, ActorModel, ActorModelAction, ActorModelState, Envelope, Id, Network, Out,
 };
 
+pub use self::readable::ReadableAction;
 use crate::api::reply::Outcome;
 use crate::machine::system::InjectedFaults;
 use crate::{Action, Fault, Model, Move, State, System};

@@ -81,6 +81,14 @@ impl Event {
         }
     }
 
+    /// Whether the call failed in a way that its task has no plan for.
+    pub fn has_failed(&self) -> bool {
+        !matches!(
+            self.continuation,
+            Continuation::Proceeds | Continuation::Reruns
+        )
+    }
+
     /// The identity that the actor calls as.
     pub fn caller(&self) -> User {
         User::with_all_groups(&self.user, self.groups.clone())

@@ -7,6 +7,7 @@ use std::net::TcpListener;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use rbacproof_model::ReadableAction;
 use serde_json::{Value, json};
 use stateright::{Checker, Model};
 use tiny_http::{Header, Method, Request, Response, Server};
@@ -28,7 +29,7 @@ impl<C> Site<C> {
     ) -> Result<(), Box<dyn Error + Send + Sync>>
     where
         C: Checker<M>,
-        M: Model<State: Clone + Debug + Hash + PartialEq, Action: Clone + Debug + PartialEq>,
+        M: Model<State: Clone + Debug + Hash + PartialEq, Action: ReadableAction>,
     {
         let server = Server::from_listener(listener, None)?;
         while !stop.load(Ordering::Relaxed) {
@@ -46,6 +47,9 @@ impl<C> Site<C> {
                 (Method::Post, "/.runtocompletion") => {
                     self.checker.run_to_completion();
                     data(Value::Null)
+                }
+                (_, url) if let Some(run) = url.strip_prefix("/.run") => {
+                    data(steps_along(self.checker.model(), run).into())
                 }
                 (_, url) => (url.strip_prefix("/.states"))
                     .and_then(|run| steps_after(self.checker.model(), run))
@@ -97,34 +101,79 @@ where
     })
 }
 
-/// What can follow `run`, which is the number of a first state and of each choice, as in `/0/2/1`.
-fn steps_after<M: Model<State: Debug, Action: Clone + Debug>>(
+/// The numbers in a run, which are those of a first state and of each choice, as in `/0/2/1`.
+fn choices(run: &str) -> impl Iterator<Item = Option<usize>> {
+    run.split_terminator('/').skip(1).map(|it| it.parse().ok())
+}
+
+fn actions<M: Model>(model: &M, state: &M::State) -> impl Iterator<Item = M::Action> + use<M> {
+    let mut actions = Vec::new();
+    model.actions(state, &mut actions);
+    actions.into_iter()
+}
+
+fn start(state: &impl Debug, index: usize) -> Value {
+    json!({"state": format!("{state:?}"), "actionIndex": index})
+}
+
+/// A step as the page shows it, and the state after it.
+fn step<M: Model<State: Debug, Action: ReadableAction>>(
+    model: &M,
+    from: &M::State,
+    action: M::Action,
+    index: usize,
+) -> Option<(Value, M::State)> {
+    let next = model.next_state(from, action.clone())?;
+    let step = json!({
+        "action": model.format_action(&action),
+        "fails": action.fails(),
+        "outcome": model.format_step(from, action),
+        "state": format!("{next:?}"),
+        "actionIndex": index,
+    });
+    Some((step, next))
+}
+
+/// Each step of `run`, as far as there is such a run.
+fn steps_along<M: Model<State: Debug, Action: ReadableAction>>(model: &M, run: &str) -> Vec<Value> {
+    let (mut steps, mut state) = (Vec::new(), None);
+    for index in choices(run).map_while(|it| it) {
+        let next = match &state {
+            None => model
+                .init_states()
+                .into_iter()
+                .nth(index)
+                .map(|it| (start(&it, index), it)),
+            Some(from) => actions(model, from)
+                .nth(index)
+                .and_then(|it| step(model, from, it, index)),
+        };
+        let Some((step, next)) = next else { break };
+        steps.push(step);
+        state = Some(next);
+    }
+    steps
+}
+
+/// What can follow `run`.
+fn steps_after<M: Model<State: Debug, Action: ReadableAction>>(
     model: &M,
     run: &str,
 ) -> Option<Value> {
-    let actions = |state: &M::State| {
-        let mut actions = Vec::new();
-        model.actions(state, &mut actions);
-        actions.into_iter()
-    };
-    let mut choices = run.split_terminator('/').skip(1).map(str::parse::<usize>);
-    let mut starts = model.init_states().into_iter();
+    let (mut choices, mut starts) = (choices(run), model.init_states().into_iter());
     let Some(first) = choices.next() else {
-        let steps = starts
-            .zip(0..)
-            .map(|(state, index)| json!({"state": format!("{state:?}"), "actionIndex": index}));
-        return Some(steps.collect());
+        return Some(
+            starts
+                .zip(0..)
+                .map(|(state, index)| start(&state, index))
+                .collect(),
+        );
     };
-    let last = choices.try_fold(starts.nth(first.ok()?)?, |state, choice| {
-        model.next_state(&state, actions(&state).nth(choice.ok()?)?)
+    let last = choices.try_fold(starts.nth(first?)?, |state, choice| {
+        model.next_state(&state, actions(model, &state).nth(choice?)?)
     })?;
-    let steps = actions(&last).zip(0..).filter_map(|(action, index)| {
-        Some(json!({
-            "action": model.format_action(&action),
-            "outcome": model.format_step(&last, action.clone()),
-            "state": format!("{:?}", model.next_state(&last, action)?),
-            "actionIndex": index,
-        }))
-    });
-    Some(steps.collect())
+    let steps = actions(model, &last)
+        .zip(0..)
+        .filter_map(|(action, index)| step(model, &last, action, index));
+    Some(steps.map(|(step, _)| step).collect())
 }

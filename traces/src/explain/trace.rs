@@ -1,6 +1,6 @@
 //! From a run to a trace, with the steps that bear on the verdict picked out.
 
-use rbacproof_model::{Continuation, Event, FaultKind, Need, RequiredPermission, Verb};
+use rbacproof_model::{Event, FaultKind, Need, RequiredPermission, Verb};
 use rbacproof_properties::{Findings, PropertyKind, Run};
 
 use super::evidence;
@@ -84,7 +84,7 @@ fn step(findings: &Findings, event: &Event, relevant: bool, decisions: Vec<Decis
             .map(|lack| Permission::new(&lack.user(), &lack.permission()))
             .collect(),
         decisions,
-        consequence: has_failed(event)
+        consequence: event.has_failed()
             && event.faults.is_empty()
             && matches!(event.code, Some(403 | 404))
             && lacks.iter().all(is_consequence)
@@ -96,18 +96,10 @@ fn step(findings: &Findings, event: &Event, relevant: bool, decisions: Vec<Decis
     }
 }
 
-/// Whether a call failed in a way that its task has no plan for.
-fn has_failed(event: &Event) -> bool {
-    !matches!(
-        event.continuation,
-        Continuation::Proceeds | Continuation::Reruns
-    )
-}
-
 /// Marks the failures, the steps that woke a failing task, and the writes that change access.
 fn relevance(events: &[Event], loops_from: Option<usize>) -> Vec<bool> {
     let is_trouble = |(index, event): (usize, &Event)| {
-        has_failed(event)
+        event.has_failed()
             || !event.faults.is_empty()
             || loops_from.is_some_and(|start| index >= start)
     };

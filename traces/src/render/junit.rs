@@ -181,7 +181,10 @@ fn property_case<'a>(
 ) -> Case<'a> {
     let mut alone = check.report.clone();
     alone.properties = vec![property.clone()];
-    let meaning = property.symptom.as_deref().unwrap_or(property.meaning());
+    let meaning = property
+        .symptom
+        .clone()
+        .unwrap_or_else(|| check.report.meaning(property));
     Case {
         name: &property.name,
         location: property

@@ -165,7 +165,7 @@ impl Page {
             let symptom = property.symptom.iter();
             let symptom = symptom.map(|symptom| format!("Symptom: {}", prose(symptom)));
             let problems = property.problems.iter().map(|problem| prose(problem));
-            let meaning = [property.meaning().to_owned()].into_iter();
+            let meaning = [report.meaning(property)].into_iter();
             let lines = Vec::from_iter(meaning.chain(symptom).chain(problems));
             [code(&property.name), verdict, lines.join("<br>")]
         });

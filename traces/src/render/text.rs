@@ -31,7 +31,7 @@ impl Report {
         let mut page = Page::new(options.colour);
         self.properties
             .iter()
-            .for_each(|property| headline(&mut page, property));
+            .for_each(|property| headline(&mut page, self, property));
         for run in self.counterexamples() {
             run::refusals(&mut page, run.trace, &self.missing);
             run::steps(&mut page, &run, options.all_steps);
@@ -44,10 +44,10 @@ impl Report {
     }
 }
 
-fn headline(page: &mut Page, property: &PropertyReport) {
+fn headline(page: &mut Page, report: &Report, property: &PropertyReport) {
     let style = Tone::of_verdict(&property.verdict).style();
     let verdict = format!("{:<10}", wording::verdict(property.verdict).to_uppercase());
-    let (name, meaning) = (&property.name, format!(": {}", property.meaning()));
+    let (name, meaning) = (&property.name, format!(": {}", report.meaning(property)));
     page.line(0, &[(style, &verdict), (BOLD, name), (PLAIN, &meaning)]);
     if let Some(symptom) = &property.symptom {
         page.line(2, &[(DIM, "symptom "), (BOLD, symptom)]);

@@ -65,6 +65,16 @@ impl Tone {
         }
     }
 
+    pub(crate) fn of_heading(answer: &Answer) -> Self {
+        let is_mild =
+            answer.only_tells_changes() && answer.open().all(|it| it.severity != Severity::High);
+        if is_mild {
+            Self::Warn
+        } else {
+            Self::of_answer(answer)
+        }
+    }
+
     pub(crate) fn of_finding(finding: &Finding) -> Self {
         match finding.status {
             Status::Fails if finding.severity == Severity::High => Self::Bad,

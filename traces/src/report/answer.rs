@@ -44,6 +44,8 @@ pub struct Roots {
     pub folder: PathBuf,
     /// The files and folders that are named from another one, each with that.
     pub others: Vec<(PathBuf, PathBuf)>,
+    /// The file that stands for the whole input, in a format that has no result without one.
+    pub main_file: Option<String>,
 }
 
 /// Rows under a title.
@@ -196,6 +198,11 @@ impl Answer {
             Outcome::Undecided => "unknown",
             outcome @ (Outcome::Passed | Outcome::Failed) => outcome.word(),
         }
+    }
+
+    /// Whether it fails because something changed, which need not be a mistake.
+    pub(crate) fn only_tells_changes(&self) -> bool {
+        self.command == "diff" && self.outcome() == Outcome::Failed
     }
 
     /// Its summary, and how many findings are accepted.

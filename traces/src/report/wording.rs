@@ -129,9 +129,24 @@ impl Fix {
     }
 }
 
+impl Report {
+    /// What the verdict on one of its properties means, in a few words.
+    pub(crate) fn meaning(&self, property: &PropertyReport) -> String {
+        // An installer's goals are named after its commands.
+        match property.verdict {
+            Verdict::Proved if self.is_installation => {
+                format!("the account can {} it", property.name)
+            }
+            Verdict::Violated if self.is_installation => {
+                format!("the account cannot {} it", property.name)
+            }
+            _ => property.meaning().to_owned(),
+        }
+    }
+}
+
 impl PropertyReport {
-    /// What the verdict means, in a few words.
-    pub(crate) fn meaning(&self) -> &'static str {
+    fn meaning(&self) -> &'static str {
         let (proved, violated) = match self.kind {
             PropertyKind::Goal => (
                 "in every fair run it comes true and stays true",

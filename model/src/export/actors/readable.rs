@@ -28,6 +28,21 @@ struct Choice {
     action: Action,
 }
 
+/// An action of [`Actors::readable`].
+pub trait ReadableAction: Clone + Debug + PartialEq + Send + Sync {
+    /// Whether it is a call that fails in a way that its task has no plan for.
+    fn fails(&self) -> bool;
+}
+
+impl ReadableAction for Choice {
+    fn fails(&self) -> bool {
+        self.from
+            .actors
+            .tell(&self.from.state, self.action)
+            .is_some_and(|it| it.has_failed())
+    }
+}
+
 impl Actors {
     /// The same model, with states and actions that print as people would say them.
     ///
@@ -37,7 +52,7 @@ impl Actors {
         self,
     ) -> impl stateright::Model<
         State: Clone + Debug + Hash + PartialEq + Send + Sync,
-        Action: Clone + Debug + PartialEq + Send + Sync,
+        Action: ReadableAction,
     > + Send
     + Sync {
         Readable(Arc::new(self))

@@ -11,8 +11,6 @@ use crate::{Decision, Hint, MissingPermission, Reason, Report, Step, Trace, Wait
 /// A run of up to this many steps fits the screen, and is not folded.
 const SHORT: usize = 10;
 
-const LONG_NAME: usize = 20;
-
 pub(super) struct Run<'a> {
     pub trace: &'a Trace,
     /// The properties that it breaks. An example breaks none.
@@ -94,13 +92,6 @@ impl<'a> Run<'a> {
         let start = self.trace.loops_from;
         let parts = start.and_then(|start| self.rows.split_at_checked(start));
         parts.unwrap_or((&self.rows, &[]))
-    }
-
-    /// Whether the heads of the lanes would fill the screen if they stayed in view.
-    pub(super) fn has_long_names(&self) -> bool {
-        self.lanes
-            .iter()
-            .any(|name| name.chars().count() > LONG_NAME)
     }
 
     pub(super) fn folds(&self) -> bool {

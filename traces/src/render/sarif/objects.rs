@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 
 use crate::{Location, Roots, Trace};
 
+/// GitHub refuses a file in which a code flow has more.
+const MAX_STEPS: usize = 10_000;
+
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
@@ -69,7 +72,12 @@ pub(super) fn location(place: &Location) -> Value {
     json!({
         "physicalLocation": {
             "artifactLocation": artifact(&place.file),
-            "region": {"startLine": place.line, "startColumn": place.column},
+            "region": {
+                "startLine": place.line,
+                "startColumn": place.column,
+                "endLine": place.line,
+                "endColumn": place.column + place.width.max(1),
+            },
         },
     })
 }
@@ -96,7 +104,7 @@ pub(super) fn code_flow(trace: &Trace, fallback: &Location) -> Option<Value> {
             text.extend(step.message.lines().next().map(|it| format!(": {it}")));
         }
         json!({
-            "location": annotated(step.location.as_ref().unwrap_or(fallback), &text),
+            "location": annotated(step.location.as_ref().filter(|it| it.is_in_a_file()).unwrap_or(fallback), &text),
             "executionOrder": index + 1,
             "nestingLevel": usize::from(is_looping),
             "importance": match (step.has_failed(), step.relevant) {
@@ -106,7 +114,8 @@ pub(super) fn code_flow(trace: &Trace, fallback: &Location) -> Option<Value> {
             },
         })
     });
-    let steps: Vec<_> = steps.collect();
+    // The end of a run is where it goes wrong.
+    let steps = Vec::from_iter(steps.skip(trace.steps.len().saturating_sub(MAX_STEPS)));
     (!steps.is_empty()).then(|| json!({"threadFlows": [{"locations": steps}]}))
 }
 

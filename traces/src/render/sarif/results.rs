@@ -1,6 +1,7 @@
 //! What a check has to report, and at which line.
 
 use rbacproof_properties::{Effect, PropertyKind, Verdict};
+use rbacproof_source::digest;
 use serde_json::{Value, json};
 
 use super::fixes;
@@ -59,7 +60,11 @@ fn property<'a>(check: &Check, property: &PropertyReport) -> Alert<'a> {
         PropertyKind::Goal => rules::GOAL_VIOLATED,
     };
     let verdict = wording::verdict(property.verdict);
-    let mut text = format!("`{}` is {verdict}: {}.", property.name, property.meaning());
+    let mut text = format!(
+        "`{}` is {verdict}: {}.",
+        property.name,
+        report.meaning(property)
+    );
     text.extend(property.symptom.iter().map(|it| format!(" Symptom: {it}.")));
     if !property.problems.is_empty() {
         text += &format!(" Because: {}.", property.problems.join("; "));
@@ -133,20 +138,25 @@ fn places(missing: &MissingPermission) -> impl Iterator<Item = &Location> {
     hinted.chain(&missing.location)
 }
 
-/// Code scanning needs a location for every result: the first candidate that is in a file, else
-/// the first candidate, else the place of a property.
+/// Code scanning needs a file for every result: that of a candidate, else of a property, else of the manifests.
 fn place<'a>(report: &'a Report, candidates: impl IntoIterator<Item = &'a Location>) -> Location {
-    let candidates: Vec<_> = candidates.into_iter().collect();
-    let mut stated = report
-        .properties
+    let stated = report.properties.iter().flat_map(|it| &it.location);
+    let manifests = report
+        .coverage
+        .manifests
         .iter()
-        .flat_map(|property| &property.location);
-    let openable = candidates.iter().find(|place| place.is_in_a_file());
-    let found = openable
-        .or(candidates.first())
-        .copied()
-        .or_else(|| stated.next());
-    (found.cloned()).unwrap_or_else(|| Location::of_line(&format!("<{}>", report.protocol), 1))
+        .map(|it| Location::of_line(it, 1));
+    let all = Vec::from_iter(
+        candidates
+            .into_iter()
+            .chain(stated)
+            .cloned()
+            .chain(manifests),
+    );
+    let found = all.iter().find(|it| it.is_in_a_file()).or(all.first());
+    found
+        .cloned()
+        .unwrap_or_else(|| Location::of_line(&format!("<{}>", report.protocol), 1))
 }
 
 impl<'a> Alert<'a> {
@@ -186,13 +196,15 @@ impl<'a> Alert<'a> {
     /// `check` is the name of the check, if it is one of several.
     pub(super) fn into_result(self, rule_index: usize, check: Option<&str>) -> Value {
         let prefix = check.map(|name| format!("{name}: ")).unwrap_or_default();
+        let subject = format!("{prefix}{}", self.fingerprint);
         let mut result = json!({
             "ruleId": self.rule.id,
             "ruleIndex": rule_index,
             "level": self.level,
             "message": message(&format!("{prefix}{}", self.text)),
             "locations": [location(&self.place)],
-            "partialFingerprints": {"subject/v1": format!("{prefix}{}", self.fingerprint)},
+            // GitHub reads only the second. Its own hash of the line would make one alert of two findings there.
+            "partialFingerprints": {"subject/v1": subject, "primaryLocationLineHash": digest([&subject])},
         });
         if let Some(is_new) = self.is_new {
             result["baselineState"] = json!(if is_new { "new" } else { "unchanged" });
