@@ -90,7 +90,7 @@ const ROWS: [Row; 15] = [
 /// `only` is a part of the names of the rows to run.
 pub(crate) fn bench(only: &str) {
     println!(
-        "| Job | Size | Time | At ten times the size | Time | Memory | Output |\n| --- | --- | --- | --- | --- | --- | --- |"
+        "| Job | Size | Time | At ten times the size | Growth of time | Of memory | Of output |\n| --- | --- | --- | --- | --- | --- | --- |"
     );
     for row in ROWS.iter().filter(|it| it.job.contains(only)) {
         let [small, large] = [row.size, row.size * 10].map(|size| {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rbacproof_source::{Diagnostic, Source};
 use rbacproof_traces::{Acceptance, Answer, Baseline, Format, Suite, TextOptions};
+use walkdir::WalkDir;
 
 use crate::exit::Exit;
 use crate::input::is_dash;
@@ -78,7 +79,17 @@ impl Review {
 }
 
 impl Sink<'_> {
-    pub(crate) fn answer(self, answer: Answer) -> Result<Exit, Diagnostic> {
+    pub(crate) fn answer(self, mut answer: Answer) -> Result<Exit, Diagnostic> {
+        if answer.roots.main_file.is_none() && answer.roots.folder.as_os_str().is_empty() {
+            let mut entries = self
+                .inputs
+                .iter()
+                .flat_map(|it| WalkDir::new(it).sort_by_file_name())
+                .flatten();
+            answer.roots.main_file = entries
+                .find(|it| it.file_type().is_file())
+                .map(|it| it.path().display().to_string());
+        }
         console::warn(answer.stale_acceptances());
         Ok(self.write(answer.into(), false)?.outcome().into())
     }

@@ -195,7 +195,10 @@ fn an_unknown_verdict_names_the_tangle_and_the_refusals() {
         let is_first = task == 4;
         steps(&mut protocol, task).insert(1, if is_first { mark } else { look });
         steps(&mut protocol, task).insert(1, json!({"delete": "secrets/lock", "in": "platform"}));
-        steps(&mut protocol, task).insert(1, json!({"create": "secrets/lock", "in": "platform"}));
+        steps(&mut protocol, task).insert(
+            1,
+            json!({"create": "secrets/lock", "in": "platform", "onExists": "error"}),
+        );
     }
     let mut held = permissions();
     held.retain(|it| it != "watch services");

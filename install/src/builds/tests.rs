@@ -88,7 +88,7 @@ fn cmd_counts_only_without_an_entry_point() {
     );
     assert_eq!(
         with("ENTRYPOINT [\"/start.sh\"]\nCMD till"),
-        [". bakery", "cmd/oven oven", "cmd/till till"]
+        ["start.sh!", ". bakery", "cmd/oven oven", "cmd/till till"]
     );
 }
 

@@ -113,3 +113,66 @@ fn a_scans_fix_works_as_it_is_copied_from_the_terminal() {
 fn a_report_with_no_finding_still_has_a_junit_case() {
     assert_eq!(cases("audit examples/quota/rbac.yaml"), ["no findings"]);
 }
+
+/// Each `physicalLocation` in a SARIF value.
+fn places(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Object(fields) => fields
+            .get("physicalLocation")
+            .into_iter()
+            .chain(fields.values().flat_map(places))
+            .collect(),
+        Value::Array(items) => items.iter().flat_map(places).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[test]
+fn each_location_in_sarif_is_a_region_of_a_file() {
+    let others = [
+        "check examples/fission/base.yaml examples/fission/stage-1.yaml -p fission",
+        "scan examples/why",
+    ];
+    for line in COMMANDS.into_iter().chain(others) {
+        let sarif = with(line, &["--format=sarif"]).json();
+        let places = places(&sarif);
+        assert!(!places.is_empty(), "{line}");
+        for place in places {
+            let (uri, region) = (
+                place["artifactLocation"]["uri"].as_str().unwrap(),
+                &place["region"],
+            );
+            assert!(std::path::Path::new(uri).is_file(), "{line}: {uri}");
+            assert!(
+                region["endColumn"].as_u64() > region["startColumn"].as_u64(),
+                "{line}: {region}"
+            );
+        }
+    }
+}
+
+#[test]
+fn sarif_stays_under_the_limits_of_github() {
+    let results = |new: &str| {
+        let folder = Folder::with(&[("new.yaml", new), ("old.yaml", "")]);
+        folder
+            .run(&["diff", "old.yaml", "new.yaml", "--format=sarif"])
+            .json()["runs"][0]
+            .take()
+    };
+    let one = results(&crate::audit::binding("eve", "shop", "ClusterRole", "view"));
+    assert!(
+        (1..=5).contains(&one["results"].as_array().unwrap().len()),
+        "{one}"
+    );
+
+    let resources = Vec::from_iter((0..5).map(|it| format!("things{it}")));
+    let rules = Vec::from_iter((0..5001).map(|it| json!({"apiGroups": [format!("g{it}.example.com")], "resources": resources, "verbs": ["get"]})));
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "wide"}, "rules": rules});
+    let many = results(&format!(
+        "{role:#}\n{}",
+        crate::audit::binding("eve", "", "ClusterRole", "wide")
+    ));
+    assert_eq!(many["results"].as_array().unwrap().len(), 25_000);
+    assert_eq!(many["properties"]["resultsLeftOut"], 5);
+}

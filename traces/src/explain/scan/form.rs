@@ -316,10 +316,12 @@ impl FormFindings {
         missing.chain(stuck).collect()
     }
 
-    /// Its problem, at the form itself if no line is at fault.
+    /// Its problem. That of a chart is at `Chart.yaml` if no line is at fault.
     pub(super) fn placed_problem(&self) -> Option<Warning> {
         let mut problem = self.problem.clone()?;
-        (problem.location).get_or_insert_with(|| Location::of_line(&self.name, 1));
+        if problem.location.is_none() && self.kind == "Helm chart" {
+            problem.location = Some(Location::of_line(&format!("{}/Chart.yaml", self.name), 1));
+        }
         Some(problem)
     }
 

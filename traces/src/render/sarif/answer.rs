@@ -17,6 +17,9 @@ use crate::{Finding, Location, Outcome, Status};
 /// A call can be made from hundreds of places.
 const MAX_RELATED: usize = 20;
 
+/// The most changes of one line that are each a result.
+const MAX_APART: usize = 5;
+
 /// The most permissions that the message of one result names.
 const MAX_NAMED: usize = 20;
 
@@ -75,7 +78,7 @@ pub(super) fn of(named: &NamedAnswer) -> Vec<Alert<'_>> {
     alerts
 }
 
-/// One binding can change hundreds of permissions. Those that one line gives to one holder, or takes, are one result.
+/// One binding can change hundreds of permissions. If one line gives many to one holder, or takes them, they are one result.
 fn grouped<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for (number, finding) in findings.enumerate() {
@@ -90,7 +93,14 @@ fn grouped<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<Vec<&'a Findi
         );
         groups.entry(key).or_default().push(finding);
     }
-    groups.into_values().collect()
+    let results = |group: Vec<_>| {
+        if group.len() > MAX_APART {
+            vec![group]
+        } else {
+            group.into_iter().map(|it| vec![it]).collect()
+        }
+    };
+    groups.into_values().flat_map(results).collect()
 }
 
 fn others(findings: &[&Finding]) -> String {
