@@ -137,6 +137,8 @@ fn with_no_command_it_scans_unless_there_is_something_to_check() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/scan");
     let project = json!({"version": 1, "checks": {"named": {"command": "scan", "path": example}}})
         .to_string();
+    let fission = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fission");
+    let incident = format!("--protocol fission {fission}/base.yaml {fission}/stage-1.yaml");
     for (project, args, title) in [
         ("", example, "rbacproof scan: 2 missing"),
         (
@@ -145,7 +147,7 @@ fn with_no_command_it_scans_unless_there_is_something_to_check() {
             "rbacproof scan: 2 missing",
         ),
         (&project, "", "named"),
-        ("", "--protocol fission /dev/null", "invocable"),
+        ("", &incident, "invocable"),
     ] {
         let runner = Folder::with(&Vec::from_iter(
             (!project.is_empty()).then_some(("rbacproof.yaml", project)),
