@@ -76,7 +76,7 @@ async function stepsAfter(run) {
  * @returns {Promise<Map<string, Step>>} each of its steps, by the run that ends in it
  */
 async function follow(run) {
-    /** @type {Step[]} */
+  /** @type {Step[]} */
   const steps = await (await fetch(`/.run${run}`)).json();
   const choices = run.split("/");
   return new Map(steps.map((step, index) => [choices.slice(0, index + 2).join("/"), step]));
