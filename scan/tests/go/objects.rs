@@ -76,6 +76,17 @@ fn an_unstructured_object_may_have_a_constant_kind() {
 }
 
 #[test]
+fn the_list_of_a_kind_that_is_not_set_is_no_resource() {
+    let body = r#"
+        var gvk schema.GroupVersionKind
+        if c.Get(ctx, key, &corev1.Node{}) == nil { gvk = schema.GroupVersionKind{Version: "v1", Kind: "Pod"} }
+        u := &unstructured.UnstructuredList{}
+        u.SetGroupVersionKind(schema.GroupVersionKind{Group: gvk.Group, Kind: gvk.Kind + "List"})
+        c.List(ctx, u)"#;
+    check(body, "", "list+watch nodes, list pods");
+}
+
+#[test]
 fn an_interface_has_the_types_that_the_program_makes() {
     let declarations = "
         type Builder interface{ Build() client.Object }

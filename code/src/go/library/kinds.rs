@@ -151,7 +151,9 @@ impl<'a> Engine<'a> {
                     .map(|(atom, guard)| (self.schema_of(atom), guard));
                 let of_kind =
                     |group: Option<&str>, kind: &str| Target::kind(group, without_list(kind));
-                let is_stated = |(schema, _): &(Schema, _)| schema.name != Atom::text("");
+                // `kind + "List"` gives `List` where the kind is not set.
+                let unset = ["", "List"].map(Atom::text);
+                let is_stated = |(schema, _): &(Schema, _)| !unset.contains(&schema.name);
                 stated
                     .filter(is_stated)
                     .map(|(schema, guard)| (schema.target(of_kind), guard))
