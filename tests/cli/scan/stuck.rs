@@ -1,6 +1,5 @@
 //! A stuck run in each format, and the saved protocol in the other commands.
 
-use crate::control_plane::ControlPlane;
 use crate::support::{Folder, run};
 
 const BEFORE: &str = "examples/onboarding/before";
@@ -71,11 +70,12 @@ fn the_fix_of_the_saved_protocol_proves_it_but_not_under_faults() {
     );
 }
 
+#[cfg(feature = "cluster")]
 #[test]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager and kubectl"]
 fn a_real_server_refuses_what_the_saved_protocol_is_refused() {
     let (plane, folder) = (
-        ControlPlane::start_with(&[("CONTROLLERS", "")]),
+        crate::control_plane::ControlPlane::start_with(&[("CONTROLLERS", "")]),
         Folder::with(&[]),
     );
     let steps = plane.agreeing_steps(&[MANIFESTS, "-p", &save(&folder)]);
