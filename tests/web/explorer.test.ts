@@ -184,7 +184,7 @@ test("a counterexample comes in one request, and ends with why it fails", async 
     "router.route gets an error, and tries again",
   ]);
   assert.ok((await page.locator("#path li", { hasText: "→ 404" }).count()) > 0);
-  assert.equal(await page.locator("#path .bad", { hasNotText: "→ 403" }).count(), 0);
+  assert.equal(await page.locator("#path li.bad", { hasNotText: "→ 403" }).count(), 0);
   assert.equal(await page.locator("#path li:not(.bad)", { hasText: "→ 403" }).count(), 0);
 });
 
