@@ -5,6 +5,7 @@ protocol: scan
 assumes:
   - "the programs make no call that the scan did not read"
   - "each task takes the path that its steps show, whatever the data"
+  - "no event runs a task again once it has ended"
   - "each of `other-calls` is tried again until it succeeds"
 
 actors:

@@ -19,6 +19,7 @@ const HEAD: [&str; 3] = [
     "does not matter or is not known.",
 ];
 const ONE_PATH: &str = "each task takes the path that its steps show, whatever the data";
+const NO_WAKE_UP: &str = "no event runs a task again once it has ended";
 const OWN_NAMESPACE: &str =
     "a program watches its own namespace, where it is not known which it does";
 const NO_ORDER: &str = "each of `other-calls` is tried again until it succeeds";
@@ -63,6 +64,7 @@ pub(crate) fn draft(cluster: Cluster, order: &Order, processes: &[Paired]) -> Op
     let assumes = [
         (true, ALL_READ),
         (!order.plans.is_empty(), ONE_PATH),
+        (!order.plans.is_empty(), NO_WAKE_UP),
         (
             order.plans.iter().any(Plan::guesses_namespace),
             OWN_NAMESPACE,
