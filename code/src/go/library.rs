@@ -294,7 +294,10 @@ impl<'a> Engine<'a> {
         let Some(results) = known else {
             return self.call_unknown(call);
         };
-        self.hand_over_arguments(call);
+        // The function of a flag runs only if the flag is given.
+        if !flags::is_function_flag(call) {
+            self.hand_over_arguments(call);
+        }
         results
     }
 

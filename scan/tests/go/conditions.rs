@@ -22,7 +22,26 @@ fn a_flag_has_the_value_that_the_workload_gives_it() {
 }
 
 #[test]
-fn so_has_a_variable_of_the_environment() {
+fn the_function_of_a_flag_runs_only_if_the_flag_is_given() {
+    for define in [
+        r#"flag.Func("jobs", "", add)"#,
+        r#"flag.BoolFunc("jobs", "", add)"#,
+        r#"flag.NewFlagSet("", 0).Func("jobs", "", add)"#,
+    ] {
+        let body = format!(
+            "var all []string
+            add := func(one string) error {{ all = append(all, one); return nil }}
+            {define}
+            if len(all) > 0 {{ c.Create(ctx, &batchv1.Job{{}}) }}"
+        );
+        check(&body, "", "create jobs.batch?");
+        let given = scan_started(&body, "", "args: [--jobs=true]", "");
+        assert_calls(&given, "create jobs.batch");
+    }
+}
+
+#[test]
+fn a_variable_of_the_environment_has_the_value_that_the_workload_gives_it() {
     let declarations = r#"func wanted() bool { if v, _ := strconv.ParseBool(os.Getenv("JOBS")); v { return true }; return false }"#;
     let body = "if wanted() { c.Create(ctx, &batchv1.Job{}) }";
     assert_calls(

@@ -35,6 +35,14 @@ fn arity_of(of_type: &str) -> Option<Arity> {
         })
 }
 
+/// Whether a call is `flag.Func` or its like.
+pub(super) fn is_function_flag(call: Invocation) -> bool {
+    matches!(
+        (call.name.as_str(), call.arguments.len()),
+        ("Func" | "BoolFunc", 3) | ("FuncP" | "BoolFuncP", 4)
+    )
+}
+
 fn default_cell(name: Name) -> Cell {
     Cell::Default(plain_key(&name).as_str().into())
 }
@@ -128,6 +136,7 @@ impl<'a> Engine<'a> {
                 }),
                 ("Parse", _) => Value::DATA,
                 ("Var" | "VarP" | "VarPF", _) => self.custom_flag(call),
+                _ if is_function_flag(call) => self.function_flag(call),
                 (name, 1) if arity_of(name.trim_start_matches("Get")).is_some() => {
                     self.map(first, |engine, name| match name {
                         Atom::Text(name) => engine.defined(name, call.at),
@@ -184,6 +193,32 @@ impl<'a> Engine<'a> {
                 let set = engine.own_methods(value, "Set".into());
                 engine.call_all_later(set, &[given], true);
             });
+        });
+        Value::DATA
+    }
+
+    /// `Func(name, usage, function)`, whose function is called each time that the flag is given.
+    fn function_flag(&mut self, call: Invocation<'a, '_>) -> Value<'a> {
+        let is_switch = call.name.starts_with("Bool");
+        let arity = if is_switch {
+            Arity::Switch
+        } else {
+            Arity::Many
+        };
+        let mut names = call.argument(0);
+        if call.name.ends_with('P') {
+            names = self.values.join(names, call.argument(1));
+        }
+        let given = self.define(names, arity, Value::None, call.at);
+        let text = if is_switch {
+            Value::DATA
+        } else {
+            self.elements(given)
+        };
+        let when = self.values.when(given, |_| true);
+        let function = call.argument(call.arguments.len() - 1);
+        self.under(when, |engine| {
+            engine.call_all_later(function, &[text], true)
         });
         Value::DATA
     }
