@@ -279,6 +279,26 @@ fn the_scope_of_a_cache_is_decided_for_each_kind() {
 }
 
 #[test]
+fn a_cache_that_the_program_makes_counts_only_under_its_setting() {
+    for (variable, expected) in [
+        ("WATCH_NAMESPACE", &["list secrets"][..]),
+        ("POD_NAMESPACE", &[]),
+    ] {
+        let source = format!(
+            r#"{IMPORTS}func main() {{
+                options := ctrl.Options{{}}
+                if name := os.Getenv("{variable}"); name != "" {{
+                    options.NewCache = crcache.MultiNamespacedCacheBuilder([]string{{name}})
+                }}
+                mgr, _ := ctrl.NewManager(ctrl.GetConfigOrDie(), options)
+                ctrl.NewControllerManagedBy(mgr).For(&corev1.Secret{{}})
+            }}"#
+        );
+        check_source(&source, expected);
+    }
+}
+
+#[test]
 fn an_event_about_an_object_with_no_namespace_goes_to_default() {
     let main = r#"mgr.GetEventRecorderFor("shop").Event(&corev1.Namespace{}, "", "", "")
         ctrl.NewControllerManagedBy(mgr).For(&corev1.Namespace{}).Complete(&R{c, cs})"#;

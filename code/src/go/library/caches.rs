@@ -54,9 +54,7 @@ impl<'a> Engine<'a> {
         let (options, whole) = (Value::from(options), Atom::text("").into());
         let cache = self.stored(options, &["Cache"]);
         let by_object = self.stored(cache, &["ByObject"]);
-        if ![options, cache, by_object].into_iter().all(is_followed)
-            || !self.stored(options, &["NewCache"]).is_empty()
-        {
+        if ![options, cache, by_object].into_iter().all(is_followed) {
             return Address::UNKNOWN;
         }
         let own = self.map(by_object, |engine, map| engine.entries_for(map, object));
@@ -82,14 +80,19 @@ impl<'a> Engine<'a> {
             .flat_map(|it| it.atoms())
             .any(|it| self.handle_of(it) != Some(Handle::Inert));
         let by_default = self.or_else(by_default, if may_confine { Value::DATA } else { whole });
+        let namespace = self.or_else(of_kind, by_default);
+        // A field selector may pick one name.
+        let name = if selectors == [Value::None; 2] {
+            whole
+        } else {
+            Value::DATA
+        };
+        // Under the settings with which the program makes the cache itself, the options do not tell.
+        let maker = self.stored(options, &["NewCache"]);
+        let unknown = self.map(maker, |_, _| Value::DATA);
         Address {
-            namespace: self.or_else(of_kind, by_default),
-            // A field selector may pick one name.
-            name: if selectors == [Value::None; 2] {
-                whole
-            } else {
-                Value::DATA
-            },
+            namespace: self.or_else(unknown, namespace),
+            name: self.or_else(unknown, name),
         }
     }
 
