@@ -61,10 +61,15 @@ test("it opens on the refusal that blocks, and names what blocks on the first sc
 });
 
 test("the buttons stay under the pointer while steps scroll the page", async (t) => {
-  for (const viewport of [{ width: 1280, height: 720 }, NARROW]) {
+  const laptop = { width: 1280, height: 720 };
+  for (const { viewport, above } of [
+    { viewport: laptop, above: 0 },
+    { viewport: laptop, above: 150 },
+    { viewport: NARROW, above: 150 },
+  ]) {
     const page = await report(t, stage(3), { viewport });
     await page.evaluate(() => document.querySelector(".run")?.scrollIntoView());
-    await page.evaluate(() => scrollBy(0, -150));
+    await page.evaluate((pixels) => scrollBy(0, -pixels), above);
     const next = page.getByRole("button", { name: "Next step" });
     const [box, scrolled] = [await next.boundingBox(), await page.evaluate(() => scrollY)];
     assert.ok(box);

@@ -131,6 +131,8 @@ class Stepper {
     const hadFocus = this.rows.some((row) => row === document.activeElement);
     this.select(this.targets()[move]);
     const row = this.rows[this.current - 1];
+    // The heads of the lanes stay on top, and must not cover the row.
+    this.root.style.setProperty("--heads", `${all(this.root, ".lanes")[0]?.offsetHeight}px`);
     row?.scrollIntoView({ block: "nearest" });
     if (hadFocus) {
       row?.focus({ preventScroll: true });
